@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from resthound.bench.catalogue.entries import Kind, entries
+from resthound.bench.catalogue.entries import Kind, entries, extended
 from resthound.bench.shapes import check_keys, shaped, within
 from resthound.capture.probes.kinds import check_settings
 from resthound.model.errors import UsageError, nearest
@@ -118,16 +118,9 @@ def _entries(document: Mapping[str, Any], kind: Kind, place: str) -> list[tuple[
             name = str(entry["use"])
             if name not in catalogue:
                 raise UsageError(f"{place}: {kind}: the catalogue has no {name!r}", hint=nearest(name, catalogue))
-            entry = _extended(catalogue[name], {key: value for key, value in entry.items() if key != "use"})
+            entry = extended(catalogue[name], {key: value for key, value in entry.items() if key != "use"})
         resolved.append((entry, f"{place}: {kind}: {entry.get('name') or f'entry {number}'}"))
     return resolved
-
-
-def _extended(base: Any, changes: Any) -> Any:
-    """Mappings merge; anything else replaces, and so does `auth`, since half of two logins is none."""
-    if not (isinstance(base, dict) and isinstance(changes, dict)):
-        return changes
-    return base | {key: value if key == "auth" else _extended(base.get(key), value) for key, value in changes.items()}
 
 
 def _service(entry: Any, place: str) -> Any:
@@ -138,13 +131,23 @@ def _service(entry: Any, place: str) -> Any:
 
 
 def _program(entry: Any, place: str) -> Any:
-    """A command written as one line is split as a shell would split it."""
-    if not (isinstance(entry, dict) and isinstance(entry.get("command"), str)):
+    """`args` join the command, so that an entry can be extended without repeating it."""
+    if not isinstance(entry, dict):
         return entry
+    command, args = (_words(entry.get(key), within(place, key)) for key in ("command", "args"))
+    if args is not None:
+        if not (command and isinstance(command, list) and isinstance(args, list)):
+            raise UsageError(f"{place}: args: expected a list of words, beside a `command`")
+        command = [*command, *args]
+    return {key: command if key == "command" else value for key, value in entry.items() if key != "args"}
+
+
+def _words(value: Any, place: str) -> Any:
+    """One line is split as a shell would split it."""
     try:
-        return entry | {"command": shlex.split(entry["command"])}
+        return shlex.split(value) if isinstance(value, str) else value
     except ValueError as error:
-        raise UsageError(f"{place}: command: {str(error).lower()}") from None
+        raise UsageError(f"{place}: {str(error).lower()}") from None
 
 
 def _check_experiment(experiment: Experiment, place: str) -> None:

@@ -15,6 +15,7 @@ from resthound.store.experiments import ExperimentFolder
 
 _Entry = TypeVar("_Entry", Tool, System)
 
+_REMARKS = ("about", "backends", "needs")  # they change nothing that a run does
 _ELSEWHERE = "its results would not be comparable, so undo the change or give --out another folder"
 
 
@@ -52,7 +53,7 @@ def _merged(earlier: Sequence[_Entry], now: Sequence[_Entry], used: set[str], pa
         if old.name in used:
             new = entries.setdefault(old.name, old)
             changed = [key.name for key in fields(old) if getattr(old, key.name) != getattr(new, key.name)]
-            if changed := [key for key in changed if key != "about"]:
+            if changed := [key for key in changed if key not in _REMARKS]:
                 raise UsageError(f"`{changed[0]}` of {old.name} has changed since its runs in {path}", hint=_ELSEWHERE)
     return tuple(entries.values())
 

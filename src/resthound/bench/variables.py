@@ -50,4 +50,5 @@ def given(program: Program, variables: Mapping[str, str], place: str) -> Program
         command=tuple(expand(word, env, place) for word in program.command),
         env=env,
         cwd=program.cwd and expand(program.cwd, env, place),
+        needs=tuple(expand(word, env, place) for word in program.needs),
     )

@@ -66,6 +66,7 @@ class Program:
     cwd: str | None = None  # by default the experiment file's folder
     mounts: dict[str, str] = field(default_factory=dict)  # by path in its container, what to copy there
     resources: Resources = field(default_factory=Resources)
+    needs: tuple[str, ...] = ()  # programs, files and folders of the user's machine that its command does not show
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -74,6 +75,7 @@ class Tool(Program):
     about: str = ""
     exit_codes: tuple[int, ...] = (0,)  # any other is a crash
     contract: Contract | None = None
+    backends: tuple[str, ...] = ()  # the only ones on which it works, if there are others that would try
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -89,6 +91,7 @@ class System:
     name: str
     spec: str  # a file, or a path that the target serves
     about: str = ""
+    backends: tuple[str, ...] = ()  # as a tool's
     target: str | None = None
     base_path: str = ""
     services: dict[str, Service] = field(default_factory=dict)

@@ -1,17 +1,77 @@
-"""Reads the catalogue's files. An entry's name is that of its file."""
+"""Reads the catalogue's files. An entry's name is that of its file, or its key under that file's `variants`."""
 
+import copy
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
 from importlib.resources import files
 from typing import Any, Literal
 
+from resthound.bench.shapes import shaped
 from resthound.spec.documents import parse_document
 
 Kind = Literal["tools", "systems"]
 
 
+@dataclass(frozen=True, slots=True)
+class Trial:
+    """How this project has run an entry."""
+
+    backends: tuple[str, ...]
+    revision: str
+    how: str
+
+
+@dataclass(frozen=True, slots=True)
+class Provenance:
+    """The keys that only a catalogue entry has."""
+
+    source: str = ""  # where it comes from, and says how it is built
+    tried: Trial | None = None
+    untried: str = ""  # why this project has not run it
+
+
 def entries(kind: Kind) -> dict[str, dict[str, Any]]:
-    found = {file.name.removesuffix(".yaml"): file for file in (files(__package__) / kind).iterdir()}
-    return {name: {"name": name, **parse_document(found[name].read_bytes(), name)} for name in sorted(found)}
+    """As an experiment file would define them."""
+    return {
+        name: {key: copy.deepcopy(value) for key, value in entry.items() if key not in Provenance.__dataclass_fields__}
+        for name, entry in _written(kind).items()
+    }
+
+
+def provenance(kind: Kind, name: str) -> Provenance:
+    keys = {key: value for key, value in _written(kind)[name].items() if key in Provenance.__dataclass_fields__}
+    return shaped(keys, Provenance, name)
+
+
+def extended(base: Any, changes: Any) -> Any:
+    """Mappings merge; anything else replaces, and so does `auth`, since half of two logins is none."""
+    if not (isinstance(base, dict) and isinstance(changes, dict)):
+        return changes
+    return base | {key: value if key == "auth" else extended(base.get(key), value) for key, value in changes.items()}
 
 
 def demo_experiment() -> Any:
     return parse_document((files(__package__) / "demo.yaml").read_bytes(), "demo.yaml")
+
+
+@cache
+def _written(kind: Kind) -> Mapping[str, dict[str, Any]]:
+    """Anything but a `.yaml` file, such as a folder of specs, is no entry."""
+    found = {file.name[:-5]: file for file in (files(__package__) / kind).iterdir() if file.name.endswith(".yaml")}
+    return {
+        entry["name"]: entry
+        for name in sorted(found)
+        for entry in _with_variants({"name": name, **parse_document(found[name].read_bytes(), name)})
+    }
+
+
+def _with_variants(entry: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """That an entry has been run says nothing of its variants."""
+    variants = entry.pop("variants", {})
+    yield entry
+    for name, changes in variants.items():
+        variant = extended(entry | {"tried": None}, changes | {"name": name})
+        if "args" in variant:  # so that a user's own `args` add to them
+            variant["command"] = [*variant["command"], *variant.pop("args")]
+        yield variant

@@ -15,3 +15,19 @@ command:
   - --no-clean-up  # the system is thrown away after the run
 cwd: ${WORK_DIR}
 exit_codes: [0, 1]  # 1: it found faults
+variants:
+  resthound-autoresttest: {about: "With the rewards and rates of the AutoRestTest paper", args: [--preset=autoresttest]}
+  resthound-no-graph: {about: Without values from other operations, args: [--without=graph]}
+  resthound-no-names: {about: Without guessed dependencies, args: [--without=names]}
+  resthound-no-together: {about: Without keeping a resource's values together, args: [--without=together]}
+  resthound-no-learning: {about: Without its Q-tables, args: [--without=learning]}
+  resthound-no-examples: {about: Without the spec's examples, args: [--without=examples]}
+  resthound-no-realism: {about: Without values chosen by name, args: [--without=realism]}
+  resthound-no-constraints: {about: Without rules from the spec, args: [--without=constraints]}
+  resthound-no-error-text: {about: Without rules from 4xx replies, args: [--without=error-text]}
+  resthound-no-mutation: {about: Without mutation, args: [--without=mutation]}
+  resthound-no-sequences: {about: Without sequences, args: [--without=sequences]}
+  resthound-no-aiming: {about: Without aiming at uncovered items, args: [--without=aiming]}
+  resthound-no-recovery: {about: Without undoing its own damage, args: [--without=recovery]}
+  resthound-no-traces: {about: Without rewards from spans, args: [--without=traces]}
+  resthound-no-shrinking: {about: Without shrinking, args: [--without=shrinking]}
