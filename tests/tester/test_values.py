@@ -12,7 +12,7 @@ from resthound.model.slots import BODY
 from resthound.tester.filling import Wish
 from resthound.tester.names import words
 from resthound.tester.sources import defused
-from resthound.tester.values.patterns import matches, text_matching
+from resthound.tester.values.patterns import text_matching
 from tests.support.campaigns import campaign_of
 from tests.support.library import ref
 from tests.support.shelves import one_operation
@@ -46,11 +46,6 @@ def test_text_matches_its_pattern(pattern):
 
 def test_text_keeps_to_lengths_as_well_as_its_pattern():
     assert {len(text_matching("^[a-z]+$", Random(seed), 40, 42)) for seed in range(20)} <= {40, 41, 42}
-
-
-def test_a_pattern_that_backtracks_without_end_is_not_run_on_long_text():
-    assert matches("^(a+)+$", "a" * 60 + "!") is None
-    assert matches("^(a+)+$", "aa!") is False
 
 
 INTEGERS = st.builds(

@@ -23,7 +23,7 @@ _POSIX_CLASSES = {f"[:{name.lower()}:]": members for name, members in _JAVA_CLAS
 _CLASSES = _POSIX_CLASSES | {rf"\p{{{name}}}": members for name, members in _JAVA_CLASSES.items()}
 _OUTSIDE_CLASS = {r"\A": "^", r"\Z": "$", r"\z": "$", "(?P<": "(?<", "(?>": "(?:", r"\-": "-"}
 _OUTSIDE_CLASS |= {"++": "+", "*+": "*", "?+": "?", "[^]": r"[\s\S]"}
-_TOKEN = re.compile(r"\\[pP]\{\w+\}|\\.|\[:[a-z]+:\]|\[\^\]|\(\?P<|\(\?>|[+*?]\+|.", re.DOTALL)
+_TOKEN = re.compile(r"\\[pP](?:\{\w+\}|[CLMNPSZ])|\\.|\[:[a-z]+:\]|\[\^\]|\(\?P<|\(\?>|[+*?]\+|.", re.DOTALL)
 
 
 @lru_cache(maxsize=4096)
@@ -50,6 +50,8 @@ def _translated(pattern: str) -> str:
     for token in _TOKEN.findall(pattern):
         if token in _CLASSES and (in_class or token not in _POSIX_CLASSES):
             token = _CLASSES[token] if in_class else f"[{_CLASSES[token]}]"
+        elif len(token) == 3 and token.startswith((r"\p", r"\P")):
+            token = f"{token[:2]}{{{token[2]}}}"
         elif token in ("[", "]"):
             token, in_class = (r"\[" if in_class and token == "[" else token), token == "["
         elif len(token) == 2 and token[0] == "\\" and token[1] in "_ !\"#%&',:;<=>@`~":

@@ -10,6 +10,7 @@ from resthound.model.api import Api, Operation, Schema
 from resthound.model.http import ABSENT
 from resthound.model.slots import BODY, Slot, Values, escape
 from resthound.model.text import one_line
+from resthound.spec.matching import ENGINE, gave_up, longest_checked
 from resthound.spec.media import content_for
 from resthound.spec.schemas import (
     ANNOTATIONS,
@@ -27,12 +28,11 @@ CERTAIN_FORMATS: Final = frozenset({"int32", "int64", "date", "date-time", "uuid
 _INTEGER_BITS: Final = {"int32": 31, "int64": 63}
 _NOT_ASSERTED: Final = ANNOTATIONS | {"discriminator", "format", "contentMediaType", "contentEncoding"}
 _IN_PLACE: Final = frozenset({"allOf", "anyOf", "oneOf", "then", "else"})  # they speak of the same value
-_PATTERNS: Final = jsonschema_rs.FancyRegexOptions(backtrack_limit=100_000)
-_GAVE_UP: Final = ("BacktrackLimitExceeded", "RegexEngineFailure")
 _EAGER_DEFINITIONS: Final = 20  # compiled ahead of need: more means fewer compilations, but dearer ones
 _VIOLATION_LIMIT: Final = 100
 _CACHE_LIMIT: Final = 20_000
 _UNLOADED: Final = "x-unloaded"
+_TOO_LONG: Final = "#"  # trips the wire as no definition's name would
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,8 +74,11 @@ class Validator:
                 errors = [] if compiled.validator.is_valid(value) else list(compiled.validator.iter_errors(value))
             except (ValueError, TypeError, OverflowError):  # a lone surrogate, say, or nesting without end
                 return None
+            if _TOO_LONG in compiled.tripped:
+                compiled.tripped.clear()
+                return None
             if not compiled.tripped:
-                found = [_violation(e) for e in errors[:_VIOLATION_LIMIT] if _kind(e) not in _GAVE_UP]
+                found = [_violation(e) for e in errors[:_VIOLATION_LIMIT] if not gave_up(e)]
                 return list(dict.fromkeys(found)) if found or not errors else None
             self._compile(compiled, compiled.tripped, direction)
         return None
@@ -127,7 +130,7 @@ class Validator:
             compiled.validator = jsonschema_rs.Draft202012Validator(
                 compiled.root | {"$defs": definitions},
                 validate_formats=True,
-                pattern_options=_PATTERNS,
+                pattern_options=ENGINE,
                 keywords={_UNLOADED: _trip_wire(compiled.tripped)},
                 offline=True,
             )
@@ -163,7 +166,7 @@ class Validator:
             copy["required"] = [name for name in schema.get("required", ()) if name not in hidden]
             for name in hidden.intersection(schema.get("properties", ())):
                 copy["properties"][name] = {"not": {"title": HIDDEN_BY[direction]}}
-        return copy | self._format_rules(schema)
+        return _guarding_patterns(copy | self._format_rules(schema))
 
     def _hidden(self, schema: Schema, direction: Direction) -> Iterator[str]:
         for name, member in self._schemas.flatten(schema).get("properties", {}).items():
@@ -180,6 +183,21 @@ class Validator:
         return {"minimum": max(low, schema.get("minimum", low)), "maximum": min(high, schema.get("maximum", high))}
 
 
+def _guarding_patterns(schema: dict[str, Any]) -> dict[str, Any]:
+    """The schema, changed so that a text too long for its pattern trips the wire in place of being matched."""
+
+    def guarded(condition: dict[str, Any], rule: dict[str, Any]) -> dict[str, Any]:
+        return {"if": condition, "then": rule, "else": {_UNLOADED: _TOO_LONG}}
+
+    if (pattern := schema.pop("pattern", None)) is not None:
+        rule = guarded({"maxLength": longest_checked(pattern)}, {"pattern": pattern})
+        schema["allOf"] = [*schema.get("allOf", ()), rule]
+    if schema.get("patternProperties"):
+        longest = min(map(longest_checked, schema["patternProperties"]))
+        return guarded({"propertyNames": {"maxLength": longest}}, schema)
+    return schema
+
+
 def _trip_wire(tripped: list[str]) -> type:
     """A keyword that allows any value, and notes which definition was wanted."""
 
@@ -191,10 +209,6 @@ def _trip_wire(tripped: list[str]) -> type:
             tripped.append(self._name)
 
     return TripWire
-
-
-def _kind(error: jsonschema_rs.ValidationError) -> str:
-    return type(error.kind).__name__.rpartition("_")[2]
 
 
 def _violation(error: jsonschema_rs.ValidationError) -> Violation:

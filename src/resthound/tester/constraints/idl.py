@@ -27,6 +27,7 @@ _TOKEN = re.compile(r"""\s*('[^']*'|"[^"]*"|\[[^\]]*\]+|\d+\.\d+|[\w.]+|<=|>=|==
 _NUMBER = re.compile(r"\d{1,30}(\.\d+)?", re.ASCII)
 _FUNCTIONS = {"Or": any_of, "OnlyOne": only_one, "AllOrNone": all_or_none, "ZeroOrOne": zero_or_one}
 _COMPARATORS = ("<", "<=", ">", ">=", "==", "!=")
+_WILDCARDS = str.maketrans({mark: f"\\{mark}" for mark in "^$\\.+()[]{}|"} | {"*": ".*", "?": "."})
 _MOST_BRACKETS = 12  # a bracket may open a predicate or a sum, so nesting costs re-reading
 
 
@@ -109,8 +110,7 @@ class _Parser:
         left = self.sum()
         if isinstance(left, Slot):
             if self.take("LIKE"):
-                parts = re.split(r"([*?])", self.next()[1:-1])
-                pattern = "".join({"*": ".*", "?": "."}.get(part) or re.sub(r"(\W)", r"[\\\1]", part) for part in parts)
+                pattern = self.next()[1:-1].translate(_WILDCARDS)
                 return all_of(Present(left), Fits(left, {"pattern": f"^{pattern}$"}))
             if self.peek() == "==" and (self.peek(1)[:1] in ("'", '"') or self.peek(1) in ("true", "false")):
                 return all_of(Present(left), Fits(left, {"enum": self.literals()}))

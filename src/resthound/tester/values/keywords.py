@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 from resthound.model.api import Schema
-from resthound.tester.values.patterns import matches
+from resthound.spec.matching import matches
 
 _INTEGER_BITS = {"int8": 8, "int16": 16, "int32": 32, "int64": 64}
 _IMPLIED_TYPES = (
@@ -43,6 +43,8 @@ def types_of(schema: Schema) -> tuple[str, ...]:
 
 
 def main_type(schema: Schema) -> str | None:
+    if type(declared := schema.get("type")) is str and declared != "null":
+        return declared
     return next((name for name in types_of(schema) if name != "null"), None)
 
 
