@@ -5,6 +5,7 @@ installs its peers. Measuring happens in a network namespace that has only loopb
 """
 
 import argparse
+import compileall
 import os
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
+from benchmarks.measuring import CHECKOUT
 from tests.support.sealed import sealed
 
 NAMES = [
@@ -41,6 +43,7 @@ def main():
     options = read_options()
     benchmarks = {name: import_module(f"benchmarks.{name}") for name in options.names or NAMES}
     if not options.sealed:
+        compileall.compile_dir(CHECKOUT / "src", quiet=1)  # as an installer does
         for benchmark in benchmarks.values():
             if hasattr(benchmark, "prepare") and not options.alone:
                 benchmark.prepare(options)

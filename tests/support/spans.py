@@ -51,6 +51,8 @@ def otlp_protobuf(*spans, service="gateway"):
     for span in spans:
         ids = [bytes.fromhex(span[key]) for key in ("traceId", "spanId", "parentSpanId")]
         built = scope.spans.add(trace_id=ids[0], span_id=ids[1], parent_span_id=ids[2], kind=span["kind"])
+        built.name, built.start_time_unix_nano = span["name"], int(span["startTimeUnixNano"])
+        built.end_time_unix_nano = int(span.get("endTimeUnixNano", 0))
         for pair in span["attributes"]:
             value = built.attributes.add(key=pair["key"]).value
             if "intValue" in pair["value"]:
