@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, Final, TypeAlias
 
 from resthound.model.http import ABSENT
@@ -38,44 +38,53 @@ def follow(value: Any, tokens: tuple[str, ...]) -> Any:
     return value
 
 
-@dataclass(frozen=True, slots=True, order=True)
+@dataclass(frozen=True, order=True)
 class Slot:
     """A location and a JSON pointer. A parameter's pointer starts with its name; the whole body's is empty."""
 
     location: Location
     pointer: str = ""
 
+    def __hash__(self) -> int:
+        return hash(self.pointer)
+
     @staticmethod
     def of(location: Location, *tokens: str | int) -> "Slot":
         return Slot(location, "".join(f"/{escape(token)}" for token in tokens))
 
-    @property
+    @cached_property
     def tokens(self) -> tuple[str, ...]:
         return tokens_of(self.pointer)
 
-    @property
+    @cached_property
     def name(self) -> str:
         """The last token that is no array index."""
         return next((token for token in reversed(self.tokens) if not token.isdecimal()), "")
 
-    @property
+    @cached_property
     def root(self) -> "Slot":
         """The parameter, or the whole body, that this slot is part of."""
         return BODY if self.location is Location.BODY else Slot(self.location, "/".join(self.pointer.split("/", 2)[:2]))
 
-    @property
+    @cached_property
     def inner(self) -> tuple[str, ...]:
         """The way from the root's value to this slot."""
         return self.tokens if self.location is Location.BODY else self.tokens[1:]
 
     def child(self, token: str | int) -> "Slot":
-        return Slot(self.location, f"{self.pointer}/{escape(token)}")
+        return _child(self.location, self.pointer, token)
 
     def within(self, other: "Slot") -> bool:
         return self.location is other.location and f"{self.pointer}/".startswith(f"{other.pointer}/")
 
     def __str__(self) -> str:
         return ".".join((self.location, *self.tokens))
+
+
+@lru_cache(maxsize=16384)
+def _child(location: Location, pointer: str, token: str | int) -> Slot:
+    """The same object each time, which keeps what it has worked out and is quick to compare."""
+    return Slot(location, f"{pointer}/{escape(token)}")
 
 
 BODY: Final = Slot(Location.BODY)
@@ -91,9 +100,11 @@ def value_at(values: Values, slot: Slot) -> Any:
 
 def with_value(values: Values, slot: Slot, value: Any) -> dict[Slot, Any]:
     """A copy with the slot set, containers made as needed; ABSENT removes the slot."""
-    changed = {**values, slot.root: _replaced(values.get(slot.root, ABSENT), slot.inner, value)}
-    if changed[slot.root] is ABSENT:
-        del changed[slot.root]
+    changed, root = dict(values), slot.root
+    if (whole := _replaced(values.get(root, ABSENT), slot.inner, value)) is ABSENT:
+        changed.pop(root, None)
+    else:
+        changed[root] = whole
     return changed
 
 

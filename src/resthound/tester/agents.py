@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
 from random import Random
+
+from msgspec import Struct
 
 from resthound.model.slots import Slot
 from resthound.tester.settings import Mechanism, Tuning
@@ -27,25 +28,25 @@ class Agent:
 
     def ranked(self, state: Hashable, priors: Mapping[str, float]) -> list[str]:
         """The actions, the one to take first. The rest stand by in case it has nothing to give."""
+        if len(priors) < 2:
+            return list(priors)
         team, known = self._team, self.q[state]
         chance = team.random.random
-        if len(priors) > 1 and chance() < team.epsilon:
+        if chance() < team.epsilon:
             return sorted(priors, key=lambda _: chance())
         weight = float(team.tuning.rewards_novelty)
         misses = self.misses[state]
-        return sorted(
-            priors,
-            key=lambda each: (
-                _MISS * misses.get(each, 0) - priors[each] * weight - known.get(each, 0) - _JITTER * chance()
-            ),
-        )
+        costs = {
+            each: _MISS * misses.get(each, 0) - prior * weight - known.get(each, 0) - _JITTER * chance()
+            for each, prior in priors.items()
+        }
+        return sorted(costs, key=costs.__getitem__)
 
     def choose(self, state: Hashable, priors: Mapping[str, float]) -> "Choice":
         return Choice(self, state, self.ranked(state, priors)[0])
 
 
-@dataclass(frozen=True, slots=True)
-class Choice:
+class Choice(Struct, frozen=True):
     agent: Agent
     state: Hashable
     action: str

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from random import Random
-from typing import Any
+from typing import Any, TypeAlias
 
 from resthound.model.api import Schema
 from resthound.model.slots import Slot
@@ -11,6 +11,7 @@ from resthound.tester.agents import Choice, Team
 from resthound.tester.drafts import Entity, Pick, Record
 from resthound.tester.graph.graph import Edge, Graph
 from resthound.tester.graph.needs import Need
+from resthound.tester.graph.offers import Shape
 from resthound.tester.guard import Guard, is_destructive
 from resthound.tester.names import IDENTIFIERS, PEOPLE, words
 from resthound.tester.pool import Pool, is_usable
@@ -36,6 +37,36 @@ class Scene:
     entities: set[Entity] = field(default_factory=set)
     used: list[Any] = field(default_factory=list)
 
+    def is_target(self, slot: Slot) -> bool:
+        return bool(self.route.variables) and slot == self.route.variables[-1].slot
+
+
+@dataclass(frozen=True, slots=True)
+class _Stock:
+    """A need's edges that lead to records, best first, and the same as the dependency agent's choices."""
+
+    version: int
+    edges: list[Edge]
+    arms: dict[str, list[Edge]]
+    priors: dict[str, float]
+
+
+_Candidate: TypeAlias = tuple[float, Record, Edge]
+
+
+def _arms(need: Need, edges: list[Edge]) -> dict[str, list[Edge]]:
+    arms: dict[str, list[Edge]] = {}
+    surest = 0.0
+    for edge in edges:
+        known = bool(need.variable and edge.offer.shape.place == need.variable[0])
+        if edge.experience.trusted and not known:
+            surest = max(surest, edge.score)
+            known = edge.score > surest - 0.3  # with small ids, a far weaker edge also works, by coincidence
+        label = KNOWN if known else edge.experience.label
+        if not edge.experience.dropped and (known or label in arms or len(arms) < _MOST_CHOICES):
+            arms.setdefault(label, []).append(edge)
+    return arms
+
 
 class Binder:
     def __init__(self, graph: Graph, pool: Pool, team: Team, guard: Guard, random: Random) -> None:
@@ -44,85 +75,85 @@ class Binder:
         self._team = team
         self._guard = guard
         self._random = random
-        self._stocked: dict[Need, tuple[tuple[int, int], list[Edge]]] = {}
+        self._stocks: dict[Need, _Stock] = {}
+        self._favourites: dict[Shape, Record] = {}
 
-    def stocked(self, need: Need) -> list[Edge]:
-        """The need's edges that lead to records, best first."""
-        edges = self._graph.edges(need)
-        version = (len(edges), len(self._pool.records))
-        if need not in self._stocked or self._stocked[need][0] != version:
-            self._stocked[need] = version, [edge for edge in edges if edge.offer.shape in self._pool.records][:40]
-        return self._stocked[need][1]
+    def _stock(self, need: Need) -> _Stock:
+        stock, shelves = self._stocks.get(need), self._pool.records
+        if stock is None or stock.version != self._graph.version + len(shelves):
+            edges = [edge for edge in self._graph.edges(need) if edge.offer.shape in shelves][:40]
+            arms = _arms(need, edges)
+            priors = {label: 1.5 if label == KNOWN else alike[0].score * 1.3 for label, alike in arms.items()}
+            stock = self._stocks[need] = _Stock(self._graph.version + len(shelves), edges, arms, priors)
+        return stock
 
     def promise(self, need: Need) -> float:
         """How good the best edge that leads to a live record is."""
-        for edge in self.stocked(need):
-            shelf = self._pool.records[edge.offer.shape]
-            if not edge.experience.dropped and any(not (each.retired or each.entity.gone) for each in shelf):
-                return max(edge.score, 1.0 if edge.experience.trusted else 0)
+        for edge in self._stock(need).edges:
+            for record in () if edge.experience.dropped else reversed(self._pool.records[edge.offer.shape]):
+                if not (record.retired or record.entity.gone):
+                    return max(edge.score, 1.0 if edge.experience.trusted else 0)
         return 0
 
     def has_spare(self, need: Need) -> bool:
         """Whether something that this run made, and that nothing depends on, is there to be used up."""
         return any(
             record.entity.birth and not (record.entity.dependants or record.entity.gone or record.retired)
-            for edge in self.stocked(need)[:8]
+            for edge in self._stock(need).edges[:8]
             if edge.score >= 0.8
             for record in self._pool.records[edge.offer.shape]
         )
 
     def pick(self, need: Need, slot: Slot, schema: Schema, scene: Scene) -> tuple[Pick, Choice] | None:
-        arms: dict[str, list[Edge]] = {}
-        surest = 0.0
-        for edge in self.stocked(need):
-            known = bool(need.variable and edge.offer.shape.place == need.variable[0])
-            if edge.experience.trusted and not known:
-                surest = max(surest, edge.score)
-                known = edge.score > surest - 0.3  # with small ids, a far weaker edge also works, by coincidence
-            label = KNOWN if known else edge.experience.label
-            if not edge.experience.dropped and (known or label in arms or len(arms) < _MOST_CHOICES):
-                arms.setdefault(label, []).append(edge)
-        state = (scene.route.key, slot)
-        priors = {label: 1.5 if label == KNOWN else edges[0].score * 1.3 for label, edges in arms.items()}
-        best: tuple[int, Pick, str] | None = None
-        for label in self._team.dependency.ranked(state, priors):
-            found = self._best_of(arms[label], need, slot, schema, scene)
-            if found and (best is None or (found[0] > best[0] and priors[label] > 0.7)):
-                best = (*found, label)
-            if best and best[0] >= (_IN_FOCUS if scene.focus and need.variable else _NEUTRAL):
+        stock, state = self._stock(need), (scene.route.key, slot)
+        enough = _IN_FOCUS if scene.focus and need.variable else _NEUTRAL
+        grade, best = -1, None
+        for label in self._team.dependency.ranked(state, stock.priors):
+            if best is None or stock.priors[label] > 0.7:
+                graded = self._graded(stock.arms[label], slot, scene)
+                for better in range(_IN_FOCUS, grade, -1):
+                    if graded[better] and (pick := self._best_of(graded[better], need, slot, schema, scene)):
+                        grade, best = better, (pick, Choice(self._team.dependency, state, label, slot))
+                        break
+            if grade >= enough:
                 break
-        return best and (best[1], Choice(self._team.dependency, state, best[2], slot))
+        return best
 
-    def _best_of(
-        self, edges: list[Edge], need: Need, slot: Slot, schema: Schema, scene: Scene
-    ) -> tuple[int, Pick] | None:
-        chance = self._random.random
-        is_target = bool(scene.route.variables) and slot == scene.route.variables[-1].slot
-        ours = is_target and self._guard.needs_ours(scene.route)
-        spare = is_target and is_destructive(scene.route)
-        ranked: list[tuple[int, float, int, Record, Edge]] = []
-        for record, edge in self._candidates(edges, scene, thorough=ours or spare):
+    def _graded(self, edges: list[Edge], slot: Slot, scene: Scene) -> tuple[list[_Candidate], ...]:
+        """The records that may be used, by how they go with the scene."""
+        ours = scene.is_target(slot) and self._guard.needs_ours(scene.route)
+        thorough = ours or (scene.is_target(slot) and is_destructive(scene.route))
+        graded: tuple[list[_Candidate], ...] = [], [], []
+        for record, edge in self._candidates(edges, scene, thorough=thorough):
             entity = record.entity
             if (record.retired or entity.gone) and not (scene.wants_deleted and entity in scene.focus):
                 continue
             if ours and not entity.ours and not any(pick.entity.ours for pick in record.scope.values()):
                 continue
             grade, weight = _standing(record, scene)
-            weight *= _spareness(entity) if spare else _fitness(entity, scene.route)
-            ranked.append((grade, weight * edge.score * chance(), len(ranked), record, edge))
-        for grade, _, _, record, edge in sorted(ranked, reverse=True)[:12]:
+            graded[grade].append((weight * edge.score, record, edge))
+        return graded
+
+    def _best_of(self, found: list[_Candidate], need: Need, slot: Slot, schema: Schema, scene: Scene) -> Pick | None:
+        if len(found) > 1:
+            chance, route = self._random.random, scene.route
+            spare = scene.is_target(slot) and is_destructive(route)
+            worth = _spareness if spare else lambda entity: _fitness(entity, route, need)
+            found.sort(key=lambda each: each[0] * worth(each[1].entity) * chance(), reverse=True)
+        for _, record, edge in found[:12]:
             pick = Pick(record, edge.offer.name, edge)
             if self._suits(pick, need, schema, scene):
-                return grade, pick
+                return pick
         return None
 
     def _candidates(self, edges: list[Edge], scene: Scene, *, thorough: bool) -> list[tuple[Record, Edge]]:
         """The resources in focus, even if no longer on a shelf; else a sample of the shelves, with their best."""
+        shapes = [edge.offer.shape for edge in edges] if scene.focus else []
         focused = [
             (record, edge)
             for entity in scene.focus
-            if scene.wants_deleted or not entity.gone
             for record in entity.records
+            if record.shape in shapes and (scene.wants_deleted or not entity.gone)
             for edge in edges
             if edge.offer.shape is record.shape
         ]
@@ -131,9 +162,16 @@ class Binder:
         for edge in edges if len(edges) <= 3 else [*edges[:2], self._random.choice(edges[2:])]:
             shelf = self._pool.records[edge.offer.shape]
             if len(shelf) > _SAMPLED and not (thorough or (shelf[0].scope and (scene.places or scene.focus))):
-                shelf = [*self._random.choices(shelf, k=_SAMPLED - 2), shelf[-1], max(shelf, key=_merit)]
+                shelf = [*self._random.choices(shelf, k=_SAMPLED - 2), shelf[-1], self._favourite(shelf)]
             focused += [(record, edge) for record in shelf]
         return focused
+
+    def _favourite(self, shelf: list[Record]) -> Record:
+        """The record of most merit. Merit changes slowly, so the shelf is searched only now and then."""
+        record = self._favourites.get(shelf[0].shape)
+        if record is None or record.retired or record.entity.deleted or self._random.random() < 0.15:
+            record = self._favourites[shelf[0].shape] = max(shelf, key=_merit)
+        return record
 
     def _suits(self, pick: Pick, need: Need, schema: Schema, scene: Scene) -> bool:
         if isinstance(pick.record.data, dict) == (pick.name is None):
@@ -198,7 +236,7 @@ def _standing(record: Record, scene: Scene) -> tuple[int, float]:
                     return _CONFLICT, weight
                 weight *= 4
     if scene.focus:
-        for distance, entity in enumerate(record.entity.lineage()):
+        for distance, entity in enumerate(record.entity.lineage):
             if entity in scene.focus:
                 return _IN_FOCUS, weight * 0.01 ** (distance + scene.focus.index(entity))
     return _NEUTRAL, weight
@@ -209,15 +247,20 @@ def _merit(record: Record) -> float:
     return -1 if record.retired or entity.deleted else entity.merit + (entity.parent.merit if entity.parent else 0)
 
 
-def _fitness(entity: Entity, route: Route) -> float:
+def _fitness(entity: Entity, route: Route, need: Need) -> float:
     """Prefers resources on which much has worked, and those that have not yet refused this operation."""
-    merit, doubt = entity.merit, entity.strikes + 2 * min(entity.refusals.get(route.key, 0), 3)
-    if entity.parent is not None:
-        merit += entity.parent.merit / 2
-        doubt += entity.parent.refusals.get(route.key, 0)
-    doubt += 0 if entity.records else 5  # a guess that the server did not object to
+    merit, doubt, parent = entity.merit, entity.strikes, entity.parent
+    if refusals := entity.refusals.get(route.key):
+        doubt += 2 * min(refusals, 3)
+    if parent is not None:
+        merit += parent.merit / 2
+        doubt += parent.refusals.get(route.key, 0)
+    if entity.birth is None:
+        doubt += 0 if entity.records else 5  # a guess that the server did not object to
+        # What only looks like an item of the collection can pass for one, as lists under it are just empty.
+        doubt += 0 if need.variable is None or need.variable[1] in entity.homes else 1 + entity.denials
     writable = 2 if entity.birth and route.role is not Role.READ else 1
-    return float((2 + min(merit, 80)) ** 0.8 * 0.3 ** min(doubt, 20) * writable)
+    return float((2 + (merit if merit < 80 else 80)) ** 0.8 * 0.3 ** (doubt if doubt < 20 else 20) * writable)
 
 
 def _spareness(entity: Entity) -> float:

@@ -1,8 +1,10 @@
 """Puts the agents' choices together into a request that should be valid."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
+
+from msgspec.structs import replace
 
 from resthound.model.api import Content, Schema
 from resthound.model.constraints import Present, Rule
@@ -123,14 +125,16 @@ class Composer:
         filler.optional = {slot: slot in chosen for slot in prepared.optional}
         rules = prepared.rulebook.rules(team.random)
         filler.insisted |= prepared.pinned | {rule.slot for rule in rules if isinstance(rule, Present)}
-        values = self._solver(form, filler).satisfy(rules, self._values(form, filler))
+        values: Values = self._values(form, filler)
+        values = self._solver(form, filler).satisfy(rules, values) if rules else values
         identity = None
         if len(self._identities) > 1:
             priors = {name: 0.3 if index else 1.0 for index, name in enumerate(self._identities)}
             choices.append(team.credentials.choose(key, priors))
             identity = choices[-1].action
-        draft = Draft(form, self._accepting(form, values), media_type=form.media_type, identity=identity)
-        return _with_filling(replace(draft, choices=tuple(choices)), filler)
+        values = self._accepting(form, values)
+        draft = Draft(form, values, choices=tuple(choices), media_type=form.media_type, identity=identity)
+        return _with_filling(draft, filler)
 
     def _values(self, form: Form, filler: Filler) -> dict[Slot, Any]:
         values = self._path(form, filler)
@@ -162,13 +166,7 @@ class Composer:
         return values
 
     def _accepting(self, form: Form, values: Values) -> Values:
-        documented = [
-            content.media_type
-            for reply in form.route.operation.replies
-            for content in reply.contents
-            if reply.status.startswith("2")
-        ]
-        accept = self.rulebook(form).accept or next(filter(is_json, documented), None)
+        accept = self.rulebook(form).accept or form.json_reply
         declared = any(slot.location is Location.HEADER and slot.name.lower() == "accept" for slot in values)
         return {**values, ACCEPT: accept} if accept and not declared else values
 
@@ -211,7 +209,7 @@ class Composer:
     def _filler_after(self, draft: Draft) -> Filler:
         filler = Filler(self.supplies, draft.form, self.rulebook(draft.form), Wish())
         filler.scene.places = {each.place: draft.values.get(each.slot) for each in draft.route.variables}
-        filler.scene.entities = {entity for pick in draft.picks.values() for entity in pick.entity.lineage()}
+        filler.scene.entities = {entity for pick in draft.picks.values() for entity in pick.entity.lineage}
         return filler
 
     def again(self, draft: Draft, twins: Mapping[Entity, Entity] | None = None) -> Draft:

@@ -1,10 +1,12 @@
 """A request with the reasons behind it, before and after it is sent, and the resources that it led to."""
 
 import sys
-from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from resthound.model.http import ABSENT, Exchange
 from resthound.model.slots import Slot, Values, with_value
@@ -33,13 +35,13 @@ class Entity:
     referrers: list["Entity"] = field(default_factory=list)  # the latest that were given it as a value
     merit: float = 0  # grows when operations first succeed on it
     strikes: int = 0  # refusals in a row that suggest it is no longer there
-    refusals: Counter[str] = field(default_factory=Counter)  # by operation
+    refusals: dict[str, int] = field(default_factory=dict)  # by operation
+    homes: tuple[str, ...] = ()  # the collections that have shown it as their item
+    denials: int = 0  # replies that named it as not found
+    lineage: tuple["Entity", ...] = field(init=False, repr=False)  # itself, its parent, and so on
 
-    def lineage(self) -> Iterator["Entity"]:
-        entity: Entity | None = self
-        while entity is not None:
-            yield entity
-            entity = entity.parent
+    def __post_init__(self) -> None:
+        self.lineage = (self, *self.parent.lineage) if self.parent else (self,)
 
     @property
     def gone(self) -> bool:
@@ -47,7 +49,7 @@ class Entity:
 
     @property
     def ours(self) -> bool:
-        return any(entity.birth for entity in self.lineage())
+        return self.birth is not None or (self.parent is not None and self.parent.ours)
 
     def changes_before(self, exchange: int) -> list["Done"]:
         return [change for change in self.changes if change.id < exchange][-_CHANGES_IN_A_CASE:]
@@ -67,8 +69,7 @@ class Record:
     retired: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Pick:
+class Pick(Struct, frozen=True):
     """A value taken from a record."""
 
     record: Record
@@ -86,9 +87,10 @@ class Pick:
     def earliest(self) -> "Pick":
         """The same value where it first appeared: on a fresh database, only that exchange is sure to give it."""
         pick = self.record.origin or self
-        for record in pick.entity.records:
-            if isinstance(record.data, dict) and pick.name and record.data.get(pick.name) == pick.value:
-                return Pick(record, pick.name)
+        name, value = pick.name, pick.value
+        for record in pick.record.entity.records if name else ():
+            if isinstance(record.data, dict) and record.data.get(name) == value:
+                return Pick(record, name)
         return pick
 
     @property
@@ -98,11 +100,10 @@ class Pick:
         return Ref(pick.record.done.id, slot, pick.record.shape.sent)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Draft:
+class Draft(Struct, frozen=True, eq=False):
     form: Form
     values: Values
-    picks: Mapping[Slot, Pick] = field(default_factory=dict)
+    picks: Mapping[Slot, Pick] = {}
     invented: frozenset[Slot] = frozenset()  # names that we made up, to be made anew when it is sent again
     choices: tuple[Choice, ...] = ()
     media_type: str | None = None
@@ -141,9 +142,10 @@ class Draft:
     def prerequisites(self, before: int, *, changes: bool = True, after: bool = True) -> list["Done"]:
         found = list(self.after) if after else []
         for pick in self.picks.values():
+            entity = pick.record.entity
             found.append(pick.earliest().record.done)
-            found += [pick.entity.birth] if pick.entity.birth else []
-            found += pick.entity.changes_before(before) if changes else []
+            found += [entity.birth] if entity.birth else []
+            found += entity.changes_before(before) if changes and entity.changes else []
         return found
 
     def step(self) -> Step:
@@ -170,18 +172,12 @@ class Done:
     made: Entity | None = None  # the resource that it created
     cause: str | None = None  # of a 5xx or a missing response
     taught: bool = False  # a refusal that changed what we will send
+    id: int = field(init=False)
+    ok: bool = field(init=False)
+    route: Route = field(init=False)
 
-    @property
-    def id(self) -> int:
-        return self.exchange.id
-
-    @property
-    def ok(self) -> bool:
-        return self.exchange.succeeded
-
-    @property
-    def route(self) -> Route:
-        return self.draft.route
+    def __post_init__(self) -> None:
+        self.id, self.ok, self.route = self.exchange.id, self.exchange.succeeded, self.draft.route
 
     def touched(self) -> list[Entity]:
         """What it made, then what its path named, then what else it referred to."""

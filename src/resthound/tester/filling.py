@@ -1,8 +1,10 @@
 """Fills the slots of one request: for each, the value agent ranks the sources and the first that fits is used."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from resthound.model.api import Schema
 from resthound.model.http import ABSENT, is_json
@@ -26,8 +28,7 @@ from resthound.tester.values.realistic import realistic
 _CONTAINERS = ("object", "array")
 
 
-@dataclass(frozen=True, slots=True)
-class Wish:
+class Wish(Struct, frozen=True):
     """What a script wants of a request. The agents decide the rest."""
 
     focus: Sequence[Entity] = ()  # resources to use where they fit, the most wanted first
@@ -35,7 +36,7 @@ class Wish:
     combination: str | None = None
     media_type: str | None = None
     insist: frozenset[Slot] = frozenset()
-    template: Values = field(default_factory=dict)  # values to use where no live resource is called for
+    template: Values = {}  # values to use where no live resource is called for
     discovering: bool = False
     creating: bool = False  # a PUT is to make a new item, not to replace one
 
@@ -197,8 +198,11 @@ class Filler(Guide):
                 candidates = defused(self._rulebook.heard(wanted))
             case "one":
                 candidates = [1, 1, 0] if need is None or need.variable is None else [1]
-        found = [value for value in fitting(candidates, schema) if self._is_sound(slot, schema, value)]
-        return self._random.choice(found) if found else ABSENT
+        while candidates:
+            for value in fitting([candidates.pop(int(self._random.random() * len(candidates)))], schema):
+                if self._is_sound(slot, schema, value):
+                    return value
+        return ABSENT
 
     def _sent_with(self, slot: Slot) -> Pick | None:
         """What went with a resource that the body names when we created it, such as a user's password."""
@@ -227,7 +231,7 @@ class Filler(Guide):
         self.picks[slot] = pick
         self.scene.used.append(pick.value)
         if self._uses(Mechanism.TOGETHER):
-            self.scene.entities.update(pick.entity.lineage())
+            self.scene.entities.update(pick.entity.lineage)
         return coerced(schema, pick.value)
 
     def _whole_example(self, slot: Slot, wanted: Input, schema: Schema) -> Any:

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from resthound.model.api import Content, Schema
-from resthound.model.http import ABSENT
+from resthound.model.http import ABSENT, is_json
 from resthound.model.slots import BODY, Location, Slot, follow
 from resthound.spec.schemas import ANYTHING, Schemas
 from resthound.tester.names import Words, words
@@ -24,17 +24,22 @@ _PROSE = frozenset({"body", "type", "value", "error", "message", "length", "form
 _PROSE |= {"query", "path", "field", "request", "size", "required", "before", "after", "all", "data", "status"}
 
 
-@lru_cache(maxsize=65536)
 def generic(slot: Slot) -> Slot:
     """The slot with every array index as 0, which stands for any item."""
-    return Slot(slot.location, re.sub(r"(?<=/)\d+(?=/|$)", "0", slot.pointer)) if slot.inner else slot
+    pointer = _generic_pointer(slot.pointer)
+    return slot if pointer == slot.pointer or not slot.inner else Slot(slot.location, pointer)
+
+
+@lru_cache(maxsize=65536)
+def _generic_pointer(pointer: str) -> str:
+    return re.sub(r"(?<=/)\d+(?=/|$)", "0", pointer)
 
 
 def squashed(name: str) -> str:
     return "".join(filter(str.isalnum, name.lower()))
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Input:
     slot: Slot  # generic
     schema: Schema  # flattened
@@ -42,11 +47,11 @@ class Input:
     description: str = ""
     owner: str | None = None  # the definition that holds it
 
-    @property
+    @cached_property
     def words(self) -> Words:
         return words(self.slot.name)
 
-    @property
+    @cached_property
     def kind(self) -> str | None:
         return main_type(self.schema)
 
@@ -61,6 +66,7 @@ class Form:
         headers = _TRANSPORT_HEADERS | {slot.name.lower() for slot in taken if slot.location is Location.HEADER}
         self.roots: dict[Slot, Schema] = {}
         self.inputs: dict[Slot, Input] = {}
+        self._examples: dict[Slot, list[Any]] = {}
         for parameter in route.operation.parameters:
             if parameter.slot in taken or (parameter.location is Location.HEADER and parameter.name.lower() in headers):
                 continue
@@ -86,9 +92,10 @@ class Form:
 
     def input_at(self, slot: Slot, schema: Schema = ANYTHING) -> Input:
         """The input at a generic slot. One that is not listed, being deep or undeclared, is added."""
-        if slot not in self.inputs:
-            self.inputs[slot] = Input(slot, schema, False, schema.get("description", ""))
-        return self.inputs[slot]
+        if (found := self.inputs.get(slot)) is None:
+            found = self.inputs[slot] = Input(slot, schema, False, schema.get("description", ""))
+            self._examples.clear()
+        return found
 
     def schema_of(self, slot: Slot) -> Schema:
         found = self.inputs.get(generic(slot))
@@ -96,9 +103,11 @@ class Form:
 
     def examples(self, slot: Slot) -> list[Any]:
         """The slot's own examples and default, and its part of the examples of whatever holds it."""
-        found = list(self._holders_examples(slot))
-        schema = self.schema_of(slot)
-        return [*found, *schema.get("examples", ()), *([schema["default"]] if "default" in schema else [])]
+        if (found := self._examples.get(slot)) is None:
+            schema = self.schema_of(slot)
+            default = [schema["default"]] if "default" in schema else []
+            found = self._examples[slot] = [*self._holders_examples(slot), *schema.get("examples", ()), *default]
+        return found
 
     def _holders_examples(self, slot: Slot) -> Iterator[Any]:
         holder, inner = slot.root, slot.inner
@@ -108,6 +117,12 @@ class Form:
             given = [part for example in given if (part := follow(example, inner[index : index + 1])) is not ABSENT]
             holder = holder.child(token)
         yield from given
+
+    @cached_property
+    def json_reply(self) -> str | None:
+        """The JSON media type in which a success is documented, if any."""
+        successes = (reply for reply in self.route.operation.replies if reply.status.startswith("2"))
+        return next(filter(is_json, (content.media_type for reply in successes for content in reply.contents)), None)
 
     @cached_property
     def _by_name(self) -> dict[str, list[Slot]]:

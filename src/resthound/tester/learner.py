@@ -105,7 +105,7 @@ class Learner:
         standing.remember(done)
         for pick in draft.picks.values():
             if pick.edge:
-                pick.edge.experience.confirmed += 1
+                campaign.graph.weigh_in(pick.edge, worked=True)
         for entity in done.touched():
             for noun in entity.nouns:
                 campaign.users[noun][done.route] = None

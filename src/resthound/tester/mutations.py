@@ -2,8 +2,11 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from resthound.model.api import Schema
 from resthound.model.http import ABSENT, is_json
@@ -23,10 +26,10 @@ _SCALAR = (*_TEXT, *_NUMBER, "boolean")
 _EVERY = (*_SCALAR, "array", "object")
 # A bare number can be read as an IP address, so inputs that a server may connect to never get one.
 _ADDRESS_WORDS = frozenset({"url", "host", "ip", "address", "endpoint", "callback", "webhook", "server", "domain"})
+_UNFIT_FOR_C = frozenset({"holding a NUL", "holding a lone surrogate"})
 
 
-@dataclass(frozen=True, slots=True)
-class Site:
+class Site(Struct, frozen=True):
     """The slot to spoil, in the request that it is part of."""
 
     draft: Draft
@@ -36,7 +39,7 @@ class Site:
     chance: Chance
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Mutation:
     name: str  # completes "query.limit: ..."
     prior: float  # how often its kind finds faults, by our judgement
@@ -216,6 +219,11 @@ def mutations_for(field: Input) -> list[Mutation]:
         return (bounded or "bound" not in mutation.name) and not ruled_out.get(mutation.only)
 
     return [mutation for mutation in MUTATIONS if field.kind in mutation.kinds and applies(mutation)]
+
+
+def may_be_fatal(slot: Slot, mutation: Mutation) -> bool:
+    """A password goes to native hashing code, where text that C cannot hold may end the whole process."""
+    return mutation.name in _UNFIT_FOR_C and "password" in words(slot.name)
 
 
 def mutate(draft: Draft, slot: Slot, mutation: Mutation, chance: Chance) -> Draft | None:

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from random import Random
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import parse_qsl, unquote
 
 from resthound.model.api import Schema
 from resthound.model.http import ABSENT, Response
-from resthound.model.slots import BODY, Slot
+from resthound.model.slots import BODY, Slot, follow
 from resthound.model.steps import Intent
 from resthound.spec.decoding import decode_body
 from resthound.spec.schemas import ANYTHING, Schemas
@@ -26,10 +26,23 @@ _PER_REPLY = 24
 _DEEPEST = 4
 _MOST_FIELDS = 200  # of one shape: a map keyed by ids has no end of them
 _LARGEST_READ = 1 << 20
+_LONGEST_QUERY = 2000
 
 
 def located(location: str) -> str:
     return unquote(location.partition("?")[0].rstrip("/").rpartition("/")[2])
+
+
+def query_of(link: str) -> dict[str, str]:
+    """The parameters of a link, each name after a "?", so that a pointer can lead on into the link."""
+    query = link.partition("#")[0].partition("?")[2] if link.startswith(("http://", "https://", "/")) else ""
+    return {f"?{name}": value for name, value in parse_qsl(query[:_LONGEST_QUERY])}
+
+
+def part_of(body: Any, tokens: tuple[str, ...]) -> Any:
+    """What the tokens lead to in a body, or in a link that stands in it."""
+    holder = follow(body, tokens[:-1])
+    return follow(query_of(holder) if tokens and isinstance(holder, str) else holder, tokens[-1:])
 
 
 def value_of(response: Response, schema: Schema, schemas: Schemas) -> Any:
@@ -76,7 +89,8 @@ class Pool:
             if need is None or not is_usable(value):
                 continue
             shape = self._graph.place(draft.route, variable.slot, need)
-            record = next((each for each in self.records.get(shape, ()) if _same_address(each, value, scope)), None)
+            alike = [each for each in self.records.get(shape, ()) if each.data == value and not each.retired]
+            record = next((each for each in alike if each.scope == scope and not each.entity.gone), None)
             if record is None:
                 entity = pick.entity if pick else Entity(shape.nouns, parent)
                 origin = pick and (pick.record.origin or pick)
@@ -135,8 +149,7 @@ class Pool:
                     return
                 yield slot, value
                 if isinstance(value, dict) and depth < _DEEPEST:
-                    inner = [(name, part) for name, part in value.items() if part and type(part) in (dict, list)]
-                    pending += [(slot.child(name), part, depth + 1) for name, part in inner[:12]]
+                    pending += [(slot.child(name), part, depth + 1) for name, part in _inner(value)[:12]]
 
     def _add(
         self,
@@ -159,6 +172,8 @@ class Pool:
             entity = Entity(shape.nouns, under if shape.main else None)
             if single and keys and (done.route.role is Role.CREATE or done.exchange.status == 201):
                 self._born(entity, done)
+        if shape.main and shape.route.home not in entity.homes:
+            entity.homes += (shape.route.home,)
         record = Record(shape, data, slot, done, entity, scope)
         if len(entity.records) < 4:
             entity.records.append(record)
@@ -213,10 +228,11 @@ class Pool:
 
     def _shelve(self, record: Record) -> None:
         shelf = self.records.setdefault(record.shape, [])
-        if not record.shape.place:
+        if not record.shape.place and record.entity.records != [record]:
             shelf[:] = [each for each in shelf if each.entity is not record.entity or each.scope != record.scope]
         if len(shelf) >= _PER_SHAPE:
-            shelf.remove(min(shelf[: _PER_SHAPE // 2 + 4], key=_worth))
+            for worst in sorted(shelf[: _PER_SHAPE // 2 + 4], key=_worth)[:4]:  # several, to weigh them less often
+                shelf.remove(worst)
         shelf.append(record)
 
     def _retire(self, done: Done, innermost: Pick | None) -> None:
@@ -231,7 +247,7 @@ class Pool:
                         record.entity.deleted |= record.entity.parent is target
 
     def _note_change(self, done: Done, target: Entity | None) -> None:
-        for entity in list(target.lineage())[:2] if target else ():
+        for entity in target.lineage[:2] if target else ():
             if entity is not done.made and (entity is target or entity.birth):
                 entity.changes = [*entity.changes[-11:], done]
         if target and target.deleted:  # what referred to it now dangles
@@ -242,8 +258,10 @@ class Pool:
                 pick.entity.referrers = [*pick.entity.referrers[-3:], referrer]
 
 
-def _same_address(record: Record, value: Any, scope: Mapping[str, Pick]) -> bool:
-    return record.data == value and record.scope == scope and not record.retired and not record.entity.gone
+def _inner(fields: dict[str, Any]) -> list[tuple[str, Any]]:
+    """The containers in an object. A link's query is one: an invitation's token often stands nowhere else."""
+    parts = ((name, query_of(part) if type(part) is str and "?" in part else part) for name, part in fields.items())
+    return [(name, part) for name, part in parts if part and type(part) in (dict, list)]
 
 
 def _is_home_of(route: Route, entity: Entity) -> bool:
@@ -262,4 +280,7 @@ def _worth(record: Record) -> float:
     entity = record.entity
     if record.retired or entity.gone:
         return -100
-    return sum(each.merit for each in entity.lineage()) + entity.dependants + bool(entity.birth) - 3 * entity.strikes
+    worth: float = entity.dependants + bool(entity.birth) - 3 * entity.strikes
+    for each in entity.lineage:
+        worth += each.merit
+    return worth

@@ -17,6 +17,7 @@ from resthound.tester.standings import Standing
 
 _NOT_THERE = frozenset({301, 307, 308, 403, 404, 410})
 _ABOUT_MEDIA_TYPE = re.compile(r"content.?type|media.?type", re.I)
+_TOKEN = re.compile(r"[^\s\"'`,:()\[\]{}\\]*[^\s\"'`,:()\[\]{}\\.]")
 
 
 def learn_from_refusal(campaign: Campaign, done: Done, standing: Standing) -> None:
@@ -36,14 +37,16 @@ def learn_from_refusal(campaign: Campaign, done: Done, standing: Standing) -> No
     if (not missing and response.status < 500) or standing.nearest is None:
         standing.nearest = done
     for entity in () if done.taught else draft.path_entities():
-        entity.refusals[done.route.key] += 1
+        entity.refusals[done.route.key] = entity.refusals.get(done.route.key, 0) + 1
     if response.status in (404, 410) and standing.recipes and (target := draft.target):
         target.strikes += 1
+    if response.status == 404:
+        _note_denials(done, response.text[:500])
     blamed = _blamed(campaign, lesson, draft, missing)
-    for slot, pick in draft.picks.items():
-        # An operation that nothing has ever satisfied says little about an edge that others share.
+    # An operation that nothing has ever satisfied says little about an edge that others share.
+    for slot, pick in draft.picks.items() if standing.recipes or standing.stale < 2 else ():
         if pick.edge and generic(slot) in blamed and (missing or lesson.blamed):
-            pick.edge.experience.refuted += bool(standing.recipes) or standing.stale < 2
+            campaign.graph.weigh_in(pick.edge, worked=False)
     choices = [choice for choice in draft.choices if wrong_media_type or choice.state != (done.route.key, MEDIA_TYPE)]
     _penalise(
         campaign, draft, choices, blamed, explained=done.taught or bool(lesson.blamed) or lesson.taken, missing=missing
@@ -58,6 +61,13 @@ def notice_renames(done: Done, response: Response) -> None:
     for slot, pick in done.draft.picks.items():
         if slot.location is Location.PATH and len(location) >= len(asked) and changed == [str(pick.value)]:
             pick.record.retired = pick.entity.deleted = True
+
+
+def _note_denials(done: Done, said: str) -> None:
+    said = said.replace(done.exchange.request.path, "")
+    for slot, pick in done.draft.picks.items():
+        if slot.location is Location.PATH and str(pick.value) in _TOKEN.findall(said):
+            pick.entity.denials += 1
 
 
 def _penalise(

@@ -6,11 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 from resthound.model.http import ABSENT, Exchange, Request
-from resthound.model.slots import Location, follow, value_at, with_value
+from resthound.model.slots import Location, value_at, with_value
 from resthound.model.steps import Ref, Step
 from resthound.spec.schemas import ANYTHING, Schemas
 from resthound.store.redaction import MASK
-from resthound.tester.pool import is_usable, located, value_of
+from resthound.tester.pool import is_usable, located, part_of, value_of
 from resthound.tester.sending import Sender
 
 _OF_ONE_SENDING = (
@@ -77,7 +77,7 @@ def _resolve(ref: Ref, exchange: Exchange, step: Step | None, schemas: Schemas) 
         return ABSENT
     if ref.slot.location is Location.HEADER:
         return located(exchange.response.header(ref.slot.name) or "")
-    return follow(value_of(exchange.response, ANYTHING, schemas), ref.slot.tokens)
+    return part_of(value_of(exchange.response, ANYTHING, schemas), ref.slot.tokens)
 
 
 def _like(old: Any, new: Any) -> Any:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from random import Random
 
 from resthound.model.api import Schema
@@ -130,7 +131,10 @@ class Rulebook:
 
     def heard(self, field: Input) -> list[str]:
         """Words that the input's description or a refusal offered as values."""
-        listed = (
-            phrases.listed_values("one of " + field.description.partition(": ")[2]) if ": " in field.description else []
-        )
-        return [*listed, *(quoted or example for quoted, example in _OFFERED.findall(field.description)), *self._heard]
+        return [*_offered_in(field.description), *self._heard]
+
+
+@lru_cache(maxsize=4096)
+def _offered_in(description: str) -> tuple[str, ...]:
+    listed = phrases.listed_values("one of " + description.partition(": ")[2]) if ": " in description else []
+    return (*listed, *(quoted or example for quoted, example in _OFFERED.findall(description)))

@@ -31,7 +31,7 @@ def affinity(need: Need, offer: Offer) -> float:
     if offer.kind == "string" and need.kind in ("integer", "number") and offer.words[-1:] not in ((), ("id",)):
         return 0
     nouns = dict(need.nouns)
-    about = max((nouns.get(noun, 0) for noun in shape.nouns), default=0)
+    about = max((nouns.get(noun, 0) * (0.7 if noun == shape.modifier else 1) for noun in shape.nouns), default=0)
     if need.variable and shape.main and shape.route.home == need.variable[1] and not shape.place:
         about = max(about + 0.1, 0.85)
     attribute = offer.words[-1] if offer.words and offer.words[-1] in IDENTIFIERS else None

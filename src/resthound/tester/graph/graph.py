@@ -62,6 +62,7 @@ class Graph:
     def __init__(
         self, routes: Mapping[str, Route], schemas: Schemas, ranker: Ranker | None = None, *, by_name: bool = True
     ) -> None:
+        self.version = 0  # grows whenever any need's edges, or their standing, may have changed
         self._by_name = by_name
         self._routes = routes
         self._schemas = schemas
@@ -98,6 +99,7 @@ class Graph:
         """Registers a field, documented or just seen."""
         if name not in shape.offers:
             offer = shape.offers[name] = offer_of(shape, name, kind)
+            self.version += 1
             keys = {shape.place or "", f"={' '.join(offer.words)}"}
             if not offer.words or offer.words[-1] in IDENTIFIERS:
                 keys |= {*shape.nouns, *offer.words[-2:-1], shape.route.home if shape.main else ""}
@@ -133,7 +135,16 @@ class Graph:
         elif score > edge.score:
             edge.score, edge.source = score, source
         known.best_first.sort(key=lambda each: -each.score)
+        self.version += 1
         return edge
+
+    def weigh_in(self, edge: Edge, *, worked: bool) -> None:
+        """Counts a success with the edge's value, or a refusal blamed on it."""
+        known = edge.experience
+        before = known.trusted, known.dropped
+        known.confirmed += worked
+        known.refuted += not worked
+        self.version += before != (known.trusted, known.dropped)
 
     def add_hint(self, hint: Dependency) -> None:
         if hint.producer in self._routes:

@@ -1,7 +1,8 @@
 """What an input asks for, read from its name, its place in the path and its description."""
 
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from resthound.model.slots import Location
 from resthound.tester.forms import Input
@@ -13,8 +14,7 @@ _NOT_REFERENCES = frozenset({"page", "limit", "offset", "size", "count", "messag
 _NOT_REFERENCES |= {"url", "password", "date", "time", "at", "text", "type", "status", "state", "sort", "query", "q"}
 
 
-@dataclass(frozen=True, slots=True)
-class Need:
+class Need(Struct, frozen=True, cache_hash=True):
     words: Words
     nouns: tuple[tuple[str, float], ...]  # the resources that it may refer to, and how surely
     attribute: str | None  # which identifier of theirs, if it says

@@ -19,6 +19,7 @@ class Shape:
     nouns: frozenset[str]
     main: bool  # they are the items of the route's own collection, not something inside those
     place: str | None = None
+    modifier: str | None = None  # a noun that only qualifies another: a "feature type" is no feature
     offers: dict[str | None, "Offer"] = field(default_factory=dict)
 
 
@@ -39,12 +40,13 @@ def shape_of(route: Route, slot: Slot, *, sent: bool, schema_name: str | None) -
     subject = [word for word in route.subject if word not in PACKAGING] or list(route.subject)
     holder = next((noun for noun in map(head_noun, reversed(names)) if noun), None)
     main = holder is None or (len(names) <= 2 and holder in route.subject)
-    nouns = set(subject[-2:] if main else [holder])
+    nouns = set(subject[-1:] if main else [holder])
     if schema_name and (noun := head_noun(schema_name)):
         nouns.add(noun)
     if not PEOPLE.isdisjoint(nouns):
         nouns.add("user")
-    return Shape(route, slot, sent, frozenset(noun for noun in nouns if noun), main)
+    modifier = next((noun for noun in subject[-2:-1] if main and noun not in nouns), None)
+    return Shape(route, slot, sent, frozenset(filter(None, (*nouns, modifier))), main, modifier=modifier)
 
 
 def offer_of(shape: Shape, name: str | None, kind: str | None) -> Offer:

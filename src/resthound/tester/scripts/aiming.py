@@ -1,6 +1,6 @@
 """Valid requests to an operation that already works: aimed at what coverage lacks, else just different."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from resthound.coverage.criteria import ERRONEOUS, INPUTS, Criterion, Item
 from resthound.model.slots import Location, Slot

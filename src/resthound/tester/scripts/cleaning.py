@@ -17,7 +17,7 @@ def leftovers(campaign: Campaign) -> list[Entity]:
     return [
         entity
         for entity in reversed(campaign.pool.created)
-        if entity in removable and removable.isdisjoint(list(entity.lineage())[1:])
+        if entity in removable and removable.isdisjoint(entity.lineage[1:])
     ]
 
 
@@ -48,5 +48,5 @@ def clean_up(campaign: Campaign) -> Script[None]:
             refused.append(entity)
     for entity in refused:  # a server that does not cascade wants the contents deleted first
         for inner in reversed(list(campaign.pool.created)):
-            if not inner.gone and entity in inner.lineage():
+            if not inner.gone and entity in inner.lineage:
                 yield from _remove(campaign, inner)

@@ -1,7 +1,8 @@
 """Spoils one thing in a request that worked. The mutation agent learns which ways pay on this server."""
 
-from dataclasses import replace
 from functools import lru_cache
+
+from msgspec.structs import replace
 
 from resthound.model.constraints import Present
 from resthound.model.slots import BODY, Location, Slot
@@ -11,7 +12,7 @@ from resthound.tester.campaign import Campaign, Script
 from resthound.tester.drafts import Draft
 from resthound.tester.filling import Wish
 from resthound.tester.forms import Form
-from resthound.tester.mutations import ENVELOPE, MUTATIONS, Mutation, mutate, mutations_for
+from resthound.tester.mutations import ENVELOPE, MUTATIONS, Mutation, may_be_fatal, mutate, mutations_for
 from resthound.tester.routes import Role
 from resthound.tester.scripts.reaching import attempt, is_live
 from resthound.tester.scripts.twins import Rerun, history_of_target
@@ -120,7 +121,8 @@ def spoil(campaign: Campaign, standing: Standing, base: Draft) -> Draft | None:
     options: list[tuple[Slot | None, str, float, Mutation | None]] = []
     for site, mutations in random.choices(slots, k=_SAMPLED) if slots else ():
         mutation = random.choice(mutations)
-        options.append((site, mutation.name, mutation.prior, mutation))
+        if campaign.guard.late or not may_be_fatal(site, mutation):
+            options.append((site, mutation.name, mutation.prior, mutation))
     options += [(None, name, prior, None) for name, prior, _ in random.sample(ENVELOPE, 2 if slots else 6)]
 
     def promise(option: tuple[Slot | None, str, float, Mutation | None]) -> float:

@@ -1,8 +1,9 @@
 """Gets a first success from an operation: producers first, to any depth, then what each refusal teaches."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from resthound.model.slots import BODY, Location, Slot
 from resthound.tester.campaign import Campaign, Script

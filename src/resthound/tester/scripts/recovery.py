@@ -2,7 +2,8 @@
 
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from resthound.model.http import NoResponse, Silence
 from resthound.model.slots import BODY, walk

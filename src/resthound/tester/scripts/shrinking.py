@@ -1,6 +1,6 @@
 """Finds a short case for a new fault. A smaller case counts only if it fails with the same cause."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from resthound.model.http import ABSENT
 from resthound.model.slots import Location, Slot, value_at, walk

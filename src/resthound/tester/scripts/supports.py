@@ -1,7 +1,8 @@
 """Builds a chain of requests on a new resource that is odd, or that is deleted from under it."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from resthound.model.slots import Slot
 from resthound.tester.campaign import Campaign, Script

@@ -1,7 +1,8 @@
 """Sends items of advised test data, and notes where the status is not the one expected."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from resthound.model.hints import Mismatch, Trial
 from resthound.model.http import ABSENT, is_json

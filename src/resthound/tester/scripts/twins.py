@@ -1,7 +1,8 @@
 """Runs earlier requests again so that they make new resources, the twins of those they made the first time."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from resthound.model.steps import Intent
 from resthound.tester.campaign import Campaign, Script

@@ -1,7 +1,8 @@
 """Moves from one request to the next on the same resources."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from resthound.model.steps import Intent
 from resthound.tester.campaign import Campaign, Script
@@ -35,7 +36,7 @@ def next_route(campaign: Campaign, previous: Route, entity: Entity, *, deleting:
 
 
 def involves(draft: Draft, focus: Sequence[Entity]) -> bool:
-    return any(entity in focus for pick in draft.picks.values() for entity in pick.entity.lineage())
+    return any(entity in focus for pick in draft.picks.values() for entity in pick.entity.lineage)
 
 
 def using(campaign: Campaign, route: Route, focus: Sequence[Entity], *, deleted: bool = False) -> Draft | None:

@@ -5,14 +5,14 @@ from typing import Any
 from resthound.model.api import Schema
 from resthound.model.http import ABSENT
 from resthound.model.slots import Slot
-from resthound.spec.schemas import Schemas
+from resthound.spec.schemas import ANYTHING, Schemas
 from resthound.spec.validation import Validator
 from resthound.tester.values.keywords import choices_of, fits, types_of
 from resthound.tester.values.patterns import text_matching
 from resthound.tester.values.scalars import Chance, random_number, random_string
 
-ANY: Schema = {}
-_CHECKED_AFTERWARDS = ("oneOf", "anyOf", "not", "if", "dependentSchemas", "contains", "propertyNames")
+_NO_PROPERTIES: Schema = {}
+_CHECKED_AFTERWARDS = frozenset({"oneOf", "anyOf", "not", "if", "dependentSchemas", "contains", "propertyNames"})
 _DEEPEST_OPTIONAL = 5
 _DEEPEST = 24  # only a schema that requires itself gets this far
 _MOST_ITEMS = 1000
@@ -49,6 +49,7 @@ class Generator:
         self.validator = validator
         self.chance = chance
         self._merged: dict[tuple[int, ...], tuple[tuple[Schema, ...], Schema]] = {}
+        self._writable: dict[int, tuple[Schema, list[str]]] = {}
         self._room = 0
 
     def value(self, schema: Schema, slot: Slot, guide: Guide) -> Any:
@@ -69,7 +70,7 @@ class Generator:
         if depth > _DEEPEST or self._room < -20 * _ROOM:
             return None
         flat = self.schemas.flatten(schema)
-        if not any(keyword in flat for keyword in _CHECKED_AFTERWARDS):
+        if _CHECKED_AFTERWARDS.isdisjoint(flat):
             return self._plain(flat, slot, guide, depth)
         value = None
         for attempt in range(12 if depth < 3 else 4):
@@ -90,7 +91,7 @@ class Generator:
             filled = [part for part in flat[keyword] if types_of(self.schemas.flatten(part)) != ("null",)]
             flat = self._alternative(flat, keyword, random.choice(filled or flat[keyword]))
         if "if" in flat and attempt:
-            taken = (flat["if"], flat.get("then", ANY)) if attempt % 2 else (flat.get("else", ANY),)
+            taken = (flat["if"], flat.get("then", ANYTHING)) if attempt % 2 else (flat.get("else", ANYTHING),)
             return self.merged(flat, *taken)
         return flat
 
@@ -127,8 +128,10 @@ class Generator:
         return random_string(schema, self.chance)
 
     def _object(self, schema: Schema, slot: Slot, guide: Guide, depth: int) -> dict[str, Any]:
-        declared = schema.get("properties", {})
-        writable = [name for name, part in declared.items() if self._is_writable(part)]
+        declared = schema.get("properties", _NO_PROPERTIES)
+        if id(declared) not in self._writable:  # the properties are kept, so that their id stays theirs
+            self._writable[id(declared)] = declared, [name for name in declared if self._is_writable(declared[name])]
+        writable = self._writable[id(declared)][1]
         names = [name for name in schema.get("required", ()) if name in writable or name not in declared]
         roomy = depth < _DEEPEST_OPTIONAL and self._room > 0
         for name in writable:
@@ -153,7 +156,7 @@ class Generator:
         name, mapping = discriminator.get("propertyName"), discriminator.get("mapping") or {}
         if name in value and isinstance(value[name], str) and value[name] not in mapping:
             own = [tag for tag, target in mapping.items() if self.schemas.flatten({"$ref": target}) is schema]
-            allowed = self.schemas.flatten(schema.get("properties", {}).get(name, ANY))
+            allowed = self.schemas.flatten(schema.get("properties", {}).get(name, ANYTHING))
             value[name] = next((tag for tag in own or mapping if fits(allowed, tag)), value[name])
         return value
 
@@ -164,14 +167,14 @@ class Generator:
     def _new_property(self, schema: Schema) -> tuple[str, Schema]:
         for pattern, part in schema.get("patternProperties", {}).items():
             return text_matching(pattern, self.chance.random, 1), part
-        names = self.schemas.flatten(schema.get("propertyNames", ANY))
+        names = self.schemas.flatten(schema.get("propertyNames", ANYTHING))
         listed = choices_of(names)
         name = self.chance.random.choice(listed) if listed else random_string(names, self.chance)
         return str(name), _other_properties(schema)
 
     def _array(self, schema: Schema, slot: Slot, guide: Guide, depth: int) -> list[Any]:
         parts = list(schema.get("prefixItems", ()))
-        item = schema.get("items", ANY)
+        item = schema.get("items", ANYTHING)
         if "contains" in schema:
             parts += [self.merged(item, schema["contains"])] * min(schema.get("minContains", 1), _MOST_ITEMS)
         roomy = (guide.wants_items and depth < _DEEPEST_OPTIONAL and self._room > 0) or guide.insists(slot.child(0))
@@ -200,7 +203,7 @@ class _Varied(Guide):
 
 def _other_properties(schema: Schema) -> Schema:
     part = schema.get("additionalProperties")
-    return part if isinstance(part, dict) and "not" not in part else ANY
+    return part if isinstance(part, dict) and "not" not in part else ANYTHING
 
 
 def _tag(flat: Schema, chosen: Schema) -> Schema:
@@ -210,4 +213,4 @@ def _tag(flat: Schema, chosen: Schema) -> Schema:
         if target == chosen.get("$ref"):
             name = discriminator["propertyName"]
             return {"required": [name], "properties": {name: {"const": tag}}}
-    return ANY
+    return ANYTHING
