@@ -79,6 +79,31 @@ def test_a_common_secret_is_masked_where_it_is_a_password():
     assert masked.request.json() == {"name": "admin", "password": MASK}
 
 
+@pytest.mark.parametrize("secret", ["abc", "7", "1234", "admin"])
+@pytest.mark.parametrize(
+    "echo",
+    [
+        '{"headers": {"Authorization": "Bearer @", "X-Api-Key": ["@"]}}',
+        r'{"body": "{\"password\": \"@\"}"}',
+        "invalid token '@'",
+        "<a href='/next?api_key=@&page=2'>",
+        "/login?next=%2F%3Ftoken%3D@",
+    ],
+)
+def test_a_very_short_secret_is_masked_where_it_is_named_as_one(secret, echo):
+    masked = Redactor(secrets=[secret]).exchange(exchange(reply=f"{echo.replace('@', secret)} for {secret}"))
+    assert masked.response.text == f"{echo.replace('@', MASK)} for {secret}"
+
+
+def test_a_short_secret_that_is_no_word_is_masked_wherever_it_stands_alone():
+    assert Redactor(secrets=["k3y9"]).text("k3y9 is unknown, unlike k3y99") == f"{MASK} is unknown, unlike k3y99"
+
+
+def test_a_masked_number_leaves_json_readable():
+    masked = Redactor(secrets=["1234"]).exchange(exchange(reply={"pin": 1234, "id": 1234, "token": 1234.5}))
+    assert masked.response.json() == {"pin": MASK, "id": 1234, "token": 1234.5}
+
+
 def test_a_generated_password_is_kept_for_replay():
     sent = exchange(1, "POST /login", 500, body={"password": "{0}"})
     assert Redactor().exchange(sent, generated=True) == sent

@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import lru_cache
 from typing import Final
 from urllib.parse import quote, quote_plus
 
@@ -16,6 +17,15 @@ _COMMON = re.compile(
     r"|postgres|public|private|system|manager|service|client|customer|welcome|master|access|session|username|string",
     re.IGNORECASE,
 )
+# Letters mixed with digits or signs are no word, so four of them are as rare as a longer secret.
+_MIXED = re.compile(r"(?=.*[A-Za-z])(?=.*[^A-Za-z])\S{4,}")
+# What stands before a secret where a server echoes a header, a URL or a field, or names it in a message.
+_INTRODUCTION = re.compile(
+    rb"(?:bearer|basic|authorization|token|secret|pass(?:word|wd|phrase)|pwd|\bpin|(?:api|access|auth|secret)[-_ ]?key)"
+    rb"""(?:[\s"'\\:=>\[]|%20|%3[AD]){1,8}\Z""",
+    re.IGNORECASE,
+)
+_BARE_VALUE = re.compile(rb'[^\\]":\s*\Z')
 # Tokens seen in traffic come and go, and a fuzzer invents them without end.
 _LEARNED_KEPT = 24
 _LONGEST_TOKEN = 16 << 10
@@ -26,7 +36,7 @@ class Secrets:
     """Every table is replaced, never edited, because secrets are added on one thread and masked on another."""
 
     def __init__(self) -> None:
-        self.common: frozenset[bytes] = frozenset()  # masked only as the value of a password-like field
+        self.common: frozenset[bytes] = frozenset()  # masked only where something says that a secret follows
         self._given: tuple[bytes, ...] = ()
         self._learned: tuple[bytes, ...] = ()
         self._words: dict[bytes, re.Pattern[bytes]] = {}
@@ -41,7 +51,7 @@ class Secrets:
             return
         escaped = json.dumps(secret)[1:-1]
         spellings = {raw, *(text.encode() for text in (escaped, escaped.replace("/", "\\/"), *_quoted(raw)))}
-        if len(secret) < _SHORT or _COMMON.fullmatch(secret):
+        if (len(secret) < _SHORT and not _MIXED.fullmatch(secret)) or _COMMON.fullmatch(secret):
             self.common |= spellings
         elif len(secret) < _LONG:
             self._words = self._words | {word: _whole_word(word) for word in spellings}
@@ -60,11 +70,26 @@ class Secrets:
             for word, pattern in self._words.items():
                 if word in data:
                     data = pattern.sub(MASK_BYTES, data)
+            for word in self.common:
+                if word in data:
+                    data = _ending_a_word(word).sub(_masked_if_introduced, data)
         return data
 
 
 def _quoted(raw: bytes) -> tuple[str, ...]:
     return quote(raw), quote(raw, safe=""), quote_plus(raw)
+
+
+@lru_cache(maxsize=64)
+def _ending_a_word(word: bytes) -> re.Pattern[bytes]:
+    return re.compile(re.escape(word) + rb'(?![A-Za-z0-9]|[-_.][A-Za-z0-9]|":)')
+
+
+def _masked_if_introduced(found: re.Match[bytes]) -> bytes:
+    before = found.string[max(found.start() - 40, 0) : found.start()]
+    if not _INTRODUCTION.search(before):
+        return found[0]
+    return b'"%s"' % MASK_BYTES if _BARE_VALUE.search(before) else MASK_BYTES  # JSON stays JSON
 
 
 def _whole_word(word: bytes) -> re.Pattern[bytes]:
