@@ -1,0 +1,15 @@
+about: EvoMaster 6 as a black box, from the jar that EVOMASTER_JAR names
+source: https://github.com/WebFuzzing/EvoMaster
+backends: [local]
+command:
+  - java
+  - -jar
+  - ${EVOMASTER_JAR}
+  - --blackBox=true
+  - --schema=${SPEC_PATH}
+  - --base=http://${TARGET_HOST}:${TARGET_PORT}  # it takes the base path from the spec
+  - --seed=${RANDOM_SEED}
+  - --maxTime=${TIME_BUDGET_SECONDS}s
+  - --ssrf=false  # that check makes the system call a listener outside the run
+  - --showProgress=false
+cwd: ${WORK_DIR}
