@@ -14,6 +14,7 @@ from resthound.model.http import Silence
 from resthound.store.reader import Recording
 from resthound.store.redaction import MASK
 from tests.support.cli import resthound
+from tests.support.traffic import exchange, recording_of
 from tests.support.wire import GET, OK, PATIENCE, RecordCommand, answering, dial, scripted_server, wait_until
 
 FETCH = """import os, urllib.request as u
@@ -178,7 +179,7 @@ def test_its_own_logins_are_neither_counted_nor_recorded(out, tmp_path):
 
 
 def test_a_mistake_leaves_an_earlier_recording_alone(url, out):
-    out.write_text("precious")
+    earlier = recording_of(out, [exchange(1)]).read_bytes()
     mistakes = {
         (): "--force",
         ("--force", "--listen", url.rpartition(":")[2]): "cannot listen",
@@ -189,6 +190,12 @@ def test_a_mistake_leaves_an_earlier_recording_alone(url, out):
     for flags, message in mistakes.items():
         [line] = resthound("record", "--url", url, "--out", out, *flags, expect=2).stderr.splitlines()
         assert message in line
+    assert out.read_bytes() == earlier
+
+
+def test_force_replaces_nothing_but_a_recording(url, out):
+    out.write_text("precious")
+    assert "is not a recording" in resthound("record", "--url", url, "--out", out, "--force", expect=2).stderr
     assert out.read_text() == "precious"
 
 

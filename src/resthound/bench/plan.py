@@ -14,6 +14,7 @@ from resthound.model.errors import UsageError, nearest
 from resthound.model.experiment import Experiment, Program, System, Tool
 from resthound.model.text import one_line, parse_duration
 from resthound.spec.documents import parse_document
+from resthound.store.user_files import read_file
 from resthound.triage.payload import parse_payload
 from resthound.triage.settings import PayloadSettings
 from resthound.triage.strategies import STRATEGIES
@@ -35,10 +36,7 @@ def read_plan(path: Path) -> Plan:
 
 
 def read_document(path: Path) -> Any:
-    try:
-        return parse_document(path.read_bytes(), str(path))
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+    return parse_document(read_file(path), str(path))
 
 
 def plan_from(document: Any, place: str, folder: Path) -> Plan:

@@ -11,7 +11,6 @@ from resthound.model.code import CodeSample, Count
 from resthound.model.errors import UsageError
 from resthound.model.http import BODY_LIMIT, Exchange, Headers, NoResponse, Outcome, Request, Response, Silence
 
-SQLITE_MARK = b"SQLite format 3\0"
 COVERAGE_SCALE = 10_000  # RESTgym keeps shares, not counts
 
 _INTERACTIONS = """

@@ -9,6 +9,7 @@ from typing import Annotated, Any, TypeAlias
 import typer
 from typer.core import TyperCommand, TyperGroup
 
+from resthound.cli.overwriting import check_outputs
 from resthound.cli.settings_file import ACCUMULATING, FILE_NAMES, CommandPath, Flag, SettingsFile
 from resthound.model.errors import UsageError
 
@@ -46,7 +47,10 @@ class ConfigurableCommand(TyperCommand):
             ctx.default_map = {self.by_key[key].name: value for key, value in values.items()}
             earlier = [f"--{key}={item}" for key in ACCUMULATING if key in given for item in values.get(key, ())]
             args = earlier + args
-        return super().parse_args(ctx, args)
+        rest = super().parse_args(ctx, args)
+        files = {key: ctx.params.get(it.name) for key, it in self.by_key.items() if _flag(key, it).is_path}
+        check_outputs(files | {"config": path})
+        return rest
 
 
 def make_configurable(app: typer.Typer) -> None:

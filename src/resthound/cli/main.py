@@ -68,6 +68,8 @@ def run(app: typer.Typer, arguments: list[str] | None = None) -> int:
         return _fail(str(error))
     except typer.TyperException as error:
         return _fail(_usage_line(error))
+    except MemoryError:
+        return _fail("there is not enough memory for this input")
     except (KeyboardInterrupt, typer.Abort):
         return 130
     except (OSError, SystemExit) as error:

@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from resthound.jobs.user_files import expanded, read_document
+from resthound.jobs.user_files import read_document
 from resthound.model.errors import UsageError, nearest
+from resthound.model.variables import expand_all
 from resthound.net.urls import is_url
 
 FILE_NAMES = ("resthound.yaml", "resthound.yml")
@@ -80,7 +81,7 @@ class SettingsFile:
         return {key: self._spelt(flags[key], values, given.get(key)) for key, values in chosen.items() if values}
 
     def _api(self, wanted: str | None) -> dict[CommandPath, dict[str, Any]]:
-        name = wanted or expanded(self._default_api, f"{self.path}: api")
+        name = wanted or expand_all(self._default_api, {}, f"{self.path}: api")
         if not name:
             return next(iter(self.apis.values())) if len(self.apis) == 1 else {}
         if str(name) not in self.apis:
@@ -117,7 +118,7 @@ class SettingsFile:
         return dict(value or {})
 
     def _spelt(self, flag: Flag, values: list[Any], given: Any) -> str | list[str]:
-        values = expanded(values, f"{self.path}: {flag.key}")
+        values = expand_all(values, {}, f"{self.path}: {flag.key}")
         if not flag.many:
             if isinstance(values[0], list | dict) and flag.key != "auth":
                 raise UsageError(f"{self.path}: {flag.key} takes a single value")

@@ -10,12 +10,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from resthound.jobs.user_files import expanded, read_document
+from resthound.jobs.user_files import read_document
 from resthound.model.api import Api, SecurityScheme
 from resthound.model.auth import Credential, Pairs
 from resthound.model.errors import UsageError
 from resthound.model.http import Headers, Request
 from resthound.model.slots import Location
+from resthound.model.variables import expand_all
 from resthound.net.auth_settings import basic_header, bearer_header, oauth2_login, parse_auth, parse_header
 from resthound.net.fields import checked_header
 from resthound.net.identity import calls_of, looks_secret, secrets_of
@@ -141,7 +142,7 @@ def _read_auth(auth: Path | str | Mapping[str, Any] | Sequence[Any] | None) -> t
         except ValueError:
             raise UsageError("--auth takes a file, or valid JSON") from None
     if isinstance(auth, str | Path):
-        return parse_auth(expanded(read_document(Path(auth)), str(auth)), str(auth))
+        return parse_auth(expand_all(read_document(Path(auth)), {}, str(auth)), str(auth))
     return parse_auth(auth if isinstance(auth, Mapping) else list(auth), "auth")
 
 

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
+from resthound.jobs.user_files import read_document
 from resthound.model.errors import UsageError
-from resthound.spec.documents import parse_document
 from resthound.store.reader import Recording
 from resthound.summary.recording import summarise
 from resthound.summary.results import Summary
@@ -16,7 +15,7 @@ from resthound.triage.rules import parse_rules
 from resthound.triage.settings import DEFAULT_STRATEGY
 from resthound.triage.strategies import check_strategy
 
-__all__ = ["AnalysisSettings", "Summary", "analyse", "analysis_settings", "read_file", "write_baseline"]
+__all__ = ["AnalysisSettings", "Summary", "analyse", "analysis_settings", "write_baseline"]
 
 
 def analysis_settings(
@@ -34,8 +33,8 @@ def analysis_settings(
         strategy=check_strategy(strategy),
         target=target,
         payload=parse_payload(payload, "the options") if set(payload.values()) != {None} else None,
-        rules=parse_rules(_document(rules), str(rules)) if rules else (),
-        baseline=parse_baseline(_document(baseline), strategy, str(baseline)) if baseline else frozenset(),
+        rules=parse_rules(read_document(rules), str(rules)) if rules else (),
+        baseline=parse_baseline(read_document(baseline), strategy, str(baseline)) if baseline else frozenset(),
     )
 
 
@@ -55,20 +54,9 @@ def write_baseline(summary: Summary, path: Path) -> None:
         raise UsageError(f"cannot write {path}: {error.strerror}") from None
 
 
-def read_file(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}") from None
-
-
-def _document(path: Path) -> Any:
-    return parse_document(read_file(path), str(path))
-
-
 def _is_baseline(path: Path) -> bool:
     try:
-        document = _document(path)
+        document = read_document(path)
     except UsageError:
         return False
     return isinstance(document, dict) and {"version", "faults"} <= set(document)

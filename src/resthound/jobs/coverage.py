@@ -19,6 +19,7 @@ from resthound.model.text import decode_file
 from resthound.net.urls import BaseUrl
 from resthound.report.coverage_text import CODE_MEASURES
 from resthound.store.reader import Recording
+from resthound.store.user_files import opening_of
 from resthound.summary.recording import summarise
 from resthound.summary.results import CodeSummary
 from resthound.summary.settings import AnalysisSettings
@@ -86,11 +87,7 @@ def _open(path: Path, spec: str | None, url: str | None, stack: ExitStack) -> tu
 
 
 def _is_json(path: Path) -> bool:
-    try:
-        with path.open("rb") as file:
-            return decode_file(file.read(256)).lstrip().startswith("{") or path.suffix.lower() == ".har"
-    except OSError:
-        return False  # opening it as a recording says why
+    return path.suffix.lower() == ".har" or decode_file(opening_of(path)).lstrip().startswith("{")
 
 
 def _other_specs(stored: dict[str, SpecSource], chosen: SpecSource) -> tuple[str, ...]:

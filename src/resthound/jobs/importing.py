@@ -21,6 +21,7 @@ from resthound.model.traces import Span
 from resthound.net.urls import BaseUrl
 from resthound.store import schema
 from resthound.store.redaction import Redactor
+from resthound.store.user_files import TRAFFIC_BYTES, opening_of, read_file
 from resthound.store.writer import RecordingWriter, check_free
 
 
@@ -54,13 +55,13 @@ def import_traffic(
 ) -> Imported:
     """`source` is a HAR file or RESTgym's results.db. `out` appears, or is replaced, only if all of it succeeds."""
     source, out = Path(source), Path(out)
-    check_free(out, overwrite)
     if out.resolve() in (Path(path).resolve() for path in (source, *traces, *filter(None, [spec]))):
         raise UsageError(f"{out} is one of the files to import", hint="give --out another name")
+    check_free(out, overwrite)
     base_url = BaseUrl.parse(url) if url else None
     api, documents = open_spec(spec) if spec else (None, None)
     traffic = _read_traffic(source, api, base_url, target)
-    spans = [span for path in traces for span in read_spans(_read(Path(path)), str(path))]
+    spans = [span for path in traces for span in read_spans(read_file(Path(path), TRAFFIC_BYTES), str(path))]
     settings = {
         key: value for key, value in {"source": "import", "url": traffic.url, "target": target}.items() if value
     }
@@ -83,22 +84,14 @@ def import_traffic(
     return imported
 
 
-def _read(path: Path, size: int = -1) -> bytes:
-    try:
-        with path.open("rb") as file:
-            return file.read(size)
-    except OSError as error:
-        raise UsageError(f"{path}: {(error.strerror or 'cannot be read').lower()}") from None
-
-
 def _read_traffic(source: Path, api: Api | None, url: BaseUrl | None, target: str | None) -> _Traffic:
-    if source.is_file() and _read(source, len(restgym.SQLITE_MARK)) == restgym.SQLITE_MARK:
+    if opening_of(source).startswith(schema.SQLITE_MARK):
         samples = restgym.read_code_samples(source, target or "api")
         scaled = f"RESTgym keeps code coverage as shares, so its counts here are parts of {restgym.COVERAGE_SCALE:,}."
         return _Traffic(
             restgym.read_exchanges(source), str(url) if url else None, (scaled,) if samples else (), samples
         )
-    har = parse_har(_read(source), str(source))
+    har = parse_har(read_file(source, TRAFFIC_BYTES), str(source))
     left_out = ", ".join(f"{count} that {reason}" for reason, count in har.left_out.items())
     if not har.exchanges:
         raise UsageError(f"{source} holds no request to import" + (f" (entries: {left_out})" if left_out else ""))

@@ -9,11 +9,12 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from resthound.jobs.analysis import read_file
 from resthound.model.errors import UsageError
 from resthound.stats.agreement import Confusion
 from resthound.store.experiments import ExperimentFolder
 from resthound.store.reader import Recording
+from resthound.store.schema import is_recording
+from resthound.store.user_files import read_file
 from resthound.summary import pairs
 from resthound.summary.labels import describe, read_sheet, read_truth, sheet
 from resthound.summary.pairs import Groupings, Pair
@@ -37,6 +38,8 @@ def sample(
     """Writes the sheet, and gives the number of pairs. It names recordings relative to itself."""
     if out.exists() and not overwrite:
         raise UsageError(f"{out} exists, and may hold labels", hint="choose another name, or add --force")
+    if is_recording(out):
+        raise UsageError(f"{out} is a recording", hint="give the sheet another name")
     rows = []
     for position, path in enumerate(dict.fromkeys(path for source in sources for path in _recordings(source))):
         with Recording(path) as recording:

@@ -19,6 +19,8 @@ from resthound.report.scripts.literals import identifier
 from resthound.report.scripts.writing import FIRST_LINE, script_of
 from resthound.store.experiments import ExperimentFolder
 from resthound.store.reader import Recording
+from resthound.store.schema import SQLITE_MARK
+from resthound.store.user_files import opening_of
 from resthound.summary.experiment import ExperimentSummary, summarise_experiment
 from resthound.summary.recording import AnalysisSettings, summarise
 
@@ -36,7 +38,6 @@ SUFFIXES: Final = {
 }
 
 _Text: TypeAlias = str | Iterable[str]
-_SQLITE = b"SQLite format 3\0"
 _OF_EXPERIMENT = ("html", "json", "csv", "markdown", "svg")
 
 
@@ -121,7 +122,7 @@ def _wfc(findings: Findings, out: Path | None) -> str:
     script, name = script_of(findings), f"test_{identifier(out.stem) if out else 'api'}.py"
     if out and not _is_stream(out):
         beside = out.with_name(name)
-        if beside.exists() and not _starts_with(beside, FIRST_LINE.encode()):
+        if beside.exists() and not opening_of(beside).startswith(FIRST_LINE.encode()):
             raise UsageError(f"the report's tests would replace {beside}", hint="give -o another name")
         _write(beside, script.text)
     return wfc.wfc(findings, script, name)
@@ -156,19 +157,11 @@ def _is_stream(path: Path) -> bool:
     return path.exists() and not path.is_file()
 
 
-def _starts_with(path: Path, opening: bytes) -> bool:
-    try:
-        with path.open("rb") as file:
-            return file.read(len(opening)) == opening
-    except OSError:
-        return False
-
-
 def _check_replaceable(out: Path, source: Path) -> None:
     if out.is_dir():
         raise UsageError(f"{out} is a folder", hint="give -o the name of a file")
     is_result = out.name in ("experiment.json", "run.json") and out.resolve().is_relative_to(source.resolve())
-    if out.is_file() and (is_result or _starts_with(out, _SQLITE)):
+    if out.is_file() and (is_result or opening_of(out).startswith(SQLITE_MARK)):
         raise UsageError(f"{out} holds recorded results, which a report would replace", hint="give -o another name")
 
 

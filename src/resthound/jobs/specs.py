@@ -1,5 +1,6 @@
 """Opens a description from a file or a URL."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -7,9 +8,9 @@ from resthound.model.api import Api, SpecSource
 from resthound.model.errors import UsageError
 from resthound.model.http import Headers
 from resthound.net.tls import Tls
-from resthound.spec.documents import SIZE_LIMIT
 from resthound.spec.loading import load
 from resthound.spec.references import is_url, origin_of
+from resthound.store.user_files import read_file
 
 
 def open_spec(
@@ -32,16 +33,9 @@ def open_spec(
 
 
 def _read_file(path: Path, *, named_by_user: bool) -> bytes:
-    try:
-        if path.is_dir():
-            raise UsageError(f"{path}: this is a folder", hint="name the OpenAPI document in it")
-        # The user may pipe a spec in, but a $ref to a pipe or a device could block for ever.
-        if not named_by_user and path.exists() and not path.is_file():
-            raise UsageError(f"{path}: not a regular file")
-        with path.open("rb") as file:
-            return file.read(SIZE_LIMIT + 1)
-    except FileNotFoundError:
-        hint = "give a file, or a URL that starts with http:// or https://" if named_by_user else None
-        raise UsageError(f"{path}: no such file", hint=hint) from None
-    except OSError as error:
-        raise UsageError(f"{path}: cannot be read: {error.strerror}") from None
+    if named_by_user and not os.path.lexists(path):
+        raise UsageError(f"{path}: no such file", hint="give a file, or a URL that starts with http:// or https://")
+    # The user may pipe a spec in, but a $ref to a pipe or a device could block for ever.
+    if not named_by_user and path.exists() and not path.is_file():
+        raise UsageError(f"{path}: not a regular file")
+    return read_file(path)

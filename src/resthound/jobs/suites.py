@@ -71,9 +71,7 @@ class Suite:
 
 def _check_replaceable(path: Path) -> None:
     """In `pytest --resthound test_api.py` the flag takes the test file as its value."""
-    check_free(path, overwrite=True)
-    if path.exists():
-        try:
-            Recording(path).close()
-        except UsageError:
-            raise UsageError(f"{path} exists and is not a recording", hint="write --resthound=suite.rec") from None
+    try:
+        check_free(path, overwrite=True)
+    except UsageError as error:
+        raise UsageError(error.message, hint="write --resthound=suite.rec") from None

@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Final
 
 from resthound.model.errors import UsageError
+from resthound.store.user_files import opening_of
 
+SQLITE_MARK: Final = b"SQLite format 3\0"
 APPLICATION_ID: Final = int.from_bytes(b"RHnd")
 
 # Entry N takes a file from version N to N + 1. A released entry is never edited.
@@ -64,6 +66,12 @@ def unreadable(path: Path, error: Exception) -> UsageError:
     if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_NOTADB:
         return _foreign(path)
     return UsageError(f"{path}: the recording is damaged or cannot be read ({error})")
+
+
+def is_recording(path: Path) -> bool:
+    """By its header alone, so that a damaged or a newer one counts too."""
+    opening = opening_of(path)
+    return opening.startswith(SQLITE_MARK) and opening[68:72] == APPLICATION_ID.to_bytes(4)
 
 
 def version_of(database: sqlite3.Connection, path: Path) -> int:

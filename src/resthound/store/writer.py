@@ -205,6 +205,8 @@ def check_free(path: Path, overwrite: bool) -> None:
         raise UsageError(f"{path}: cannot write the recording: {error.strerror}") from None
     if taken and not regular:
         raise UsageError(f"{path} is not a regular file", hint="give the recording a file name")
+    if taken and path.stat().st_size and not schema.is_recording(path):
+        raise UsageError(f"{path} exists and is not a recording", hint="choose another name")
     if taken and not overwrite:
         raise UsageError(f"{path} already exists", hint="choose another name, or pass --force to replace it")
 

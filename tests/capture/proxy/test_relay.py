@@ -154,7 +154,7 @@ def test_a_trickling_reply_is_cut_at_the_timeout(rig):
         while peer.send(b"."):
             time.sleep(0.02)
 
-    assert rig.start(trickle, timeout=1).send(GET).rest().endswith(b".")
+    assert rig.start(trickle, timeout=3).send(GET).rest().endswith(b".")
     assert rig.exchange().response.truncated
 
 

@@ -12,8 +12,8 @@ from resthound.capture.traces.sharing import split_shared
 from resthound.model.errors import UsageError
 from resthound.model.text import decode_file
 from resthound.model.traces import Span
+from resthound.store.user_files import TRAFFIC_BYTES
 
-_UNPACKED_LIMIT = 2 << 30
 _ENVELOPES = ("result", "trace", "data", "traces")  # of Jaeger v3, Tempo v2, Jaeger v1, and searches
 _SPACE = re.compile(r"[\s\ufeff\x1a]*")
 
@@ -21,7 +21,7 @@ _SPACE = re.compile(r"[\s\ufeff\x1a]*")
 def read_spans(data: bytes, name: str) -> list[Span]:
     """The spans of OTLP (protobuf, JSON or JSON lines), Jaeger, Tempo or Zipkin data, perhaps gzipped, each once."""
     try:
-        spans = _spans(unpack(data, _UNPACKED_LIMIT) if data.startswith(GZIP_MARK) else data)
+        spans = _spans(unpack(data, TRAFFIC_BYTES) if data.startswith(GZIP_MARK) else data)
     except UnreadableError as error:
         raise UsageError(
             f"{name}: {error}", hint="give traces as OTLP, Jaeger, Tempo or Zipkin v2 saves them"

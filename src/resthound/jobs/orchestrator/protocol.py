@@ -8,6 +8,7 @@ from pathlib import Path
 
 from resthound.model.errors import UsageError
 from resthound.model.text import decode_file
+from resthound.store.user_files import read_file
 
 TOKEN_VARIABLE = "RESTHOUND_TOKEN"
 ZIP = "application/zip"
@@ -30,7 +31,7 @@ class Status:
     id: int
     name: str
     state: State
-    reason: str  # why it failed
+    reason: str  # why it failed, or is held up
     submitted: float  # seconds since the epoch
     runs: int
     valid: int
@@ -45,7 +46,7 @@ class Listing:
 
 def read_token(file: Path | None) -> str:
     """There is no flag for the token itself, since every user of a machine can read command lines."""
-    token = (decode_file(file.read_bytes()) if file else os.environ.get(TOKEN_VARIABLE, "")).strip()
+    token = (decode_file(read_file(file)) if file else os.environ.get(TOKEN_VARIABLE, "")).strip()
     if not (token or file):
         raise UsageError("a token is needed", hint=f"set {TOKEN_VARIABLE}, or give --token-file FILE")
     if not re.fullmatch(r"[!-~]{16,1024}", token):
