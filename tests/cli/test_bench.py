@@ -80,7 +80,7 @@ def test_nothing_outlives_the_orchestrator_and_the_same_command_resumes(tmp_path
     folder = ExperimentFolder(out)
     finished, unfinished = folder.records()
     assert (finished.valid, unfinished.valid) == (True, False)
-    assert folder.recording(unfinished.run).is_file() or number == signal.SIGKILL
+    assert folder.recording(unfinished.run).is_file()
     assert "2 runs, 1 of them done before" in resthound(*command).stderr
     kept, resumed = folder.records()
     assert (kept, resumed.valid, len(resumed.retries)) == (finished, True, 1)

@@ -3,6 +3,7 @@
 import json
 import shutil
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,9 +12,11 @@ from resthound.bench.kubernetes.backend import KubernetesBackend
 from resthound.bench.workloads import Cast
 from resthound.jobs.bench import run_experiment
 from resthound.model.experiment import Ending, Resources, Run, Service, System
+from resthound.store.experiments import ExperimentFolder
 from resthound.store.reader import Recording
+from resthound.summary.experiment import summarise_experiment
 from tests.support.backend_contract import Ears
-from tests.support.cluster import IMAGE, MARKS, in_time, kubectl, namespaces, toy_experiment, toy_system, unique
+from tests.support.cluster import IMAGE, MARKS, in_time, kubectl, namespaces, toy, toy_experiment, toy_system, unique
 
 pytestmark = MARKS
 
@@ -82,6 +85,29 @@ def test_a_crashed_target_comes_back_beside_the_same_recorder_and_a_tool_keeps_i
     assert [(each.service, each.exit_code, each.exchange) for each in record.service_crashes] == [("front", 9, 2)]
     assert [each.status for each in exchanges(folder, record)] == [200, 0, 200]
     assert len((folder.artifacts(record.run) / "bench-tool/starts.jsonl").read_text().splitlines()) == 2
+
+
+def test_what_was_recorded_outlasts_the_recorders_pod(tmp_path):
+    name, folder = unique("toys"), ExperimentFolder(tmp_path / "out")
+
+    def recorded():
+        return [each.summary and each.summary.requests for each in summarise_experiment(folder).runs]
+
+    def take_the_pod_away():
+        try:
+            in_time(lambda: folder.exists and recorded() == [2])
+        finally:
+            kubectl("delete", "pod", "front", "--namespace", *namespaces(name), "--wait=false")
+
+    with ThreadPoolExecutor(1) as pool:
+        taking = pool.submit(take_the_pod_away)
+        run(tmp_path, tools=[toy("toy_tool", "/ok", "/broken", "hang", name="toy")], systems=[toy_system(name)])
+    taking.result()
+
+    (record,) = folder.records()
+    assert record.ending is Ending.DEPLOYMENT_FAILED
+    assert [each.status for each in exchanges(folder, record)] == [200, 500]
+    assert namespaces(name) == []
 
 
 def test_the_cluster_says_why_a_service_does_not_come_up(tmp_path):

@@ -11,7 +11,10 @@ import pytest
 
 from resthound.bench.backend import ARTIFACTS, DATA, Terms, Workload
 from resthound.model.experiment import Program, Run, Service, System
+from resthound.store.mirror import Mirror
+from resthound.store.reader import Recording
 from tests.support.experiments import eventually
+from tests.support.traffic import exchange, recording_of
 
 # Answers each connection with the number of its own starts, which it keeps in its data folder.
 _SERVER = """
@@ -88,8 +91,15 @@ assert os.listdir("{DATA}") == []
 os.mkdir("{ARTIFACTS}/deep")
 shutil.copy("given", "{ARTIFACTS}/deep/copy")
 """
-        process = box.start(self.script(box, "job", code, files={"given": content}))
+        recording_of(tmp_path / "given.rec", [exchange(1), exchange(2)])
+        files = {"given": content, "rec": (tmp_path / "given.rec").read_bytes()}
+        process = box.start(self.script(box, "job", code, files=files))
         assert eventually(lambda: process.exit).code == 0
+        mirror = Mirror(tmp_path / "mirror.rec")
+        mirror.add(box.recorded("job", "rec", mirror.marks))
+        assert box.recorded("job", "rec", mirror.marks) == box.recorded("job", "absent", mirror.marks) == b""
+        with Recording(tmp_path / "mirror.rec") as copy:
+            assert list(copy.exchanges()) == [exchange(1), exchange(2)]
         assert box.read("job", f"{ARTIFACTS}/deep/copy") == content
         assert box.read("job", "absent") is None
         box.collect("job", ARTIFACTS, tmp_path / "out")

@@ -43,9 +43,9 @@ class Server:
 
 
 @contextmanager
-def orchestrator(folder, *flags, port=0, env=None):
+def orchestrator(folder, *flags, port=0, env=None, within=()):
     data, log = folder / "data", folder / "server.log"
-    command = [*RESTHOUND, "bench", "serve", "--data", data, "--listen", str(port), *flags]
+    command = [*within, *RESTHOUND, "bench", "serve", "--data", data, "--listen", str(port), *flags]
     environment = os.environ | {"RESTHOUND_TOKEN": TOKEN} | (env or {})
     with log.open("w") as output, subprocess.Popen(command, stdout=output, stderr=output, env=environment) as process:
         try:

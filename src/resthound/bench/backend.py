@@ -128,8 +128,14 @@ class Sandbox(Layout, Protocol):
     def read(self, workload: str, name: str) -> bytes | None:
         """A file in a workload's home, or None while there is none."""
 
+    def recorded(self, workload: str, name: str, marks: bytes) -> bytes:
+        """Of a recording in a workload's home, the next batch for the `Mirror` that has these marks."""
+
     def collect(self, workload: str, name: str, into: Path) -> None:
-        """Copies out what a folder in a workload's home holds, also after the workload has ended."""
+        """Copies out what a folder in a workload's home holds, also after the workload has ended.
+
+        Each file appears whole or not at all, and a database before its log. A full disk raises OSError.
+        """
 
 
 class Backend(Protocol):

@@ -1,4 +1,4 @@
-"""Adds what only the orchestrator knows to a run's collected recording: crashes and code coverage."""
+"""A run's collected recording: whether it is whole, and what only the orchestrator can add to it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,8 +7,17 @@ from pathlib import Path
 from resthound.bench.blame import Sighting, casualties, killer
 from resthound.model.code import CodeSample
 from resthound.model.experiment import ServiceCrash
+from resthound.store.mirror import PARTIAL
 from resthound.store.reader import Recording
 from resthound.store.writer import RecordingWriter
+
+
+def is_whole(path: Path) -> bool:
+    """False where the last collection came too late, and left only what was copied during the run."""
+    if not path.is_file():
+        return False
+    with Recording(path) as recording:
+        return PARTIAL not in recording.settings
 
 
 def add_crashes(
@@ -34,7 +43,7 @@ def add_crashes(
 
 
 def add_code_samples(path: Path, samples: Sequence[CodeSample]) -> None:
-    if samples:
+    if samples and path.is_file():
         with RecordingWriter.appending(path) as writer:
             for sample in samples:
                 writer.add_code_sample(sample)

@@ -8,8 +8,9 @@ from functools import partial
 from threading import Event
 
 from resthound.bench.backend import ARTIFACTS, Backend, DeploymentError, Terms, Workload
+from resthound.bench.collecting import mirroring
 from resthound.bench.deployment import Deployment
-from resthound.bench.evidence import add_code_samples, add_crashes
+from resthound.bench.evidence import add_code_samples, add_crashes, is_whole
 from resthound.bench.execution import Execution, Tally, Verdict
 from resthound.bench.logs import RunLogs
 from resthound.bench.plan import Plan
@@ -94,11 +95,11 @@ class Attempt:
 
     def _measure(self, deployment: Deployment) -> Verdict:
         with code_sampler(deployment, self._stage.plan.folder) as sampler:
-            verdict = self._record(deployment, sampler)
-            if not verdict[0].valid:
-                return verdict
-            gaps = last_samples(sampler, deployment)
-        add_code_samples(self._stage.folder.recording(self._run), self._samples)
+            try:
+                verdict = self._record(deployment, sampler)
+                gaps = last_samples(sampler, deployment) if verdict[0].valid else []
+            finally:
+                add_code_samples(self._stage.folder.recording(self._run), self._samples)
         return (Ending.UNSAMPLED, gaps[0]) if gaps else verdict
 
     def _record(self, deployment: Deployment, sampler: Sampler) -> Verdict:
@@ -115,12 +116,13 @@ class Attempt:
         with ExitStack() as stack:
             stack.callback(self._collect, deployment, recorder)
             recorder.await_listening()
+            stack.enter_context(mirroring(deployment.box, stage.folder.recording(run)))
             stack.enter_context(sampler.running(self._samples.append, partial(recovering, deployment)))
             stage.watcher.phase(run, "starting the tool")
             tick = partial(stage.watcher.advance, run)
             verdict = Execution(experiment, self._tool, run.seed, tool, deployment, recorder, self._tally, tick).run()
-        if verdict[0].valid and not stage.folder.recording(run).is_file():
-            raise DeploymentError("the recorder left no recording")
+        if verdict[0].valid and not is_whole(stage.folder.recording(run)):
+            raise DeploymentError("the recorder was lost before its whole recording was collected")
         return verdict
 
     def _collect(self, deployment: Deployment, recorder: Recorder) -> None:

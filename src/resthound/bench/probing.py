@@ -3,11 +3,10 @@
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from threading import Lock
 
 from resthound.bench.backend import PROBE, DeploymentError, Sandbox
 from resthound.bench.deployment import Deployment
@@ -22,9 +21,6 @@ from resthound.model.probes import ProbeSettings
 
 _COPY_ATTEMPTS = 3  # an agent may rename a file just as it is copied
 _RETRY_SECONDS = 0.3
-
-# Python's coverage is analysed in this process, and CPython 3.11's parser fails when two threads use it at once.
-_python_parser = Lock()
 
 
 def check_probes(system: System, folder: Path) -> None:
@@ -73,8 +69,7 @@ def _open(name: str, deployment: Deployment, folder: Path, held: ExitStack) -> P
     if not (settings.path or settings.command):
         settings = replace(settings, path=str(mirror))
     probe = held.enter_context(open_probe(name, settings, folder))
-    turn = _python_parser if settings.probe == "python" else nullcontext()
-    return Probe(name, _Mirrored(probe.reader, box, name, mirror, turn))
+    return Probe(name, _Mirrored(probe.reader, box, name, mirror))
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +80,6 @@ class _Mirrored:
     box: Sandbox
     service: str
     mirror: Path
-    turn: AbstractContextManager[object]
 
     def read(self) -> Measures:
         for _ in range(_COPY_ATTEMPTS):
@@ -94,8 +88,7 @@ class _Mirrored:
             except DeploymentError as error:
                 trouble = str(error)
             else:
-                with self.turn:
-                    return self.reader.read()
+                return self.reader.read()
         raise Unreadable(trouble)
 
 

@@ -33,6 +33,7 @@ _MEANINGS = {
     413: "The upload exceeds a limit",
     415: "The upload is not ZIP, YAML or JSON",
     422: "The request or the experiment is ill-formed",
+    507: "The server's disk is full, or fails",
 }
 _BINARY = {"schema": {"type": "string", "contentMediaType": ZIP}}
 _EXPERIMENT = {
@@ -61,7 +62,7 @@ def make_app(queue: Queue, token_digest: bytes) -> FastAPI:
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    for kind in (UsageError, HTTPException, RequestValidationError, ClientDisconnect):
+    for kind in (UsageError, OSError, HTTPException, RequestValidationError, ClientDisconnect):
         app.add_exception_handler(kind, _refuse)
 
     async def authorise(
@@ -75,7 +76,7 @@ def make_app(queue: Queue, token_digest: bytes) -> FastAPI:
         return Health(__version__)
 
     for router in (_all_experiments(queue), _one_experiment(queue)):
-        app.include_router(router, dependencies=[Depends(authorise)], responses=_problems(401))
+        app.include_router(router, dependencies=[Depends(authorise)], responses=_problems(401, 507))
     return app
 
 
@@ -148,6 +149,8 @@ async def _refuse(request: Request, error: Exception) -> JSONResponse:
     code, text, headers = _CODES.get(type(error), 422), str(error), None
     if isinstance(error, HTTPException):
         code, text, headers = error.status_code, error.detail, error.headers
+    elif isinstance(error, OSError):
+        code, text = 507, f"the server cannot use its data folder: {(error.strerror or text).lower()}"
     elif isinstance(error, RequestValidationError):
         text = "; ".join(f"{each['loc'][-1]}: {each['msg']}" for each in error.errors())
     return JSONResponse({"error": one_line(text, 1000)}, code, headers)

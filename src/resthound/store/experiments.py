@@ -3,6 +3,7 @@
 Documents are replaced atomically, so the folder can be read at any moment, and after any kind of death.
 """
 
+import errno
 import fcntl
 import os
 import shutil
@@ -18,6 +19,7 @@ from resthound.model.experiment import Manifest, Run, RunRecord
 
 FORMAT = 1
 RECORDING = "recording.rec"
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 _MANIFEST = "experiment.json"
 _RECORD = "run.json"
 _LOCK = ".lock"
@@ -76,7 +78,15 @@ class ExperimentFolder:
                 raise UsageError(
                     f"another experiment is running in {self.path}", hint="wait for it, or give --out another folder"
                 ) from None
-            yield
+            try:
+                yield
+            except OSError as error:
+                if error.errno not in NO_ROOM:
+                    raise
+                raise UsageError(
+                    f"{error.filename or self.path}: {os.strerror(error.errno).lower()}",
+                    hint="finished runs are kept; make room, and resume",
+                ) from None
 
     def write_manifest(self, manifest: Manifest) -> None:
         _write(self.path / _MANIFEST, msgspec.to_builtins(manifest))

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
+from resthound.model.errors import UsageError
 from resthound.model.experiment import Experiment, Manifest, RunRecord
 from resthound.model.faults import Check
 from resthound.store.experiments import ExperimentFolder
@@ -85,7 +86,10 @@ def _code_share(summary: Summary | None, measure: str) -> float | None:
 
 
 def _summarise_run(record: RunRecord, path: Path, settings: AnalysisSettings) -> RunSummary:
-    if not record.valid and not path.is_file():
-        return RunSummary(record, None, path)
-    with Recording(path) as recording:
-        return RunSummary(record, summarise(recording, settings), path)
+    try:
+        with Recording(path) as recording:
+            return RunSummary(record, summarise(recording, settings), path)
+    except UsageError:
+        if record.valid:
+            raise
+        return RunSummary(record, None, path)  # what ended the attempt may have left no recording, or half of one

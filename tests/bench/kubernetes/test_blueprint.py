@@ -100,6 +100,10 @@ def test_istio_samples_everything_and_is_kept_away_from_the_tool_and_the_recorde
     assert tracing == {"providers": [{"name": "jaeger"}], "randomSamplingPercentage": 100}
     excluded = drawn.named("Pod")["front"]["metadata"]["annotations"]["traffic.sidecar.istio.io/excludeInboundPorts"]
     assert str(drawn.cast.recorder_url.port) in excluded.split(",")
+    named = {part.template["metadata"]["labels"]["service.istio.io/canonical-name"] for part in drawn.parts.values()}
+    assert named == {"front", "Back_End", "db"}
+    proxy = json.loads(drawn.named("Pod")["front"]["metadata"]["annotations"]["proxy.istio.io/config"])
+    assert proxy == {"holdApplicationUntilProxyStarts": True, "tracingServiceName": "CANONICAL_NAME_ONLY"}
     flags = {word.partition("=")[0] for word in drawn.recorder()}
     assert flags & {"--traces-url", "--otlp-port"} == {"--traces-url"}
     tool = drawn.cast.tool(drawn.experiment.tools[0], Launch(1, Budget(5), b"{}", 1))

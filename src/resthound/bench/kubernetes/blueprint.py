@@ -7,7 +7,7 @@ from pathlib import Path
 
 from resthound.bench.backend import Address, Workload
 from resthound.bench.kubernetes import envoy, istio, pods
-from resthound.bench.kubernetes.capacity import Amounts, Manifest, requested, requested_by, total
+from resthound.bench.kubernetes.capacity import Amounts, Manifest, requested, total
 from resthound.bench.kubernetes.settings import ClusterSettings
 from resthound.bench.kubernetes.topology import Part, check_contained, needed, parts_of
 from resthound.bench.plan import RESERVED
@@ -72,12 +72,14 @@ class Blueprint:
 
     def demand(self, tool: Program | None) -> Amounts:
         """What the run's pods request when all are there."""
-        sidecars = [pods.STEWARD_RESOURCES, envoy.RESOURCES if self.system.tracing is Tracing.ENVOY else None]
+        proxy = {Tracing.ENVOY: envoy.RESOURCES, Tracing.ISTIO: istio.RESOURCES}.get(self.system.tracing)
+        sidecars = [pods.STEWARD_RESOURCES, proxy]
         services = self.system.deployed().values() if self._chart is None else ()
         own = [each.resources for each in (*services, self.system.setup, tool) if each]
         amounts = [requested([{"requests": each.requests, "limits": each.limits}, *sidecars]) for each in own]
         for part in self._chart_parts.values():
-            amounts += [requested_by(part.spec)] * part.workload["spec"].get("replicas", 1)
+            containers = [each.get("resources") for each in part.spec["containers"]]
+            amounts += [requested([*containers, proxy])] * part.workload["spec"].get("replicas", 1)
         return total([*amounts, requested([pods.RECORDER_RESOURCES])])
 
     def registry_login(self) -> Manifest | None:
@@ -107,6 +109,8 @@ class Blueprint:
                 listed = self.system.services.get(name)
                 peers = [parts[callee] for callee in listed.calls] if listed else parts.values()
                 envoy.add_sidecar(part, peers, self.namespace, self.address(SPANS), self._settings.envoy_image)
+            if self.system.tracing is Tracing.ISTIO:
+                istio.enrol(part.template, name)
             pods.make_disposable(part.spec, logs_in=self._settings.registry_login is not None)
         return [*objects, *self._around_target(parts[self.target])], parts, attended
 

@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from resthound.bench.backend import DeploymentError
+from resthound.bench.collecting import keep
 from resthound.bench.kubernetes import steward
 
 _PATIENCE = 180.0
@@ -68,21 +69,11 @@ class Remote:
         return b"".join(chunks) if chunks else None
 
     def collect(self, path: str, into: Path) -> None:
-        """A file appears whole or not at all. The pod's names are not trusted to stay inside `into`."""
-        for name in self.ask("files", path=path)[0]["names"]:
-            if name.startswith("/") or ".." in PurePosixPath(name).parts:
-                continue
-            copy, partial = into / name, into / ".partial"
-            try:
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                with partial.open("wb") as file:
-                    sizes = [file.write(chunk) for chunk in self._chunks(f"{path}/{name}")]
-                if sizes:
-                    partial.replace(copy)
-            except OSError as error:
-                raise DeploymentError(f"cannot collect the files of {self._name}: {error}") from None
-            finally:
-                partial.unlink(missing_ok=True)
+        """The pod's names are not trusted to stay inside `into`."""
+        for name in sorted(self.ask("files", path=path)[0]["names"]):
+            parts = PurePosixPath(name).parts
+            if parts and not (name.startswith("/") or ".." in parts):
+                keep(self._chunks(f"{path}/{name}"), into / name, self._name)
 
     def close(self) -> None:
         while self._idle:

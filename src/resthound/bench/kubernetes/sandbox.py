@@ -74,6 +74,12 @@ class KubernetesSandbox:
                 return remote.read(f"{self.home(workload)}/{name}")
         return None
 
+    def recorded(self, workload: str, name: str, marks: bytes) -> bytes:
+        with suppress(PodGoneError):
+            if remote := self._remote(workload):
+                return remote.ask("recorded", marks, path=f"{self.home(workload)}/{name}")[1]
+        return b""
+
     def collect(self, workload: str, name: str, into: Path) -> None:
         """The files of a pod that was taken away went with it."""
         with suppress(PodGoneError):

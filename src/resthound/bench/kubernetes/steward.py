@@ -1,8 +1,8 @@
 """Our sidecar in each pod: it moves files, sends signals and runs the recorder, so that an image needs nothing of ours.
 
 It listens on the pod's loopback, which only the pod and the API's port forwarding can reach. A message is a line of
-JSON followed by `size` bytes, and every order may be repeated safely. It imports only the standard library, to be
-small and to start at once. It also runs as an init container, which holds the workload back until `release`.
+JSON followed by `size` bytes, and every order may be repeated safely. It starts on the standard library alone, to be
+small and quick. It also runs as an init container, which holds the workload back until `release`.
 """
 
 import io
@@ -104,6 +104,11 @@ class Orders:
                 return {"found": True}, file.read(CHUNK)
         except FileNotFoundError:
             return {"found": False}, b""
+
+    def recorded(self, marks: bytes, path: str) -> Message:
+        from resthound.store.mirror import rows_after
+
+        return {}, rows_after(Path(path), marks)
 
     def files(self, _: bytes, path: str) -> Message:
         found = (file for file in Path(path).rglob("*") if file.is_file() and not file.is_symlink())

@@ -4,14 +4,17 @@ import os
 import shutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from resthound.bench.backend import ARTIFACTS, DATA, PROBE, Address, DeploymentError, Observer, Process, Terms, Workload
+from resthound.bench.collecting import keep
 from resthound.bench.local.environments import Environment
 from resthound.bench.local.ports import HOST, reserved_port
 from resthound.bench.local.processes import LocalProcess, scratch_folder
 from resthound.model.experiment import Program, Run, System, Tracing
+from resthound.store.experiments import NO_ROOM
+from resthound.store.mirror import rows_after
 
 _SCRIPTS = (".py", ".js", ".mjs", ".sh", ".rb", ".jar")
 
@@ -110,6 +113,8 @@ class LocalSandbox:
             cwd, env = self._backend.cwd(program), self._backend.environment(program)
             process = LocalProcess(workload.name, program.command, cwd, env, self._observer)
         except (OSError, ValueError) as error:
+            if isinstance(error, OSError) and error.errno in NO_ROOM:  # no other run could start either
+                raise OSError(error.errno, error.strerror, str(self._scratch.parent)) from None
             raise DeploymentError(f"cannot start {workload.name}: {error}") from None
         self._held.callback(process.kill_with_successors)
         return process
@@ -120,13 +125,21 @@ class LocalSandbox:
         except FileNotFoundError:
             return None
 
+    def recorded(self, workload: str, name: str, marks: bytes) -> bytes:
+        return rows_after(self._scratch / workload / name, marks)
+
     def collect(self, workload: str, name: str, into: Path) -> None:
         source = self._scratch / workload / name
         try:
-            for file in source.rglob("*"):
-                if file.is_file() and not file.is_symlink():
-                    copy = into / file.relative_to(source)
-                    copy.parent.mkdir(parents=True, exist_ok=True)
-                    shutil.copyfile(file, copy)
+            files = sorted(file for file in source.rglob("*") if file.is_file() and not file.is_symlink())
         except OSError as error:
             raise DeploymentError(f"cannot collect the files of {workload}: {error}") from None
+        for file in files:
+            keep(_chunks(file), into / file.relative_to(source), workload)
+
+
+def _chunks(path: Path) -> Iterator[bytes]:
+    with suppress(FileNotFoundError), path.open("rb") as file:  # its workload may have renamed it meanwhile
+        yield b""
+        while chunk := file.read(1 << 20):
+            yield chunk

@@ -4,6 +4,7 @@ import json
 import shutil
 from contextlib import closing
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 from coverage import Coverage, CoverageData
@@ -20,6 +21,9 @@ _SETTINGS = {
     "tox.ini": b"[coverage:",
     "pyproject.toml": b"[tool.coverage",
 }
+
+# coverage.py parses the sources, and CPython 3.11's parser fails when two threads use it at once.
+_parser = Lock()
 
 
 class PythonReader:
@@ -42,7 +46,8 @@ class PythonReader:
             )
         size = len(self._executed) + sum(map(len, self._executed.values()))
         if self._counted is None or self._counted[0] != size:
-            self._counted = size, self._analyse()
+            with _parser:
+                self._counted = size, self._analyse()
         return self._counted[1]
 
     def _absorb(self, file: Path) -> None:

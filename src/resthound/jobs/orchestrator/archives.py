@@ -13,6 +13,7 @@ from typing import IO, Any
 
 from resthound.model.errors import UsageError
 from resthound.model.text import one_line
+from resthound.store.experiments import NO_ROOM
 
 CHUNK = 1 << 18
 _DEEPEST = 64  # folders, far below the depth at which Python's own file functions run out of stack
@@ -75,6 +76,8 @@ def unpack(source: IO[bytes], into: Path, limits: Limits) -> None:
     except _DAMAGE as error:
         raise UsageError(f"the archive cannot be read: {one_line(str(error))}") from None
     except OSError as error:
+        if error.errno in NO_ROOM:
+            raise
         raise UsageError(f"the archive cannot be unpacked: {error.strerror or error}") from None
 
 

@@ -37,7 +37,7 @@ class Queue:
         with self.shelf.owned():
             for entry in self.shelf.entries():
                 if entry.state is State.RUNNING:
-                    self._move(entry, State.QUEUED)
+                    self._note(entry, State.QUEUED)
             thread = Thread(target=self._work, daemon=True)
             thread.start()
             try:
@@ -84,6 +84,13 @@ class Queue:
         _log.info("experiment %d: %s", entry.id, state)
         return entry
 
+    def _note(self, entry: Entry, state: State, reason: str = "") -> None:
+        """What has happened is told even if it cannot be saved. The next server would just resume the experiment."""
+        try:
+            self._move(entry, state, reason)
+        except OSError:
+            self.shelf.remember(replace(entry, state=state, reason=reason))
+
     def _stop_worker(self) -> None:
         if self._working and (lifeline := self._working[1].stdin):
             lifeline.close()
@@ -95,6 +102,9 @@ class Queue:
             except OSError as error:
                 _log.error("the queue is held up: %s", error)
                 with self._changed:
+                    with suppress(OSError):
+                        if entry := self._next():
+                            self._note(entry, State.QUEUED, f"held up: {error.strerror or error}")
                     self._changed.wait_for(lambda: self._closing, _AFTER_TROUBLE)
 
     def _next(self) -> Entry | None:
@@ -108,13 +118,16 @@ class Queue:
                 return
             process = self._start(self._move(entry, State.RUNNING))
             self._working = (entry.id, process)
+        assert process.stdout
+        with process.stdout as verdict:
+            reason = verdict.read().decode(errors="replace").strip()
         code = process.wait()
         with self._changed, suppress(UsageError):  # its folder may have been removed
             self._stop_worker()
             self._working = None
             self._changed.notify_all()
             if (entry := self.shelf.entry(entry.id)).state is State.RUNNING:
-                self._move(entry, *self._outcome(entry, code))
+                self._note(entry, *self._outcome(entry, code, reason))
 
     def _start(self, entry: Entry) -> subprocess.Popen[bytes]:
         shelf = self.shelf
@@ -122,9 +135,10 @@ class Queue:
         command = worker.command(shelf.experiment_file(entry), out, self._backend, lock)
         with shelf.log(entry).open("ab") as log:
             # A session of its own, so that Ctrl-C reaches it once, through us.
-            return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=log, stderr=log, start_new_session=True)
+            pipe = subprocess.PIPE
+            return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=log, start_new_session=True)
 
-    def _outcome(self, entry: Entry, code: int) -> tuple[State, str]:
+    def _outcome(self, entry: Entry, code: int, reason: str) -> tuple[State, str]:
         if code == 0:
             return State.FINISHED, ""
         # A service manager signals the worker along with the server, and sometimes before it.
@@ -132,4 +146,4 @@ class Queue:
             return State.QUEUED, ""
         if code < 0:
             return State.FAILED, f"its process was killed by signal {-code}"
-        return State.FAILED, self.shelf.last_words(entry)
+        return State.FAILED, reason or self.shelf.last_words(entry)

@@ -57,6 +57,7 @@ class Shelf:
         self.incoming = self.path / "incoming"
         self._experiments = self.path / "experiments"
         self._numbering = Lock()
+        self._unsaved: dict[int, Entry] = {}
 
     @contextmanager
     def owned(self) -> Iterator[None]:
@@ -87,12 +88,14 @@ class Shelf:
                 number = max(self._numbers(), default=0) + 1
                 entry = Entry(number, one_line(name or file), file, runs, time.time())
                 _write(draft, entry)
+                self._unsaved.pop(number, None)  # of one whose folder was deleted to make room
                 draft.rename(self._home(number))
         return entry
 
     def entry(self, number: int) -> Entry:
         try:
-            return msgspec.json.decode((self._home(number) / _ENTRY).read_bytes(), type=Entry)
+            saved = msgspec.json.decode((self._home(number) / _ENTRY).read_bytes(), type=Entry)
+            return self._unsaved.get(number, saved)
         except FileNotFoundError:
             raise Unknown(f"there is no experiment {number}", hint="`resthound bench status` lists them") from None
         except (OSError, msgspec.DecodeError) as error:
@@ -107,6 +110,11 @@ class Shelf:
 
     def save(self, entry: Entry) -> None:
         _write(self._home(entry.id), entry)
+        self._unsaved.pop(entry.id, None)
+
+    def remember(self, entry: Entry) -> None:
+        """In place of saving it, while the disk is full."""
+        self._unsaved[entry.id] = entry
 
     def experiment_file(self, entry: Entry) -> Path:
         return self._home(entry.id) / "files" / entry.file

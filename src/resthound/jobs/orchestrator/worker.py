@@ -1,6 +1,7 @@
-"""The process that runs one experiment of the queue. The last line that it prints says why it failed.
+"""The process that runs one experiment of the queue. Standard error is its log.
 
-It stops when its standard input ends. That is how the server cancels it, and it also happens when the server is killed.
+Standard output says only why it failed, which a log on a full disk could not. It stops when its standard input ends.
+That is how the server cancels it, and it also happens when the server is killed.
 """
 
 import fcntl
@@ -8,6 +9,7 @@ import os
 import signal
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from threading import Thread, main_thread
 
@@ -53,6 +55,8 @@ def _run(experiment: Path, out: Path, backend: str) -> None:
 def main(experiment: str, out: str, backend: str, lock: str) -> int:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
+    verdict = os.dup(sys.stdout.fileno())
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     try:
         Thread(target=_stop_at_end_of, args=(sys.stdin.fileno(),), daemon=True).start()
         with Path(lock).open("w") as turn:
@@ -61,7 +65,10 @@ def main(experiment: str, out: str, backend: str, lock: str) -> int:
     except KeyboardInterrupt:
         return INTERRUPTED
     except (UsageError, OSError) as error:
-        print(one_line(str(error), 1000), file=sys.stderr)
+        reason = f"{one_line(str(error), 1000)}\n".encode(errors="replace")
+        for descriptor in (verdict, sys.stderr.fileno()):
+            with suppress(OSError):
+                os.write(descriptor, reason)
         return FAILED
     return 0
 
