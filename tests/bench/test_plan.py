@@ -3,9 +3,9 @@ from pathlib import Path
 import pytest
 
 from resthound.bench.plan import plan_from, read_plan
-from resthound.bench.variables import expand
 from resthound.model.errors import UsageError
 from resthound.model.experiment import Budget
+from resthound.model.variables import expand
 from tests.support.experiments import experiment, toy_service, toy_system
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

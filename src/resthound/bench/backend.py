@@ -142,11 +142,15 @@ class Backend(Protocol):
     @property
     def name(self) -> str: ...
 
+    @property
+    def isolates(self) -> bool:
+        """Whether each run has host names and ports of its own."""
+
     def refusal(self, what: Program | System) -> str | None:
         """Why this back end can never run it, whatever is installed."""
 
-    def missing(self, program: Program) -> str | None:
-        """What the program needs and lacks, apart from what `prepare` would install. Empty words are unknown yet."""
+    def missing(self, what: Program | System) -> str | None:
+        """What it needs and lacks, apart from what `prepare` would install. Empty words are unknown yet."""
 
     def prepared(self, program: Program) -> bool: ...
 

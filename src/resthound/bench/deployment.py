@@ -10,7 +10,7 @@ from threading import Event, Thread
 from resthound.bench.backend import Address, DeploymentError, Exit, Process, Sandbox
 from resthound.bench.logs import RunLogs
 from resthound.bench.workloads import Cast
-from resthound.model.experiment import ServiceCrash
+from resthound.model.experiment import Service, ServiceCrash
 from resthound.net.urls import BaseUrl, wire_target
 
 _POLL = 0.05
@@ -131,7 +131,7 @@ class Deployment:
             return failure
         if (hindrance := process.hindrance()) or (service is None and name != self.system.target):
             return hindrance  # of the rest of a chart, only the back end knows
-        return _unready(self.box.reach(name), service.ready if service else None)
+        return _unready(self.box.reach(name), service)
 
     def _seed(self) -> None:
         if (workload := self.cast.setup()) is None:
@@ -145,12 +145,12 @@ class Deployment:
             raise DeploymentError(f"setup {ending_of(process.exit)}{self.logs.last_words(workload.name)}")
 
 
-def _unready(address: Address, path: str | None) -> str | None:
+def _unready(address: Address, service: Service | None) -> str | None:
     try:
         socket.create_connection((address.host, address.port), _PROBE_TIMEOUT).close()
     except OSError:
         return f"does not listen on port {address.port}"
-    if path is None:
+    if service is None or (path := service.ready) is None:
         return None
     connection = HTTPConnection(address.host, address.port, timeout=_PROBE_TIMEOUT)
     try:
@@ -160,4 +160,4 @@ def _unready(address: Address, path: str | None) -> str | None:
         return f"does not answer GET {path}"
     finally:
         connection.close()
-    return None if status < 400 else f"answers GET {path} with {status}"
+    return None if status < service.ready_below else f"answers GET {path} with {status}"

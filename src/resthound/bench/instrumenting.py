@@ -5,13 +5,21 @@ from dataclasses import replace
 
 from resthound.bench.backend import PROBE, Layout, Workload
 from resthound.bench.plan import RESERVED
-from resthound.bench.variables import expand
 from resthound.capture.probes.agents import AGENTS, agent_source
+from resthound.model.experiment import System
 from resthound.model.probes import ProbeSettings
+from resthound.model.variables import expand
 
 
 def jacoco_endpoint(service: str) -> str:
     return f"{RESERVED}jacoco-{service}"
+
+
+def given_ports(system: System) -> dict[str, int]:
+    """By endpoint, the ports that the system's own programs have chosen."""
+    services = system.services.items()
+    ports = {jacoco_endpoint(name): each.coverage.port for name, each in services if each.coverage}
+    return {name: port for name, port in (ports | {name: each.port for name, each in services}).items() if port}
 
 
 def probe_variables(service: str, settings: ProbeSettings | None, layout: Layout) -> dict[str, str]:
@@ -39,6 +47,8 @@ def instrumented(workload: Workload, settings: ProbeSettings | None, layout: Lay
         workload = replace(workload, endpoints=(*workload.endpoints, jacoco_endpoint(name)))
         if settings.agent:
             options = f"output=tcpserver,address={layout.listen_host},port={env['JACOCO_PORT']}"
+            if settings.source:  # instrumenting every library too makes a service slow to start
+                options += ",includes=" + ":".join(f"{package}.*" for package in settings.source)
             put_first("JAVA_TOOL_OPTIONS", f'"-javaagent:{expand(settings.agent, env, place)}={options}"', " ")
     elif kind == "python":
         put_first("PYTHONPATH", home, ":")

@@ -18,7 +18,7 @@ from resthound.bench.probing import code_sampler, last_samples, recovering
 from resthound.bench.progress import Watcher
 from resthound.bench.recorder import Recorder
 from resthound.bench.secrecy import redactor_for
-from resthound.bench.specs import SpecOpener, read_spec
+from resthound.bench.specs import SpecOpener, read_dictionary, read_spec
 from resthound.bench.workloads import RECORDER, SETUP, TOOL, Cast, Launch
 from resthound.capture.probes.sampler import Sampler
 from resthound.model.code import CodeSample
@@ -106,10 +106,11 @@ class Attempt:
         stage, run, cast = self._stage, self._run, deployment.cast
         experiment = stage.plan.experiment
         spec = read_spec(deployment, stage.plan.folder, stage.open_spec)
+        dictionary = read_dictionary(self._system, stage.plan.folder)
         aimed = spec.aimed_at(cast.recorder_url).json
 
         def tool(seed: int, budget: Budget) -> Workload:
-            return cast.tool(self._tool, Launch(seed, budget, aimed, spec.operations))
+            return cast.tool(self._tool, Launch(seed, budget, aimed, spec.operations, dictionary))
 
         settings = {"seed": run.seed, "payload": self._system.payload, "tool": run.tool, "system": run.system}
         recorder = Recorder(deployment, cast.recorder(spec.json, experiment, settings))

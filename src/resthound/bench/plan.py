@@ -7,12 +7,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from resthound.bench.catalogue import restgym
 from resthound.bench.catalogue.entries import Kind, entries, extended
 from resthound.bench.shapes import check_keys, shaped, within
 from resthound.capture.probes.kinds import check_settings
 from resthound.model.errors import UsageError, nearest
 from resthound.model.experiment import Experiment, Program, System, Tool
 from resthound.model.text import one_line, parse_duration
+from resthound.model.variables import expand
 from resthound.spec.documents import parse_document
 from resthound.store.user_files import read_file
 from resthound.triage.payload import parse_payload
@@ -50,9 +52,9 @@ def plan_from(document: Any, place: str, folder: Path) -> Plan:
                 name: _seconds(section[name], f"{place}: {key}: {name}") for name in durations if name in section
             }
     if "tools" in document:
-        document["tools"] = [tool_from(*entry) for entry in _entries(document, "tools", place)]
+        document["tools"] = [tool_from(*entry) for entry in _entries(document, "tools", place, folder)]
     if "systems" in document:
-        document["systems"] = [system_from(*entry, folder) for entry in _entries(document, "systems", place)]
+        document["systems"] = [system_from(*entry, folder) for entry in _entries(document, "systems", place, folder)]
     experiment = shaped(document, Experiment, place)
     _check_experiment(experiment, place)
     return Plan(experiment, folder)
@@ -98,7 +100,7 @@ def _seconds(value: Any, place: str) -> float | None:
         raise UsageError(f"{place}: {error.message}", hint=error.hint) from None
 
 
-def _entries(document: Mapping[str, Any], kind: Kind, place: str) -> list[tuple[dict[str, Any], str]]:
+def _entries(document: Mapping[str, Any], kind: Kind, place: str, folder: Path) -> list[tuple[dict[str, Any], str]]:
     """Each entry in full, with its place."""
     listed = [document[kind]] if isinstance(document[kind], str) else document[kind]
     if not isinstance(listed, list) or not listed:
@@ -112,6 +114,10 @@ def _entries(document: Mapping[str, Any], kind: Kind, place: str) -> list[tuple[
             raise UsageError(f"{place}: {kind}: entry {number}: expected a name or a mapping")
         if entry.keys() == {"name"}:
             entry = {"use": entry["name"]}
+        if "restgym" in entry:
+            path = folder / expand(str(entry["restgym"]), {}, f"{place}: {kind}: restgym")
+            found = restgym.tool(path) if kind == "tools" else restgym.system(path)
+            entry = extended(found, {key: value for key, value in entry.items() if key != "restgym"})
         if "use" in entry:
             name = str(entry["use"])
             if name not in catalogue:
@@ -198,6 +204,9 @@ def _check_system(system: System, place: str) -> None:
         raise UsageError(
             f"{place}: target: there is no service {system.target!r}", hint=nearest(system.target, system.services)
         )
+    for name in system.also:
+        if name not in system.services:
+            raise UsageError(f"{place}: also: there is no service {name!r}", hint=nearest(name, system.services))
     if system.payload is not None:
         check_keys(system.payload, PayloadSettings.__dataclass_fields__, within(place, "payload"))
         parse_payload(system.payload, place)
@@ -216,6 +225,8 @@ def _check_system(system: System, place: str) -> None:
             _check_program(service, here)
         if service.port is not None and not 0 < service.port < 1 << 16:
             raise UsageError(f"{here}: port: {service.port} is not a port")
+        if system.fixed_addresses and service.port is None:
+            raise UsageError(f"{here}: it needs a `port`, since the system has `fixed_addresses`")
         if service.coverage:
             check_settings(service.coverage, within(here, "coverage"), started_by_us=True)
         for callee in service.calls:

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from resthound.bench.backend import Address, Backend
 from resthound.bench.plan import Plan
 from resthound.bench.probing import check_probes
-from resthound.bench.specs import SpecOpener, spec_file
+from resthound.bench.specs import SpecOpener, read_dictionary, spec_file
 from resthound.bench.workloads import Cast, Launch
 from resthound.model.errors import UsageError
-from resthound.model.experiment import Program, System
+from resthound.model.experiment import Program, System, Tool
 from resthound.net.auth_settings import parse_auth
 
 
@@ -41,6 +41,9 @@ def check(plan: Plan, backend: Backend, open_spec: SpecOpener, install: Callable
         try:
             programs |= _programs(plan, system, backend)
             check_probes(system, plan.folder)
+            read_dictionary(system, plan.folder)
+            if missing := backend.missing(system):
+                problems.append(f"system {system.name}: {missing}")
             if file := spec_file(system, plan.folder):
                 open_spec(str(file))
         except UsageError as error:
@@ -54,10 +57,17 @@ def check(plan: Plan, backend: Backend, open_spec: SpecOpener, install: Callable
     return Readiness(tuple(dict.fromkeys(problems)), tuple(uninstalled))
 
 
+def refusal(backend: Backend, what: Program | System) -> str | None:
+    """Why the back end can never run it."""
+    if isinstance(what, Tool | System) and what.backends and backend.name not in what.backends:
+        return f"it works only on {' and '.join(what.backends)}"
+    return backend.refusal(what)
+
+
 def _programs(plan: Plan, system: System, backend: Backend) -> dict[str, Program]:
     place, cast = f"system {system.name}", Cast(system, _Rehearsal())
-    if refusal := backend.refusal(system):
-        raise UsageError(f"{place} cannot run on the {backend.name} back end: {refusal}")
+    if why := refusal(backend, system):
+        raise UsageError(f"{place} cannot run on the {backend.name} back end: {why}")
     if system.auth is not None:
         parse_auth(cast.auth(), f"{place}: auth")
     programs = {f"{place}: service {service.name}": service.program for service in cast.services()}
@@ -69,8 +79,8 @@ def _programs(plan: Plan, system: System, backend: Backend) -> dict[str, Program
 
 def _shortcomings(programs: dict[str, Program], backend: Backend) -> Iterator[str]:
     for place, program in programs.items():
-        if refusal := backend.refusal(program):
-            yield f"{place} cannot run on the {backend.name} back end: {refusal}"
+        if why := refusal(backend, program):
+            yield f"{place} cannot run on the {backend.name} back end: {why}"
         elif missing := backend.missing(_knowable(program)):
             yield f"{place}: {missing}"
 

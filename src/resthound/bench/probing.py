@@ -12,12 +12,12 @@ from resthound.bench.backend import PROBE, DeploymentError, Sandbox
 from resthound.bench.deployment import Deployment
 from resthound.bench.instrumenting import jacoco_endpoint
 from resthound.bench.shapes import shaped
-from resthound.bench.variables import expand_all
 from resthound.capture.probes.kinds import check_machine, open_probe
 from resthound.capture.probes.reading import Measures, Probe, Reader, Unreadable
 from resthound.capture.probes.sampler import SETTLE_SECONDS, Sampler
 from resthound.model.experiment import System
 from resthound.model.probes import ProbeSettings
+from resthound.model.variables import expand_all
 
 _COPY_ATTEMPTS = 3  # an agent may rename a file just as it is copied
 _RETRY_SECONDS = 0.3
@@ -25,8 +25,7 @@ _RETRY_SECONDS = 0.3
 
 def check_probes(system: System, folder: Path) -> None:
     for name, settings in system.probes().items():
-        place = _place(system, name)
-        check_machine(_expanded(settings, folder, place), folder, place)
+        check_machine(_expanded(system, name, settings, folder), folder, _place(system, name))
 
 
 @contextmanager
@@ -60,7 +59,7 @@ def last_samples(sampler: Sampler, deployment: Deployment) -> list[str]:
 def _open(name: str, deployment: Deployment, folder: Path, held: ExitStack) -> Probe:
     system, box = deployment.system, deployment.box
     mirror = Path(held.enter_context(TemporaryDirectory(prefix="resthound-probe-")))
-    settings = _expanded(system.probes()[name], mirror, _place(system, name))
+    settings = _expanded(system, name, system.probes()[name], mirror)
     if name in system.coverage:
         return held.enter_context(open_probe(name, settings, folder))
     if settings.probe == "jacoco":
@@ -92,12 +91,13 @@ class _Mirrored:
         raise Unreadable(trouble)
 
 
-def _expanded(settings: ProbeSettings, mirror: Path, place: str) -> ProbeSettings:
+def _expanded(system: System, name: str, settings: ProbeSettings, mirror: Path) -> ProbeSettings:
+    place = _place(system, name)
     written = asdict(replace(settings, agent=None))  # that one is the service's to expand
     if settings.probe == "python":
         written["source"] = ()
     data = {key: list(value) if isinstance(value, tuple) else value for key, value in written.items()}
-    variables = {"COVERAGE_DIR": str(mirror), "PYTHON": sys.executable}
+    variables = {"COVERAGE_DIR": str(mirror), "PYTHON": sys.executable, "SERVICE": name}
     return shaped(expand_all(data, variables, place), ProbeSettings, place)
 
 

@@ -12,12 +12,12 @@ from resthound.model.experiment import Ending, Retry, Run, RunRecord
 
 
 class _Queue:
-    """Runs in the experiment's order, but one at a time on a system that they would have to share."""
+    """Runs in the experiment's order, but one at a time of those that would have to share something."""
 
-    def __init__(self, runs: list[Run], shared: set[str]) -> None:
+    def __init__(self, runs: list[Run], shared: dict[str, str]) -> None:
         self._runs = runs
         self._shared = shared
-        self._busy: set[str] = set()
+        self._busy: set[str | None] = set()
         self._changed = Condition()
 
     @contextmanager
@@ -26,16 +26,16 @@ class _Queue:
             self._changed.wait_for(lambda: not self._runs or self._free())
             if run := self._free():
                 self._runs.remove(run)
-                self._busy |= {run.system} & self._shared
+                self._busy |= {self._shared.get(run.system)} - {None}
         try:
             yield run
         finally:
             with self._changed:
-                self._busy -= {run.system} if run else set()
+                self._busy -= {self._shared.get(run.system)} if run else set()
                 self._changed.notify_all()
 
     def _free(self) -> Run | None:
-        return next((run for run in self._runs if run.system not in self._busy), None)
+        return next((run for run in self._runs if self._shared.get(run.system) not in self._busy), None)
 
 
 def run_missing(stage: Stage) -> None:
@@ -44,7 +44,10 @@ def run_missing(stage: Stage) -> None:
     runs = experiment.runs()
     missing = [run for run in runs if not ((record := stage.folder.record(run)) and record.valid)]
     stage.watcher.begin(runs, len(runs) - len(missing), experiment.budget)
-    queue = _Queue(list(missing), {system.name for system in experiment.systems if system.url})
+    shared = {system.name: system.url for system in experiment.systems if system.url}
+    if not stage.backend.isolates:
+        shared |= {system.name: "this machine's ports" for system in experiment.systems if system.fixed_addresses}
+    queue = _Queue(list(missing), shared)
     outcomes: SimpleQueue[Exception | None] = SimpleQueue()
     workers = [Thread(target=_work, args=(stage, queue, outcomes), daemon=True) for _ in missing[: experiment.parallel]]
     for worker in workers:

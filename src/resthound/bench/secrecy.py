@@ -8,10 +8,10 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any, TypeVar
 
-from resthound.bench.variables import expand
 from resthound.model.errors import UsageError
 from resthound.model.experiment import Experiment, Program, System, Tool
 from resthound.model.probes import ProbeSettings
+from resthound.model.variables import expand
 from resthound.store.redaction import MASK, Redactor
 
 _P = TypeVar("_P", bound=Program)

@@ -7,20 +7,23 @@ from pathlib import Path, PurePosixPath
 from typing import Any, Protocol
 
 from resthound.bench.backend import DeploymentError
+from resthound.bench.catalogue.entries import own_variables
 from resthound.bench.deployment import Deployment
-from resthound.bench.variables import expand
 from resthound.model.api import Api, SpecSource
 from resthound.model.errors import UsageError
 from resthound.model.experiment import System
 from resthound.model.http import Headers, Request
 from resthound.model.slots import escape
+from resthound.model.variables import expand
 from resthound.net import loop
 from resthound.net.auth import Authenticator
 from resthound.net.auth_settings import parse_auth
 from resthound.net.client import HttpClient
 from resthound.net.urls import BaseUrl, is_url
+from resthound.spec.documents import parse_document
 from resthound.spec.loading import stored_reader
 from resthound.spec.references import Documents, Node
+from resthound.store.user_files import read_file
 
 _SCHEMA_KEYS = frozenset({"schema", "schemas", "definitions"})
 
@@ -52,9 +55,17 @@ class Spec:
 
 def spec_file(system: System, folder: Path) -> Path | None:
     """None for a spec that is served."""
-    text = expand(system.spec, {}, f"system {system.name}: spec")
+    text = expand(system.spec, own_variables(), f"system {system.name}: spec")
     path = folder / text
     return None if is_url(text) or (text.startswith("/") and not path.is_file()) else path
+
+
+def read_dictionary(system: System, folder: Path) -> bytes:
+    """As JSON, however it was written."""
+    if system.dictionary is None:
+        return b"{}"
+    path = folder / expand(system.dictionary, {}, f"system {system.name}: dictionary")
+    return json.dumps(parse_document(read_file(path), str(path)) or {}).encode()
 
 
 def read_spec(deployment: Deployment, folder: Path, open_spec: SpecOpener) -> Spec:

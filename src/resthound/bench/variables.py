@@ -1,12 +1,10 @@
-"""`${NAME}` in an experiment's commands, environments and credentials."""
+"""`${NAME}` in what an experiment says of a program."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 
 from resthound.model.experiment import Program
 from resthound.model.variables import expand, expand_all
-
-__all__ = ["expand", "expand_all", "given"]
 
 
 def given(program: Program, variables: Mapping[str, str], place: str) -> Program:
@@ -15,6 +13,7 @@ def given(program: Program, variables: Mapping[str, str], place: str) -> Program
     return replace(
         program,
         command=tuple(expand(word, env, place) for word in program.command),
+        image=program.image and expand(program.image, env, place),
         env=env,
         cwd=program.cwd and expand(program.cwd, env, place),
         needs=tuple(expand(word, env, place) for word in program.needs),

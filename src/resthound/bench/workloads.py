@@ -10,8 +10,9 @@ from resthound.bench.backend import ARTIFACTS, DATA, Layout, Workload
 from resthound.bench.contracts import meeting
 from resthound.bench.instrumenting import instrumented, probe_variables
 from resthound.bench.plan import RESERVED
-from resthound.bench.variables import expand, expand_all, given
+from resthound.bench.variables import given
 from resthound.model.experiment import Budget, Experiment, Program, System, Tool, Tracing
+from resthound.model.variables import expand, expand_all
 from resthound.net.urls import BaseUrl
 from resthound.store.experiments import RECORDING
 
@@ -23,6 +24,7 @@ STATUS = "status.json"
 
 _SPEC = "spec.json"
 _AUTH = "auth.json"
+_DICTIONARY = "dictionary.json"
 
 # What a tool is told of a budget that the experiment does not limit.
 _ENDLESS_REQUESTS = 1_000_000_000
@@ -51,6 +53,7 @@ class Launch:
     budget: Budget
     spec: bytes
     operations: int
+    dictionary: bytes = b"{}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +84,7 @@ class Cast:
             variables = {
                 **self._common(name),
                 **self._peers(),
+                "SERVICE": name,
                 "HOST": self.layout.listen_host,
                 "PORT": str(self.layout.address(name).port),
                 "DATA_DIR": f"{self.layout.home(name)}/{DATA}",
@@ -134,13 +138,15 @@ class Cast:
             **self._common(TOOL),
             **self._aimed(TOOL, self.recorder_url),
             "SPEC_PATH": f"{self.layout.home(TOOL)}/{_SPEC}",
+            "DICTIONARY_PATH": f"{self.layout.home(TOOL)}/{_DICTIONARY}",
             "RANDOM_SEED": str(launch.seed),
             "REQUEST_BUDGET": str(requests or _ENDLESS_REQUESTS),
             "REQUESTS_PER_OPERATION": str(share),
             "TIME_BUDGET_SECONDS": str(max(1, round(seconds or _ENDLESS_SECONDS))),
         }
         met = meeting(tool, self.system.name, variables, launch.spec)
-        return Workload(TOOL, given(tool, met.variables, f"tool {tool.name}"), {_SPEC: met.spec}, mounts=met.mounts)
+        files = {_SPEC: met.spec, _DICTIONARY: launch.dictionary}
+        return Workload(TOOL, given(tool, met.variables, f"tool {tool.name}"), files, mounts=met.mounts)
 
     @property
     def _place(self) -> str:

@@ -1,9 +1,11 @@
 """`resthound bench`: run, check and list."""
 
 import json
+import os
 import signal
 from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
 
 ExperimentFile = Annotated[Path, typer.Argument(metavar="EXPERIMENT", help="The experiment, in YAML or JSON.")]
 BackendName = Annotated[str, typer.Option(metavar="NAME", help="Where the runs take place.")]
+Isolate = Annotated[bool, typer.Option(help="In a network of its own that has only loopback. Needs Linux.")]
 
 
 def register(app: typer.Typer) -> None:
@@ -42,10 +45,14 @@ def run(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")],
     backend: BackendName = "local",
     parallel: Annotated[int | None, typer.Option(min=1, help="Runs at once, in place of the file's.")] = None,
+    isolate: Isolate = False,
 ) -> None:
     """Run an experiment, and write DIR/report.html. The same command resumes it."""
-    from resthound.jobs.bench import run_experiment
+    from resthound.jobs.bench import isolating_command, run_experiment
 
+    if isolate:
+        command = isolating_command(experiment, out, backend, parallel, partial(_say, err=True))
+        os.execvp(command[0], command)
     run_and_report(lambda console: run_experiment(experiment, out, backend=backend, parallel=parallel, console=console))
 
 
@@ -74,24 +81,22 @@ def check(
     install: Annotated[
         bool, typer.Option("--install", help="Also install `pip:` requirements, so that the runs need no network.")
     ] = False,
+    isolate: Isolate = False,
 ) -> None:
     """Find missing programs, files and variables before anything starts."""
     from resthound.jobs.bench import check_experiment
 
-    def say(text: str) -> None:
-        typer.echo(one_line(text, 1000))
-
-    readiness = check_experiment(experiment, backend=backend, install=say if install else None)
+    readiness = check_experiment(experiment, backend=backend, install=_say if install else None, isolate=isolate)
     for place in readiness.uninstalled:
-        say(f"{place}: to be installed, by the first run or by --install")
+        _say(f"{place}: to be installed, by the first run or by --install")
     match readiness.problems:
         case ():
-            say(f"{experiment} can run")
+            _say(f"{experiment} can run")
         case (problem,):
             raise UsageError(problem)
         case problems:
             for problem in problems:
-                say(problem)
+                _say(problem)
             raise UsageError(f"{experiment} has {len(problems)} problems")
 
 
@@ -107,4 +112,12 @@ def list_catalogue(as_json: Annotated[bool, typer.Option("--json", help="Print a
     for kind, entries in kinds.items():
         typer.echo(kind.capitalize())
         for entry in entries:
-            typer.echo(f"  {entry.name:{width}}  {entry.about} ({', '.join(entry.backends)})")
+            tried = entry.tried.backends if entry.tried else ()
+            backends = ", ".join(
+                f"{name}: {'has been run' if name in tried else 'never run'}" for name in entry.backends
+            )
+            typer.echo(f"  {entry.name:{width}}  {entry.about}\n  {'':{width}}    {backends}")
+
+
+def _say(text: str, *, err: bool = False) -> None:
+    typer.echo(one_line(text, 1000), err=err)

@@ -1,6 +1,7 @@
 """Runs, checks and lists experiments."""
 
-from collections.abc import Callable, Mapping
+import sys
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,18 +9,19 @@ from rich.console import Console
 
 from resthound.bench import preflight
 from resthound.bench.backend import Backend
-from resthound.bench.catalogue.entries import entries
+from resthound.bench.catalogue.entries import Kind, Trial, entries, provenance
 from resthound.bench.display import ConsoleWatcher
 from resthound.bench.kubernetes.backend import KubernetesBackend
 from resthound.bench.lifecycle import Stage
 from resthound.bench.local.backend import LocalBackend
+from resthound.bench.local.isolation import isolated
 from resthound.bench.plan import Plan, read_plan, system_from, tool_from
 from resthound.bench.resuming import adopt
 from resthound.bench.scheduler import run_missing
 from resthound.bench.secrecy import public
 from resthound.jobs.specs import open_spec
 from resthound.model.errors import UsageError, nearest
-from resthound.model.experiment import Ending, Program, System
+from resthound.model.experiment import Ending, Program, System, Tool
 from resthound.store.experiments import ExperimentFolder
 
 # Each is made from the folder of the experiment file.
@@ -30,7 +32,10 @@ BACKENDS: Mapping[str, Callable[[Path], Backend]] = {"local": LocalBackend, "kub
 class CatalogueEntry:
     name: str
     about: str
-    backends: tuple[str, ...]  # that can run it
+    backends: tuple[str, ...]  # for which it is written
+    source: str = ""
+    tried: Trial | None = None  # None: this project has never run it
+    untried: str = ""  # why not
 
 
 def run_experiment(
@@ -62,11 +67,34 @@ def require_a_deployment(folder: ExperimentFolder) -> None:
 
 
 def check_experiment(
-    experiment: Path, *, backend: str = "local", install: Callable[[str], None] | None = None
+    experiment: Path, *, backend: str = "local", install: Callable[[str], None] | None = None, isolate: bool = False
 ) -> preflight.Readiness:
     """With `install`, which is told of each installation, `pip:` requirements are installed too."""
     plan = read_plan(experiment)
+    if isolate:
+        _isolated(plan, backend, ())
+        systems = tuple(replace(each, fixed_addresses=False) for each in plan.experiment.systems)
+        plan = replace(plan, experiment=replace(plan.experiment, systems=systems))
     return preflight.check(plan, _backend(backend, plan), open_spec, install)
+
+
+def isolating_command(
+    experiment: Path, out: Path, backend: str, parallel: int | None, say: Callable[[str], None]
+) -> list[str]:
+    """The `bench run` that has only loopback for a network. What needs more than that is installed now."""
+    _require(check_experiment(experiment, backend=backend, install=say, isolate=True))
+    flags = [f"--out={out}", "--backend=local", "--no-isolate", *([f"--parallel={parallel}"] if parallel else [])]
+    command = [sys.executable, "-m", "resthound", "bench", "run", *flags, "--", str(experiment)]
+    return _isolated(read_plan(experiment), backend, command)
+
+
+def _isolated(plan: Plan, backend: str, command: Sequence[str]) -> list[str]:
+    systems = plan.experiment.systems
+    if backend != LocalBackend.name:
+        raise UsageError("--isolate is for the local back end")
+    if running := [each.name for each in systems if each.url]:
+        raise UsageError(f"system {running[0]} has a `url`, which --isolate would put out of reach")
+    return isolated({name: None for each in systems if each.fixed_addresses for name in each.deployed()}, command)
 
 
 def catalogue() -> dict[str, list[CatalogueEntry]]:
@@ -74,13 +102,17 @@ def catalogue() -> dict[str, list[CatalogueEntry]]:
     backends = [make(here) for make in BACKENDS.values()]
 
     def able(*parts: Program | System) -> tuple[str, ...]:
-        return tuple(backend.name for backend in backends if not any(map(backend.refusal, parts)))
+        return tuple(each.name for each in backends if not any(preflight.refusal(each, part) for part in parts))
+
+    def entry(kind: Kind, what: Tool | System, *parts: Program) -> CatalogueEntry:
+        origin = provenance(kind, what.name)
+        return CatalogueEntry(what.name, what.about, able(what, *parts), origin.source, origin.tried, origin.untried)
 
     tools = [tool_from(entry, name) for name, entry in entries("tools").items()]
     systems = [system_from(entry, name, here) for name, entry in entries("systems").items()]
     return {
-        "tools": [CatalogueEntry(tool.name, tool.about, able(tool)) for tool in tools],
-        "systems": [CatalogueEntry(each.name, each.about, able(each, *each.services.values())) for each in systems],
+        "tools": [entry("tools", tool) for tool in tools],
+        "systems": [entry("systems", each, *each.deployed().values()) for each in systems],
     }
 
 

@@ -66,7 +66,7 @@ class Program:
     cwd: str | None = None  # by default the experiment file's folder
     mounts: dict[str, str] = field(default_factory=dict)  # by path in its container, what to copy there
     resources: Resources = field(default_factory=Resources)
-    needs: tuple[str, ...] = ()  # programs, files and folders of the user's machine that its command does not show
+    needs: tuple[str, ...] = ()  # programs, and paths on the user's machine, which a cluster gets copies of
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -81,6 +81,7 @@ class Tool(Program):
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Service(Program):
     ready: str | None = None  # a path that answers once it is ready; without one, an open port is enough
+    ready_below: int = 400  # the lowest status of that answer that means not yet
     calls: tuple[str, ...] = ()
     port: int | None = None  # for an image that does not heed PORT
     coverage: ProbeSettings | None = None
@@ -95,6 +96,8 @@ class System:
     target: str | None = None
     base_path: str = ""
     services: dict[str, Service] = field(default_factory=dict)
+    also: tuple[str, ...] = ()  # services to start although the target never calls them, such as a login server
+    fixed_addresses: bool = False  # its services find each other by their names and `port`s, whatever they are told
     env: dict[str, str] = field(default_factory=dict)  # for every service and the set-up, beneath their own
     chart: str | None = None
     values: dict[str, Any] = field(default_factory=dict)  # for the chart
@@ -104,6 +107,7 @@ class System:
     auth: Any = None
     setup: Program | None = None
     payload: dict[str, Any] | None = None
+    dictionary: str | None = None  # a file of values for tools to try
     coverage: dict[str, ProbeSettings] = field(default_factory=dict)  # by service, where we do not start them
 
     def needed_by(self, service: str) -> tuple[str, ...]:
@@ -115,12 +119,16 @@ class System:
 
     def deployed(self) -> dict[str, Service]:
         """The services that a run starts."""
-        names = self.needed_by(self.target) if self.target in self.services and self.target else ()
+        names = (*self._under_test(), *(name for other in self.also for name in self.needed_by(other)))
         return {name: self.services[name] for name in names}
 
     def probes(self) -> dict[str, ProbeSettings]:
-        """By service, those that a run samples."""
-        return {name: each.coverage for name, each in self.deployed().items() if each.coverage} | self.coverage
+        """By service, those that a run samples. Code that no request can reach would only lower every tool's share."""
+        own = {name: probe for name in self._under_test() if (probe := self.services[name].coverage)}
+        return own | self.coverage
+
+    def _under_test(self) -> tuple[str, ...]:
+        return self.needed_by(self.target) if self.target in self.services and self.target else ()
 
 
 @dataclass(frozen=True, slots=True)

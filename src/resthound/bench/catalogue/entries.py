@@ -39,6 +39,11 @@ def entries(kind: Kind) -> dict[str, dict[str, Any]]:
     }
 
 
+def own_variables() -> dict[str, str]:
+    """For a system's `spec`, where the catalogue has written one."""
+    return {"CATALOGUE": str(files(__package__))}
+
+
 def provenance(kind: Kind, name: str) -> Provenance:
     keys = {key: value for key, value in _written(kind)[name].items() if key in Provenance.__dataclass_fields__}
     return shaped(keys, Provenance, name)

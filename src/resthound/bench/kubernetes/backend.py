@@ -16,13 +16,14 @@ from resthound.bench.kubernetes.namespaces import Namespace, new_name
 from resthound.bench.kubernetes.sandbox import KubernetesSandbox
 from resthound.bench.kubernetes.settings import ClusterSettings
 from resthound.bench.kubernetes.site import opened
-from resthound.bench.variables import expand_all
 from resthound.model.errors import UsageError
 from resthound.model.experiment import Program, Run, Service, System
+from resthound.model.variables import expand_all
 
 
 class KubernetesBackend:
     name = "kubernetes"
+    isolates = True
 
     def __init__(self, folder: Path) -> None:
         """Charts and `mounts` are found in `folder`."""
@@ -39,7 +40,13 @@ class KubernetesBackend:
             return f"resources: {error}"
         return next((f"mounts: {path!r} is not an absolute path" for path in what.mounts if path[:1] != "/"), None)
 
-    def missing(self, program: Program) -> str | None:
+    def missing(self, what: Program | System) -> str | None:
+        return None if isinstance(what, System) else self._missing(what)
+
+    def _missing(self, program: Program) -> str | None:
+        for need in program.needs:
+            if "/" in need and not (need[0] == "/" and Path(need).exists()):
+                return f"needs: there is no {need}" if need[0] == "/" else f"needs: {need} is not an absolute path"
         for source in program.mounts.values():
             path = (self.folder / source).resolve()
             if not (path.is_relative_to(self.folder) and path.exists()):

@@ -6,6 +6,7 @@ from copy import deepcopy
 from pathlib import Path
 
 from resthound.bench.backend import Address, Workload
+from resthound.bench.instrumenting import given_ports
 from resthound.bench.kubernetes import envoy, istio, pods
 from resthound.bench.kubernetes.capacity import Amounts, Manifest, requested, total
 from resthound.bench.kubernetes.settings import ClusterSettings
@@ -40,6 +41,8 @@ class Blueprint:
         self._addresses = {name: Address(name, port) for name, port in _OWN_PORTS.items()}
         for number, (name, service) in enumerate(system.services.items()):
             self._addresses[name] = Address(pods.dns_label(name), service.port or _FIRST_PORT + number)
+        for endpoint, number in given_ports(system).items():
+            self._addresses.setdefault(endpoint, Address("127.0.0.1", number))
         for name, part in self._chart_parts.items():
             for port in part.ports[:1]:
                 direct = name == self.target

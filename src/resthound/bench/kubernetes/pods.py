@@ -30,6 +30,7 @@ _LABEL_LENGTH = 48  # leaves room for the suffixes of a Job and its pod
 class Mount:
     path: str  # in the workload's container
     content: bytes | Path
+    only: tuple[str, ...] = ()  # of a folder, the entries to copy; by default all
 
     @property
     def is_folder(self) -> bool:
@@ -60,6 +61,11 @@ def variables(env: Mapping[str, str]) -> list[Manifest]:
 
 def mounts_of(workload: Workload, folder: Path) -> list[Mount]:
     own = [Mount(path, folder / source) for path, source in workload.program.mounts.items()]
+    needed: dict[Path, tuple[str, ...]] = {}
+    for path in (Path(need) for need in workload.program.needs if need.startswith("/")):
+        # By its folder, since a restarted service cannot mount a lone file.
+        needed[path.parent] = (*needed.get(path.parent, ()), path.name)
+    own += [Mount(str(parent), parent, names) for parent, names in needed.items()]
     return own + [Mount(path, data) for path, data in workload.mounts.items() if path not in workload.program.mounts]
 
 
@@ -67,7 +73,10 @@ def uploads(workload: Workload, mounts: Sequence[Mount]) -> dict[str, bytes | Pa
     """What goes where, as the gate sees the pod's volumes."""
     files: dict[str, bytes | Path] = {f"{home(workload.name)}/{name}": data for name, data in workload.files.items()}
     for number, mount in enumerate(mounts):
-        files[_staged(number) + ("" if mount.is_folder else "/file")] = mount.content
+        if mount.only and isinstance(mount.content, Path):
+            files |= {f"{_staged(number)}/{name}": mount.content / name for name in mount.only}
+        else:
+            files[_staged(number) + ("" if mount.is_folder else "/file")] = mount.content
     return files
 
 

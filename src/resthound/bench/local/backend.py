@@ -3,14 +3,15 @@
 import os
 import shutil
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from resthound.bench.backend import ARTIFACTS, DATA, PROBE, Address, DeploymentError, Observer, Process, Terms, Workload
 from resthound.bench.collecting import keep
+from resthound.bench.instrumenting import given_ports
 from resthound.bench.local.environments import Environment
-from resthound.bench.local.ports import HOST, reserved_port
+from resthound.bench.local.ports import HOST, name_elsewhere, reserved_port, vacant
 from resthound.bench.local.processes import LocalProcess, scratch_folder
 from resthound.model.experiment import Program, Run, System, Tracing
 from resthound.store.experiments import NO_ROOM
@@ -21,6 +22,7 @@ _SCRIPTS = (".py", ".js", ".mjs", ".sh", ".rb", ".jar")
 
 class LocalBackend:
     name = "local"
+    isolates = False
 
     def __init__(self, folder: Path) -> None:
         """Commands start in `folder`."""
@@ -33,21 +35,21 @@ class LocalBackend:
             return "a `chart` needs Kubernetes, and it has no `services`" if what.chart and not what.services else None
         return None if what.command else "an `image` needs Kubernetes, and it has no `command`"
 
-    def missing(self, program: Program) -> str | None:
-        cwd = self.cwd(program)
+    def missing(self, what: Program | System) -> str | None:
+        if isinstance(what, System):
+            return name_elsewhere(what.deployed()) if what.fixed_addresses else None
+        cwd = self.cwd(what)
         if not cwd.is_dir():
             return f"there is no folder {cwd}"
-        first, *rest = program.command
-        if first and self.prepared(program):
-            where = str(cwd / first) if os.sep in first else first
-            if not shutil.which(where, path=self.environment(program)["PATH"]):
-                return (
-                    f"{where} is not an executable file" if os.sep in first else f"no program {first!r} is on the PATH"
-                )
+        first, *rest = what.command
+        for name in (first, *(need for need in what.needs if os.sep not in need)) if self.prepared(what) else ():
+            where = str(cwd / name) if os.sep in name else name
+            if name and not shutil.which(where, path=self.environment(what)["PATH"]):
+                return f"{where} is not an executable file" if os.sep in name else f"no program {name!r} is on the PATH"
         script = rest[rest.index("-jar") + 1 :][:1] if "-jar" in rest else rest[:1]
-        if script and script[0].endswith(_SCRIPTS) and script[0][0] != "-" and not (cwd / script[0]).exists():
-            return f"there is no file {cwd / script[0]}"
-        return None
+        paths = [cwd / word for word in script if word.endswith(_SCRIPTS) and word[0] != "-"]
+        paths += [self.folder / need for need in what.needs if os.sep in need]
+        return next((f"there is no file {path}" for path in paths if not path.exists()), None)
 
     def prepared(self, program: Program) -> bool:
         return not program.pip or Environment(program.pip, self.folder).installed
@@ -60,7 +62,8 @@ class LocalBackend:
     @contextmanager
     def sandbox(self, run: Run, system: System, observer: Observer, terms: Terms) -> Iterator["LocalSandbox"]:
         with scratch_folder() as scratch, ExitStack() as held:
-            yield LocalSandbox(self, scratch, held, observer)
+            fixed = given_ports(system) if system.fixed_addresses else {}
+            yield LocalSandbox(self, scratch, held, observer, fixed)
 
     def cwd(self, program: Program) -> Path:
         return self.folder / (program.cwd or "")
@@ -82,7 +85,10 @@ class LocalSandbox:
     listen_host = HOST
     traces_url = None
 
-    def __init__(self, backend: LocalBackend, scratch: Path, held: ExitStack, observer: Observer) -> None:
+    def __init__(
+        self, backend: LocalBackend, scratch: Path, held: ExitStack, observer: Observer, fixed: Mapping[str, int]
+    ) -> None:
+        self._fixed = fixed
         self._backend = backend
         self._scratch = scratch
         self._held = held
@@ -91,7 +97,10 @@ class LocalSandbox:
 
     def address(self, endpoint: str) -> Address:
         if endpoint not in self._addresses:
-            self._addresses[endpoint] = Address(HOST, self._held.enter_context(reserved_port()))
+            port = self._fixed.get(endpoint)
+            self._addresses[endpoint] = Address(
+                HOST, vacant(port) if port else self._held.enter_context(reserved_port())
+            )
         return self._addresses[endpoint]
 
     def reach(self, endpoint: str) -> Address:

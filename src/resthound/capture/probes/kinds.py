@@ -17,7 +17,7 @@ from resthound.model.probes import ProbeSettings
 
 # The keys of each kind: for a service that is already running, and for one that we start. A star marks a needed one.
 _KEYS = {
-    "jacoco": ("*address *classes *cli", "*classes *cli agent"),
+    "jacoco": ("*address *classes *cli", "*classes *cli agent source port"),
     "python": ("*path", "*source"),
     "go": ("*path", ""),
     "node": ("*path source", "source"),

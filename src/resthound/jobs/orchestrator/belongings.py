@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from resthound.bench.plan import Plan, plan_from, read_document
-from resthound.bench.variables import expand
 from resthound.jobs.specs import open_spec
 from resthound.model.errors import UsageError
 from resthound.model.experiment import Program, System
+from resthound.model.variables import expand
 from resthound.net.urls import is_url
 from resthound.store.experiments import ExperimentFolder
 
@@ -55,7 +55,7 @@ def _of_system(system: System, folder: Path) -> Iterator[Path]:
     for probe in system.probes().values():
         yield from _all_named((*probe.classes, probe.cli, probe.agent), folder)
         yield from _of_program(Program(command=probe.command), folder)
-    yield from _all_named([system.chart], folder)
+    yield from _all_named([system.chart, system.dictionary], folder)
     if spec := _named(system.spec, folder):
         yield from (Path(place) for place in open_spec(str(spec))[1].documents if not is_url(place))
     elif not (system.spec.startswith(("/", "$")) or is_url(system.spec)):

@@ -9,6 +9,7 @@ command:
   - --budget=${REQUEST_BUDGET}
   - --time=${TIME_BUDGET_SECONDS}s
   - --seed=${RANDOM_SEED}
+  - --dictionary=${DICTIONARY_PATH}
   - --out=${WORK_DIR}/test.rec
   - --force
   - --no-protect-existing
