@@ -113,7 +113,7 @@ class Attempt:
             return cast.tool(self._tool, Launch(seed, budget, aimed, spec.operations, dictionary))
 
         settings = {"seed": run.seed, "payload": self._system.payload, "tool": run.tool, "system": run.system}
-        recorder = Recorder(deployment, cast.recorder(spec.json, experiment, settings))
+        recorder = Recorder(deployment, cast.recorder(spec.json, experiment, settings, serves_traces=self._tool.traces))
         with ExitStack() as stack:
             stack.callback(self._collect, deployment, recorder)
             recorder.await_listening()

@@ -11,6 +11,7 @@ from resthound.bench.contracts import meeting
 from resthound.bench.instrumenting import instrumented, probe_variables
 from resthound.bench.plan import RESERVED
 from resthound.bench.variables import given
+from resthound.model.errors import UsageError
 from resthound.model.experiment import Budget, Experiment, Program, System, Tool, Tracing
 from resthound.model.variables import expand, expand_all
 from resthound.net.urls import BaseUrl
@@ -101,12 +102,15 @@ class Cast:
         variables = {**self._common(SETUP), **self._peers(), **self._aimed(SETUP, self.base_url)}
         return Workload(SETUP, self._part(self.system.setup, variables, "setup"))
 
-    def recorder(self, spec: bytes, experiment: Experiment, settings: Mapping[str, Any]) -> Workload:
+    def recorder(
+        self, spec: bytes, experiment: Experiment, settings: Mapping[str, Any], *, serves_traces: bool = False
+    ) -> Workload:
         system, home = self.system, self.layout.home(RECORDER)
         files = {_SPEC: spec}
         if system.auth is not None:
             files[_AUTH] = json.dumps(self.auth()).encode()
         spans = system.otlp_port if system.url else self.layout.address(SPANS).port
+        serving = ["--serve-traces"] if serves_traces and not self.layout.traces_url else []
         flags = {
             "url": self.base_url,
             "listen": self.layout.address(RECORDER).port,
@@ -125,6 +129,7 @@ class Cast:
         command = (
             *(self.layout.python, "-m", "resthound", "record"),
             *(f"--{flag}={value}" for flag, value in flags.items() if value is not None),
+            *serving,
             *(f"--set={key}={json.dumps(value)}" for key, value in settings.items() if value is not None),
         )
         beside = None if system.url else system.target
@@ -144,6 +149,8 @@ class Cast:
             "REQUESTS_PER_OPERATION": str(share),
             "TIME_BUDGET_SECONDS": str(max(1, round(seconds or _ENDLESS_SECONDS))),
         }
+        if tool.traces:
+            variables["TRACES_URL"] = self._traces_url()
         met = meeting(tool, self.system.name, variables, launch.spec)
         files = {_SPEC: met.spec, _DICTIONARY: launch.dictionary}
         return Workload(TOOL, given(tool, met.variables, f"tool {tool.name}"), files, mounts=met.mounts)
@@ -151,6 +158,13 @@ class Cast:
     @property
     def _place(self) -> str:
         return f"system {self.system.name}"
+
+    def _traces_url(self) -> str:
+        if not self.system.url:
+            return self.layout.traces_url or self._url(SPANS)
+        if self.system.otlp_port is None:
+            raise UsageError(f"{self._place}: a tool with `traces` needs its `otlp_port`")
+        return f"http://{self.layout.listen_host}:{self.system.otlp_port}"
 
     def _part(self, program: Program, variables: Mapping[str, str], name: str) -> Program:
         return given(replace(program, env=self.system.env | program.env), variables, f"{self._place}: {name}")

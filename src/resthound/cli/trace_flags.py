@@ -33,6 +33,10 @@ def trace_flags(
     drain: Annotated[
         str, _flag("TIME", "How long to wait at the end for spans that are missing.", show_default=True)
     ] = f"{_DEFAULTS.drain:g}s",
+    serve_traces: Annotated[
+        bool,
+        typer.Option(help="Answer Zipkin's queries for the latest traces, on the same port.", rich_help_panel="Traces"),
+    ] = False,
 ) -> TraceSettings:
     return TraceSettings(
         otlp_port=otlp_port,
@@ -43,6 +47,7 @@ def trace_flags(
         target=target,
         listen_host=traces_host,
         drain=0.0 if drain.strip() in ("0", "0.0", "0s") else parse_duration(drain),
+        serve=serve_traces,
     )
 
 

@@ -23,6 +23,7 @@ class TraceSettings:
     listen_host: str = "127.0.0.1"
     drain: float = 7.0  # seconds that a request's spans may be late: SDKs hold them back for 5 by default
     traces_headers: tuple[str, ...] = ()  # each "Name: value", sent to `traces_url` only
+    serve: bool = False  # answer Zipkin's queries for the traces that were received
 
     def source(self) -> CountingSpanSource | None:
         """None when no tracing was asked for. Imports are late, so that a run without tracing starts quickly."""
@@ -42,6 +43,7 @@ class TraceSettings:
             zipkin_port=self.zipkin_port,
             host=self.listen_host,
             drain=self.drain,
+            serve=self.serve,
         )
 
     def _headers(self) -> Headers:
@@ -59,5 +61,7 @@ class TraceSettings:
             raise UsageError(f"--drain cannot be {self.drain}", hint="give seconds, or 0 not to wait for late spans")
         if self.traces_url and ports:
             raise UsageError("spans are either received or queried", hint="give --traces-url or a port, not both")
+        if self.serve and self.otlp_port is None and self.zipkin_port is None:
+            raise UsageError("--serve-traces needs --otlp-port or --zipkin-port")
         if self.traces_headers and not self.traces_url:
             raise UsageError("--traces-header needs --traces-url")

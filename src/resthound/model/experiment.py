@@ -75,6 +75,7 @@ class Tool(Program):
     about: str = ""
     exit_codes: tuple[int, ...] = (0,)  # any other is a crash
     contract: Contract | None = None
+    traces: bool = False  # it may query the traces of its own requests
     backends: tuple[str, ...] = ()  # the only ones on which it works, if there are others that would try
 
 

@@ -249,9 +249,8 @@ def _merit(record: Record) -> float:
 
 def _fitness(entity: Entity, route: Route, need: Need) -> float:
     """Prefers resources on which much has worked, and those that have not yet refused this operation."""
-    merit, doubt, parent = entity.merit, entity.strikes, entity.parent
-    if refusals := entity.refusals.get(route.key):
-        doubt += 2 * min(refusals, 3)
+    merit, parent = entity.merit, entity.parent
+    doubt = entity.strikes + 2 * entity.refusals.get(route.key, 0)
     if parent is not None:
         merit += parent.merit / 2
         doubt += parent.refusals.get(route.key, 0)

@@ -35,7 +35,7 @@ class Entity:
     referrers: list["Entity"] = field(default_factory=list)  # the latest that were given it as a value
     merit: float = 0  # grows when operations first succeed on it
     strikes: int = 0  # refusals in a row that suggest it is no longer there
-    refusals: dict[str, int] = field(default_factory=dict)  # by operation
+    refusals: dict[str, float] = field(default_factory=dict)  # by operation
     homes: tuple[str, ...] = ()  # the collections that have shown it as their item
     denials: int = 0  # replies that named it as not found
     lineage: tuple["Entity", ...] = field(init=False, repr=False)  # itself, its parent, and so on

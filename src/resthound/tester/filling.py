@@ -1,6 +1,6 @@
 """Fills the slots of one request: for each, the value agent ranks the sources and the first that fits is used."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,6 +37,7 @@ class Wish(Struct, frozen=True):
     media_type: str | None = None
     insist: frozenset[Slot] = frozenset()
     template: Values = {}  # values to use where no live resource is called for
+    given: Mapping[Slot, Pick] = {}  # values to use whatever the agents think
     discovering: bool = False
     creating: bool = False  # a PUT is to make a new item, not to replace one
 
@@ -103,6 +104,8 @@ class Filler(Guide):
             return (
                 {} if (value := self._whole_example(slot, wanted, schema)) is ABSENT and "not" not in schema else value
             )
+        if (pick := self._wish.given.get(plain)) and fitting([pick.value], schema):
+            return self.take(slot, pick, schema)
         need = supplies.graph.need(self._form.route, wanted) if self._uses(Mechanism.GRAPH) else None
         promise = self._promise(need)
         given = value_at(self._wish.template, slot) if self._wish.template else ABSENT
@@ -110,7 +113,7 @@ class Filler(Guide):
             return given
         if kind == "boolean" and self.combination == "flags" and "enum" not in schema and "const" not in schema:
             return True
-        state = (self._form.route.key, plain)
+        state = (self._form.route.key, plain, promise >= 0.8)  # failures for want of a good source are then forgotten
         for source in supplies.team.source.ranked(state, self._priors(wanted, kind, need, promise)):
             value = self._from(source, slot, wanted, schema, need)
             if value is not ABSENT or source == "random":

@@ -11,6 +11,7 @@ from resthound.tester.constraints.complaints import Lesson, read_refusal
 from resthound.tester.constraints.solver import slots_of
 from resthound.tester.drafts import Done, Draft
 from resthound.tester.forms import generic
+from resthound.tester.names import words
 from resthound.tester.routes import Role
 from resthound.tester.settings import Mechanism
 from resthound.tester.standings import Standing
@@ -37,7 +38,9 @@ def learn_from_refusal(campaign: Campaign, done: Done, standing: Standing) -> No
     if (not missing and response.status < 500) or standing.nearest is None:
         standing.nearest = done
     for entity in () if done.taught else draft.path_entities():
-        entity.refusals[done.route.key] = entity.refusals.get(done.route.key, 0) + 1
+        # Any other refusal shows that the resource is at least there.
+        before = entity.refusals.get(done.route.key, 0)
+        entity.refusals[done.route.key] = min(before + 1.5, 6) if missing else max(before, min(before + 1, 2))
     if response.status in (404, 410) and standing.recipes and (target := draft.target):
         target.strikes += 1
     if response.status == 404:
@@ -65,8 +68,9 @@ def notice_renames(done: Done, response: Response) -> None:
 
 def _note_denials(done: Done, said: str) -> None:
     said = said.replace(done.exchange.request.path, "")
+    named = [each.slot for each in done.route.variables if each.context and each.context[-1] in words(said)]
     for slot, pick in done.draft.picks.items():
-        if slot.location is Location.PATH and str(pick.value) in _TOKEN.findall(said):
+        if slot.location is Location.PATH and (named == [slot] or str(pick.value) in _TOKEN.findall(said)):
             pick.entity.denials += 1
 
 
@@ -74,7 +78,13 @@ def _penalise(
     campaign: Campaign, draft: Draft, choices: list[Choice], blamed: set[Slot], *, explained: bool, missing: bool
 ) -> None:
     optional = any(draft.form.optional_holders(slot) for slot in blamed)
-    campaign.team.judge([each for each in choices if each.slot in blamed or (each.slot is None and optional)], -1)
+    at_fault = [each for each in choices if each.slot in blamed or (each.slot is None and optional)]
+    # One wrong resource or edge, which have blame of their own, is little against taking values from the pool.
+    campaign.team.judge([each for each in at_fault if each.action == "dependency"], -0.4)
+    campaign.team.judge([each for each in at_fault if each.action != "dependency"], -1)
+    if not missing:  # the path led somewhere
+        found = [each for each in choices if _is_in_path(each.slot) and each.slot in draft.picks.keys() - blamed]
+        campaign.team.judge(found, 0.2)
     if not explained:
         others = [each for each in choices if each.slot not in blamed and not _is_in_path(each.slot)]
         campaign.team.judge(others, -0.25 if missing and draft.route.variables else -0.7)

@@ -35,6 +35,9 @@ class Inbox(Protocol):
     def refuse(self, problem: str) -> None:
         """Something came that could not be read."""
 
+    def recall(self, path: str) -> list[Any] | None:
+        """What a query for traces finds, where they are served."""
+
 
 @asynccontextmanager
 async def listen_http(inbox: Inbox, host: str, port: int) -> AsyncIterator[int]:
@@ -61,6 +64,9 @@ def _is_our_bug(inbox: Inbox, record: logging.LogRecord) -> bool:
 
 async def _answer(inbox: Inbox, request: web.BaseRequest) -> web.Response:
     path = "/" + request.path.strip("/")
+    if request.method == "GET" and path not in (_OTLP_PATH, _ZIPKIN_PATH):
+        found = inbox.recall(path)
+        return web.Response(status=404) if found is None else web.json_response(found)
     if path not in (_OTLP_PATH, _ZIPKIN_PATH, *_OTHER_SIGNALS):
         problem = f"spans go to {_OTLP_PATH} or {_ZIPKIN_PATH}, not to {one_line(path, 80)}"
         return _refusal(inbox, request, 404, problem)

@@ -11,6 +11,7 @@ from typing import Any
 from resthound.capture.traces.advice import with_advice
 from resthound.capture.traces.decoding import Batch
 from resthound.capture.traces.listeners import Inbox, listen_grpc, listen_http
+from resthound.capture.traces.recalling import RecentTraces
 from resthound.capture.traces.sharing import SharedSpans
 from resthound.capture.traces.sieve import Claim, Sieve
 from resthound.model.errors import UsageError
@@ -49,12 +50,14 @@ class SpanReceiver:
         zipkin_port: int | None = None,
         host: str = "127.0.0.1",
         drain: float = 7.0,
+        serve: bool = False,
     ) -> None:
         asked = {"otlp": otlp_port, "otlp_grpc": otlp_grpc_port, "zipkin": zipkin_port}
         self.ports = {protocol: port for protocol, port in asked.items() if port is not None}  # 0: any, until bound
         self._host = host
         self._drain = drain
         self._sieve = Sieve()
+        self._served = RecentTraces() if serve else None
         self._shared = SharedSpans()
         self._sink: SpanSink | None = None
         self._recent: deque[Claim] = deque()
@@ -109,7 +112,12 @@ class SpanReceiver:
         if problem not in self._problems and len(self._problems) < _PROBLEMS_NAMED:
             self._problems.append(problem)
 
+    def recall(self, path: str) -> list[Any] | None:
+        return self._served.answer(path) if self._served else None
+
     def _deliver(self, spans: list[Span]) -> None:
+        if self._served:
+            self._served.add(spans)
         if spans and self._sink:
             self._last_delivery = time.monotonic()
             self._sink(spans)

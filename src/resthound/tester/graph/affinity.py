@@ -46,6 +46,10 @@ def affinity(need: Need, offer: Offer) -> float:
         score = nouns.get(qualifier[-1], 0) * 0.7 * _fit(need, attribute, offer.kind)
     if offer.words == need.words and (about or not is_ambiguous(need.words)):
         score = max(score, (0.68 if need.identifying else 0.42) + 0.3 * about)
+        if need.identifying and (offer.name or "").startswith("?"):  # a link holds it so that it will be sent back
+            score = max(score, 0.9)
+    if need.variable and any(noun in shape.route.vocabulary for noun in nouns.keys() - shape.nouns):
+        score *= 1.06  # of two kinds of token, /invite/{token} takes the one from /invite-links/tokens
     return score * _kinship(need, offer)
 
 

@@ -7,11 +7,12 @@ from msgspec.structs import replace
 
 from resthound.model.slots import BODY, Location, Slot
 from resthound.tester.campaign import Campaign, Script
-from resthound.tester.drafts import Done, Draft, Entity
+from resthound.tester.drafts import Done, Draft, Entity, Pick
 from resthound.tester.filling import Wish
 from resthound.tester.graph.needs import Need
 from resthound.tester.guard import is_destructive
 from resthound.tester.names import words
+from resthound.tester.pool import is_usable
 from resthound.tester.routes import Role, Route
 from resthound.tester.settings import Mechanism
 from resthound.tester.sources import defused
@@ -129,8 +130,12 @@ def reach(campaign: Campaign, route: Route) -> Script[None]:
         template = dict(before.draft.values) if before and before.route.shape == route.shape else {}
     elif standing.stale % 2 and route.role in (Role.CREATE, Role.WRITE):
         template = _as_read(campaign, route)
+    given: dict[Slot, Pick] = {}
+    if standing.stale and not focus and campaign.uses(Mechanism.GRAPH) and campaign.random.random() < 0.7:
+        given = (yield from _make_to_match(campaign, route)) if route.role is Role.ACT else {}
+        given = given or (yield from _make_afresh(campaign, route))
     discovering = campaign.uses(Mechanism.NAMES) and standing.stale >= 3 and campaign.random.random() < 0.3
-    done = yield from attempt(campaign, route, Wish(focus, template=template, discovering=discovering))
+    done = yield from attempt(campaign, route, Wish(focus, template=template, given=given, discovering=discovering))
     if done and done.ok:
         yield from _make_variants(campaign, done)
     else:
@@ -146,6 +151,45 @@ def _as_read(campaign: Campaign, route: Route) -> dict[Slot, Any]:
             if recipe.exchange.response and isinstance(body := recipe.exchange.response.json(), dict):
                 return {BODY: defused(body)}
     return {}
+
+
+def _make_to_match(campaign: Campaign, route: Route) -> Script[dict[Slot, Pick]]:
+    """Creates a resource with every field that the operation requires: a login needs a user's name and password."""
+    form = campaign.composer.form(route)
+    wanted = frozenset(slot for slot in form.inputs if len(slot.inner) == 1 and not form.optional_holders(slot))
+    makers = [
+        each.route
+        for each in campaign.standings.values()
+        if each.recipes and each.route.role is Role.CREATE and campaign.may_send(each.route)
+        if len(wanted) > 1 and wanted <= campaign.composer.form(each.route).inputs.keys()
+    ]
+    if not makers:
+        return {}
+    done = yield from attempt(campaign, campaign.random.choice(makers), Wish(combination="required", insist=wanted))
+    sent = [each for each in done.made.records if each.shape.sent and each.slot == BODY] if done and done.made else []
+    return {slot: Pick(sent[0], slot.name) for slot in wanted if sent and is_usable(sent[0].data.get(slot.name))}
+
+
+def _make_afresh(campaign: Campaign, route: Route) -> Script[dict[Slot, Pick]]:
+    """A new value from each likely producer in turn: the pool's may be used up, out of date or of the wrong kind."""
+    form = campaign.composer.form(route)
+    slots = [slot for slot in form.inputs if slot.location is not Location.PATH and not form.optional_holders(slot)]
+    options = [
+        (slot, producer, edge)
+        for slot in [each.slot for each in route.variables[-1:]] + slots
+        if (need := campaign.graph.need(route, form.input_at(slot))) and need.identifying and not need.own
+        for producer, edge in campaign.graph.producers(need, 0.75)[:4]
+        if producer.role is not Role.READ and producer is not route
+        if campaign.standings[producer.key].recipes and campaign.may_send(producer)
+    ]
+    if not options:
+        return {}
+    slot, producer, edge = min(options, key=lambda each: campaign.tried["afresh", route, each[2]] - each[2].score)
+    campaign.tried["afresh", route, edge] += 1
+    done = yield from produce(campaign, producer)
+    shown = [record for record in campaign.pool.records.get(edge.offer.shape, ()) if record.done is done]
+    usable = [each for each in shown if not isinstance(each.data, dict) or is_usable(each.data.get(edge.offer.name))]
+    return {slot: Pick(usable[0], edge.offer.name, edge)} if usable else {}
 
 
 def _make_variants(campaign: Campaign, done: Done) -> Script[None]:

@@ -17,6 +17,7 @@ command:
 cwd: ${WORK_DIR}
 exit_codes: [0, 1]  # 1: it found faults
 variants:
+  resthound-traced: {about: Rewarded for what is new in its traces, traces: true, args: ["--traces-url=${TRACES_URL}"]}
   resthound-autoresttest: {about: "With the rewards and rates of the AutoRestTest paper", args: [--preset=autoresttest]}
   resthound-no-graph: {about: Without values from other operations, args: [--without=graph]}
   resthound-no-names: {about: Without guessed dependencies, args: [--without=names]}
@@ -30,5 +31,4 @@ variants:
   resthound-no-sequences: {about: Without sequences, args: [--without=sequences]}
   resthound-no-aiming: {about: Without aiming at uncovered items, args: [--without=aiming]}
   resthound-no-recovery: {about: Without undoing its own damage, args: [--without=recovery]}
-  resthound-no-traces: {about: Without rewards from spans, args: [--without=traces]}
   resthound-no-shrinking: {about: Without shrinking, args: [--without=shrinking]}

@@ -1,0 +1,25 @@
+about: MoREST, from the folder of its sources that MOREST_DIR names
+source: https://github.com/codingsoo/REST_Go/tree/master/tools/morest
+backends: [local]
+needs: ["${MOREST_DIR}/build_graph.py"]
+pip: [
+  prance==23.6.21.0, openapi-spec-validator==0.7.1, "numpy<2", "setuptools<81", editdistance, flex, graphviz, nltk, rstr
+]
+command:  # its own script has one API's spec and URL written into it
+  - python
+  - -c
+  - |
+    import os, random, sys, types, numpy, prance
+    sys.modules["pydblite"] = types.SimpleNamespace(Base=None)  # no longer installs; imported, but never called
+    from build_graph import parse
+    from fuzzer.fuzzer import APIFuzzer
+    given = os.environ
+    random.seed(int(given["RANDOM_SEED"]))
+    numpy.random.seed(int(given["RANDOM_SEED"]))
+    cut_short = lambda *_: {"type": "object", "properties": {}}
+    options = {"backend": "openapi-spec-validator", "strict": False, "recursion_limit_handler": cut_short}
+    spec = prance.ResolvingParser(given["SPEC_PATH"], **options).specification
+    operations, graph = parse(spec)
+    APIFuzzer(operations, spec, graph, given["TARGET_URL"], time_budget=int(given["TIME_BUDGET_SECONDS"])).run()
+env: {PYTHONPATH: "${MOREST_DIR}"}
+cwd: ${WORK_DIR}

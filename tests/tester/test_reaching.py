@@ -1,0 +1,84 @@
+"""Operations that only the right value from the right place can reach."""
+
+from urllib.parse import unquote
+
+import pytest
+
+from tests.support.library import body, document, parameter
+from tests.support.servers import reply
+from tests.support.shelves import run_against
+
+OK = {"200": {"description": ""}}
+
+
+def posting(required, optional=(), answer=None):
+    fields = {name: {"type": "string"} for name in (*required, *optional)}
+    schema = {"type": "object", "properties": fields, "required": list(required)}
+    return {"post": {"requestBody": body(schema) | {"required": True}, "responses": answer or OK}}
+
+
+def fields_of(request):
+    sent = request.json()
+    return {name: value for name, value in sent.items() if isinstance(value, str)} if isinstance(sent, dict) else {}
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_a_token_that_stands_only_in_a_link_is_sent_back(tmp_path, seed):
+    def server(request):
+        if request.path == "/users":
+            return reply(201, {"id": 1, "inviteLink": "https://app.test/join?token=t0k%2B3n&lang=en"})
+        return reply(200 if fields_of(request).get("token") == "t0k+3n" else 401, {})
+
+    paths = {"/users": posting(["name"]), "/join": posting(["token"])}
+    assert run_against(server, document(paths), tmp_path, budget=60, seed=seed)[0].summary.operations_2xx == 2
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_a_login_gets_a_user_that_was_made_with_a_name_and_a_password(tmp_path, seed):
+    users = []
+
+    def server(request):
+        sent = fields_of(request)
+        pair = (sent.get("username"), sent.get("password"))
+        if request.path == "/users":
+            users.append(pair)
+            return reply(201, {"id": len(users), "username": pair[0]})
+        return reply(200 if all(pair) and pair in users else 400, {})
+
+    optional = ["username", "password", *(f"note{letter}" for letter in "abcdefgh")]
+    paths = {"/users": posting(["email"], optional), "/login": posting(["username", "password"])}
+    assert run_against(server, document(paths), tmp_path, budget=40, seed=seed)[0].summary.operations_2xx == 2
+
+
+def test_what_the_server_says_is_not_there_gives_way_to_what_it_merely_refuses(tmp_path):
+    """Any name passes for a project where a list under it is just empty."""
+    asked = []
+
+    def server(request):
+        if request.path == "/projects":
+            return reply(200, [{"id": "main"}])
+        if request.path.endswith("/notes"):
+            return reply(200, [])
+        asked.append(unquote(request.path.split("/")[2]))
+        return reply(409, {"error": "busy"}) if asked[-1] == "main" else reply(404, {"error": "No project found"})
+
+    named = [parameter("projectId", "path") | {"example": "sample"}]
+    paths = {
+        "/projects": {"get": {"responses": OK}},
+        "/projects/{projectId}/notes": {"get": {"parameters": named, "responses": OK}},
+        "/projects/{projectId}/start": {"post": {"parameters": named, "responses": OK}},
+    }
+    run_against(server, document(paths), tmp_path, without=("mutation", "aiming"))
+    assert asked.count("main") > 0.6 * len(asked) > 10
+
+
+def test_a_password_gets_the_characters_that_crash_hashing_libraries_only_late(tmp_path):
+    sent = []
+
+    def server(request):
+        sent.append(fields_of(request).get("password", ""))
+        return reply(200, {})
+
+    run_against(server, document({"/check": posting(["password"])}), tmp_path, budget=300, clean_up=False)
+    hostile = [number for number, text in enumerate(sent) if "\0" in text or "\ud800" in text]
+    assert hostile and hostile[0] >= 240
