@@ -1,5 +1,6 @@
 """The `resthound` command: assembles the subcommands and turns errors into exit codes."""
 
+import gc
 import io
 import os
 import sys
@@ -96,6 +97,7 @@ def _fail(message: str) -> int:
 
 
 def main() -> None:
+    gc.set_threshold(50_000, 10, 20)  # by default, a twentieth of a run goes on searching what lives to its end
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a server's text may not fit the terminal's encoding
     try:

@@ -42,9 +42,9 @@ class Message:
     body: bytes
 
     def header(self, name: str) -> str | None:
-        wanted = name.lower().encode("latin-1", errors="replace")
+        size = len(name)
         for key, value in self.headers:
-            if key.lower() == wanted:
+            if len(key) == size and key.lower() == name.lower().encode("latin-1", errors="replace"):
                 return value.decode("latin-1")
         return None
 

@@ -54,11 +54,12 @@ class HttpClient:
         await self._connections.close()
 
     async def send(self, request: Request) -> Outcome:
-        try:
-            async with asyncio.timeout(self._timeout):
-                connection = await self._connections.take()
-        except (ClientError, OSError) as error:
-            return NoResponse(Silence.UNREACHABLE, self._why_unreachable(error))
+        if (connection := self._connections.take_idle()) is None:
+            try:
+                async with asyncio.timeout(self._timeout):
+                    connection = await self._connections.open()
+            except (ClientError, OSError) as error:
+                return NoResponse(Silence.UNREACHABLE, self._why_unreachable(error))
         reusable = False
         try:
             outcome = await self._exchange(connection, request)

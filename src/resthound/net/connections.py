@@ -43,7 +43,7 @@ class Connections:
         self._idle: list[tuple[Connection, float]] = []
         self._keeps_alive = False
 
-    async def take(self) -> Connection:
+    def take_idle(self) -> Connection | None:
         now = time.monotonic()
         while self._idle and (self._keeps_alive or now - self._idle[-1][1] >= _PROBATION):
             connection, since = self._idle.pop()
@@ -51,6 +51,9 @@ class Connections:
                 self._keeps_alive = True
                 return connection
             discard(connection)
+        return None
+
+    async def open(self) -> Connection:
         connection = await self._connector.connect(self._destination, [], ClientTimeout())
         if connection.protocol is not None and connection.transport and not connection.transport.is_closing():
             connection.transport.set_protocol(_HeadFirst(connection.protocol))

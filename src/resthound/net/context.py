@@ -3,7 +3,6 @@
 import re
 from dataclasses import replace
 from random import Random
-from uuid import UUID
 
 from resthound.model.http import Request
 
@@ -11,6 +10,7 @@ _W3C = re.compile(r"(?!ff)([0-9a-f]{2})-(?!0{32})([0-9a-f]{32})-(?!0{16})([0-9a-
 _B3 = re.compile(r"(?!0+-)([0-9a-f]{16}|[0-9a-f]{32})-(?!0{16})([0-9a-f]{16})(-[01d](-[0-9a-f]{16})?)?")
 _B3_HEADERS = frozenset((b"b3", b"x-b3-traceid", b"x-b3-spanid", b"x-b3-parentspanid", b"x-b3-sampled", b"x-b3-flags"))
 _W3C_HEADERS = frozenset((b"traceparent", b"tracestate"))
+_CONTEXT_HEADERS = _W3C_HEADERS | _B3_HEADERS | {b"x-request-id"}
 
 
 class Stamper:
@@ -21,7 +21,8 @@ class Stamper:
 
     def stamp(self, request: Request) -> tuple[Request, str, str]:
         """The request with every kind of context, its trace id and its request id. Valid context stays as it is."""
-        w3c, b3 = _w3c_context(request), _b3_context(request)
+        has_context = any(name.lower() in _CONTEXT_HEADERS for name, _ in request.headers)
+        w3c, b3 = (_w3c_context(request), _b3_context(request)) if has_context else (None, None)
         trace, span = w3c or b3 or (self._hex(32), self._hex(16))
         stale: frozenset[bytes] = frozenset()
         added: list[tuple[bytes, bytes]] = []
@@ -32,13 +33,13 @@ class Stamper:
             stale |= _B3_HEADERS
             added += [(b"x-b3-traceid", trace.encode()), (b"x-b3-spanid", span.encode()), (b"x-b3-sampled", b"1")]
             added.append((b"b3", f"{trace}-{span}-1".encode()))
-        request_id = _request_id(request)
+        request_id = _request_id(request) if has_context else None
         if not request_id:
-            request_id = str(UUID(int=self._random.getrandbits(128), version=4))
+            request_id = _uuid(self._random.getrandbits(128))
             stale |= {b"x-request-id"}
             added.append((b"x-request-id", request_id.encode()))
-        kept = (header for header in request.headers if header[0].lower() not in stale)
-        return replace(request, headers=(*kept, *added)), trace, request_id
+        kept = [each for each in request.headers if each[0].lower() not in stale] if has_context else request.headers
+        return Request(request.method, request.target, (*kept, *added), request.body), trace, request_id
 
     def _hex(self, digits: int) -> str:
         return f"{self._random.getrandbits(digits * 4) or 1:0{digits}x}"
@@ -52,8 +53,13 @@ def ids_of(request: Request) -> tuple[str | None, str | None]:
 
 def without_context(request: Request) -> Request:
     """For sending a recorded request again, under ids of its own."""
-    names = _W3C_HEADERS | _B3_HEADERS | {b"x-request-id"}
-    return replace(request, headers=tuple(header for header in request.headers if header[0].lower() not in names))
+    return replace(request, headers=tuple(each for each in request.headers if each[0].lower() not in _CONTEXT_HEADERS))
+
+
+def _uuid(bits: int) -> str:
+    """Of version 4. The standard library's class costs more than all the rest of a stamp."""
+    text = f"{bits:032x}"
+    return f"{text[:8]}-{text[8:12]}-4{text[13:16]}-{'89ab'[bits >> 60 & 3]}{text[17:20]}-{text[20:]}"
 
 
 def _request_id(request: Request) -> str | None:

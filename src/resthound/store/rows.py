@@ -1,6 +1,7 @@
 """Model values to table rows and back, exactly. Anything nested is MessagePack."""
 
-from dataclasses import fields, replace
+from dataclasses import fields
+from functools import lru_cache
 from typing import Any, Final, TypeAlias
 
 import msgspec
@@ -8,7 +9,7 @@ from msgspec.msgpack import Decoder, Ext, encode
 
 from resthound.model.code import CodeSample
 from resthound.model.http import Exchange, Headers, NoResponse, Outcome, Request, Response, Silence
-from resthound.model.slots import Slot
+from resthound.model.slots import Location, Slot
 from resthound.model.steps import Ref, Step
 from resthound.model.traces import Span
 
@@ -31,6 +32,7 @@ def _from_extension(code: int, data: memoryview) -> Any:
 
 _unpack = Decoder(ext_hook=_from_extension).decode
 _unpack_headers = Decoder(Headers).decode
+_REFS = list[tuple[Slot, Ref]]
 _unpack_span = Decoder(Span).decode
 
 
@@ -122,9 +124,17 @@ def step_cell(step: Step) -> bytes:
 
 def step_of(cell: bytes) -> Step:
     stored = _unpack(cell)
-    values = {msgspec.convert(slot, Slot): value for slot, value in stored.pop("values")}
-    refs = dict(msgspec.convert(stored.pop("refs"), list[tuple[Slot, Ref]]))
-    return replace(msgspec.convert(stored, Step), values=values, refs=refs)
+    values = {_slot(**slot): value for slot, value in stored.pop("values")}
+    refs = dict(msgspec.convert(stored.pop("refs"), _REFS))
+    step = msgspec.convert(stored, Step)
+    object.__setattr__(step, "values", values)  # it is still ours alone, and `replace` costs as much as the rest
+    object.__setattr__(step, "refs", refs)
+    return step
+
+
+@lru_cache(maxsize=4096)
+def _slot(location: str, pointer: str = "") -> Slot:
+    return Slot(Location(location), pointer)
 
 
 def span_row(span: Span) -> Row:

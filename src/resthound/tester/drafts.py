@@ -45,7 +45,10 @@ class Entity:
 
     @property
     def gone(self) -> bool:
-        return self.deleted or (self.parent is not None and self.parent.gone)
+        for each in self.lineage:  # noqa: SIM110 (asked thirty times a request, and a generator is thrice as slow)
+            if each.deleted:
+                return True
+        return False
 
     @property
     def ours(self) -> bool:

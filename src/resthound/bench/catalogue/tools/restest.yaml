@@ -1,7 +1,7 @@
 about: RESTest's constraint-based generator, from the built checkout that RESTEST_DIR names; it takes no seed
 source: https://github.com/isa-group/RESTest
 backends: [local]
-env: {JAVA: "${JAVA_8:-java}"}  # of a JDK, since it compiles its tests; its Groovy fails on Java 17
+env: {JAVA: "${JAVA_11:-java}"}  # of a JDK, since it compiles its tests; its Groovy fails on Java 17
 needs: ["${RESTEST_DIR}/target/restest.jar", "${RESTEST_DIR}/target/restest-cli.jar"]
 command:
   - sh
