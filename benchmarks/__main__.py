@@ -11,17 +11,12 @@ import subprocess
 import sys
 import tempfile
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 
 from benchmarks.measuring import CHECKOUT
 from tests.support.sealed import sealed
 
-NAMES = [
-    name
-    for name in ("request_cost", "recorder", "intake", "specs", "analysis", "orchestration")
-    if find_spec(f"benchmarks.{name}")
-]
+NAMES = ("request_cost", "recorder", "intake", "specs", "analysis", "orchestration")
 
 
 def read_options():

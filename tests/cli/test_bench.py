@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import re
 import signal
 import subprocess
 import uuid
@@ -8,10 +9,12 @@ from pathlib import Path
 
 import pytest
 
+from resthound.bench.catalogue.entries import entries
 from resthound.store.experiments import ExperimentFolder
+from resthound.store.reader import Recording
 from resthound.summary.experiment import summarise_experiment
 from tests.support.cli import RESTHOUND, resthound
-from tests.support.experiments import eventually, experiment_file, processes_with, toy_system, toy_tool
+from tests.support.experiments import eventually, experiment_file, processes_with, toy_service, toy_system, toy_tool
 from tests.support.sealed import sealed
 
 ROOT = Path(__file__).parents[2]
@@ -25,6 +28,9 @@ def test_list_names_the_catalogue():
     listed = json.loads(resthound("bench", "list", "--json").stdout)
     assert {"resthound", "schemathesis", "schemathesis-tuned"} <= {tool["name"] for tool in listed["tools"]}
     assert {"shop", "kinto"} <= {system["name"] for system in listed["systems"]}
+    said = resthound("bench", "list").stdout
+    assert re.search(r"restler .*\n +kubernetes: never run\n", said)
+    assert re.search(r"evomaster .*\n +local: has been run\n", said)
 
 
 def test_check_lists_every_problem(tmp_path):
@@ -118,3 +124,51 @@ def assert_logged_in(out, password):
     # Kinto answers 401 to anyone else.
     assert any(each.first_2xx for key, each in run.summary.operations.items() if " /buckets" in key)
     assert not [file for file in out.rglob("*") if file.is_file() and password in file.read_bytes()]
+
+
+@pytest.mark.external
+def test_isolate_gives_fixed_names_and_ports_and_no_other_network(tmp_path):
+    front = toy_service("--needs-next", port=8001, calls=["back"], env={"NEXT": "http://back:8002"})
+    services = {"front": front, "back": toy_service(port=8002)}
+    system = toy_system(target="front", services=services, fixed_addresses=True)
+    script = 'grep -c : /proc/net/dev >"$ARTIFACT_DIR/interfaces"; exec "$@"'
+    tool = {"name": "toy", "command": ["sh", "-c", script, "sh", *toy_tool("loop=/next/ok")["command"]]}
+    path = experiment_file(tmp_path, tools=[tool], systems=[system], repetitions=2, parallel=2)
+    resthound("bench", "run", path, "--out", tmp_path / "out", "--isolate")
+    assert [(row["valid"], row["operations_2xx"]) for row in rows(tmp_path / "out")] == [("true", "1")] * 2
+    assert {file.read_text() for file in tmp_path.glob("out/runs/*/artifacts/*/interfaces")} == {"1\n"}
+
+
+def test_a_tool_is_given_only_the_chosen_paths_and_the_systems_dictionary(tmp_path):
+    (tmp_path / "values.yaml").write_text("id: [7]")
+    script = 'cp "$DICTIONARY_PATH" "$ARTIFACT_DIR"; exec "$@"'
+    tool = {"name": "toy", "command": ["sh", "-c", script, "sh", *toy_tool("loop=/ok")["command"]]}
+    path = experiment_file(tmp_path, tools=[tool], systems=[toy_system(paths=["/next/"], dictionary="values.yaml")])
+    resthound("bench", "run", path, "--out", tmp_path / "out")
+    (kept,) = tmp_path.glob("out/runs/*/artifacts/bench-tool")
+    assert json.loads((kept / "dictionary.json").read_text()) == {"id": [7]}
+    assert list(json.loads((kept / "starts.jsonl").read_text())["spec"]["paths"]) == ["/next/ok", "/next/die"]
+    assert rows(tmp_path / "out")[0]["operations"] == "2"
+
+
+@pytest.mark.external
+def test_a_tool_with_traces_is_served_those_of_its_own_requests(tmp_path):
+    script = '"$@" --budget=60 --out="$ARTIFACT_DIR/own-$RANDOM_SEED.rec"'
+    tool = {
+        "use": "resthound-traced",
+        "command": ["sh", "-c", script, "sh", *entries("tools")["resthound-traced"]["command"]],
+    }
+    path = experiment_file(tmp_path, tools=[tool], systems=["shop"], budget={"requests": 61}, timeouts={"drain": 7})
+    resthound("bench", "run", path, "--out", tmp_path / "out")
+    (path,) = tmp_path.glob(f"out/runs/*/artifacts/bench-tool/own-{rows(tmp_path / 'out')[0]['seed']}.rec")
+    with Recording(path) as own:
+        assert {"gateway", "catalog"} <= {span.service for span in own.spans()}
+
+
+@pytest.mark.external
+def test_the_catalogues_httpbin_runs_with_line_coverage(tmp_path):
+    tool = {"use": "resthound", "args": ["--include=/status/*", "--include=/anything"]}
+    path = experiment_file(tmp_path, tools=[tool], systems=["httpbin"], budget={"requests": 50})
+    resthound("bench", "run", path, "--out", tmp_path / "out", "--isolate")
+    (row,) = rows(tmp_path / "out")
+    assert row["valid"] == "true" and int(row["operations_2xx"]) >= 5 and 0 < float(row["line_coverage"]) < 1

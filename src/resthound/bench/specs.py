@@ -74,7 +74,13 @@ def read_spec(deployment: Deployment, folder: Path, open_spec: SpecOpener) -> Sp
         api, source = open_spec(str(file)) if file else _served(deployment, open_spec)
     except UsageError as error:
         raise DeploymentError(f"the spec: {error}") from None
-    return Spec(bundle(source), len(api.operations))
+    document, wanted = bundle(source), deployment.system.paths
+    operations = [each for each in api.operations.values() if not wanted or each.path.startswith(wanted)]
+    if wanted and not operations:
+        raise DeploymentError(f"paths: no path of the spec starts with {' or '.join(wanted)}")
+    if wanted:
+        document["paths"] = {path: item for path, item in document["paths"].items() if path.startswith(wanted)}
+    return Spec(document, len(operations))
 
 
 def _served(deployment: Deployment, open_spec: SpecOpener) -> tuple[Api, SpecSource]:

@@ -96,6 +96,7 @@ class System:
     backends: tuple[str, ...] = ()  # as a tool's
     target: str | None = None
     base_path: str = ""
+    paths: tuple[str, ...] = ()  # only the spec's paths that start with one of these count; by default all
     services: dict[str, Service] = field(default_factory=dict)
     also: tuple[str, ...] = ()  # services to start although the target never calls them, such as a login server
     fixed_addresses: bool = False  # its services find each other by their names and `port`s, whatever they are told

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from resthound.bench.backend import DeploymentError
+from resthound.bench.backend import DeploymentError, Workload
+from resthound.bench.kubernetes import pods
 from resthound.bench.kubernetes.backend import KubernetesBackend
 from resthound.bench.kubernetes.blueprint import Blueprint
 from resthound.bench.kubernetes.pods import dns_label
@@ -15,7 +16,7 @@ from resthound.bench.preflight import check
 from resthound.bench.secrecy import public
 from resthound.bench.workloads import Cast, Launch
 from resthound.jobs.specs import open_spec
-from resthound.model.experiment import Budget
+from resthound.model.experiment import Budget, Program
 from tests.support.experiments import experiment
 
 SERVICES = {
@@ -177,3 +178,13 @@ def test_what_cannot_run_is_found_before_the_cluster_is_asked(tmp_path, changes,
     (tmp_path / "fuzz.py").touch()
     (found,) = check(plan(tmp_path, **changes), KubernetesBackend(tmp_path), open_spec, None).problems
     assert problem in found
+
+
+def test_what_a_service_needs_of_this_machine_is_copied_to_the_same_place(tmp_path):
+    for name in ("app.jar", "agent.jar", "unrelated.jar"):
+        (tmp_path / name).touch()
+    needs = ["java", str(tmp_path / "app.jar"), str(tmp_path / "agent.jar")]
+    workload = Workload("front", Program(command=("java",), needs=tuple(needs)))
+    (mount,) = pods.mounts_of(workload, tmp_path)
+    assert (mount.path, mount.is_folder) == (str(tmp_path), True)
+    assert sorted(path.name for path in pods.uploads(workload, [mount]).values()) == ["agent.jar", "app.jar"]

@@ -76,7 +76,8 @@ def _with_variants(entry: dict[str, Any]) -> Iterator[dict[str, Any]]:
     variants = entry.pop("variants", {})
     yield entry
     for name, changes in variants.items():
-        variant = extended(entry | {"tried": None}, changes | {"name": name})
+        untried = {} if "tried" in changes else {"untried": f"only {entry['name']} itself has been run"}
+        variant = extended(entry | {"tried": None} | untried, changes | {"name": name})
         if "args" in variant:  # so that a user's own `args` add to them
             variant["command"] = [*variant["command"], *variant.pop("args")]
         yield variant

@@ -1,5 +1,6 @@
 about: Gitea on SQLite, with one admin, from the `gitea` on the PATH; it may call URLs that a tool gives it
 source: https://docs.gitea.com/installation/install-from-binary
+tried: {backends: [local], revision: "1.25.5", how: in a short run}
 spec: /swagger.v1.json
 base_path: /api/v1
 services:

@@ -1,5 +1,6 @@
 about: httpbin 0.10.4, which keeps nothing, and has slow and redirecting operations
 source: https://github.com/psf/httpbin
+tried: {backends: [local], revision: "0.10.4", how: in the tests}
 spec: /spec.json
 services:
   httpbin:

@@ -1,4 +1,5 @@
 about: Kinto 26.5.0, a JSON store, in memory and with one account
+tried: {backends: [local], revision: "26.5.0", how: in the tests}
 spec: /v1/__api__
 base_path: /v1
 target: kinto

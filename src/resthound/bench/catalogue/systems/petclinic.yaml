@@ -1,5 +1,6 @@
 about: Spring PetClinic's gateway and three services, from the jars in PETCLINIC_JARS and JAVA_AGENTS
 source: https://github.com/spring-petclinic/spring-petclinic-microservices
+tried: {backends: [local, kubernetes], revision: 9a76b4e, how: in the study}
 spec: ${CATALOGUE}/specs/petclinic.yaml
 target: api-gateway
 env:

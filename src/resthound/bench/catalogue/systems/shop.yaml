@@ -1,4 +1,5 @@
 about: The bundled demo, six FastAPI services with planted faults
+tried: {backends: [local, kubernetes], revision: this one, how: in the demo and the tests}
 spec: /openapi.json
 target: gateway
 services:

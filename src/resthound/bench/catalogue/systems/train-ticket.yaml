@@ -1,6 +1,8 @@
 about: Train Ticket, with its order service as the target, from the jars in TRAIN_TICKET_JARS and JAVA_AGENTS
 source: https://github.com/FudanSELab/train-ticket
+tried: &study {backends: [local], revision: 813dd01, how: in the study}
 spec: /v2/api-docs
+paths: [/api/]  # it also lists Spring's own endpoints
 target: ts-order-service
 also: [ts-auth-service]
 fixed_addresses: true  # the peers' URLs are in its source
@@ -153,7 +155,7 @@ variants:
   train-ticket-admin-order: {target: ts-admin-order-service, about: Its admin-order service and what that calls}
   train-ticket-admin-route: {target: ts-admin-route-service, about: Its admin-route service and what that calls}
   train-ticket-admin-travel: {target: ts-admin-travel-service, about: Its admin-travel service and what that calls}
-  train-ticket-admin-user: {target: ts-admin-user-service, about: Its admin-user service and what that calls}
+  train-ticket-admin-user: {target: ts-admin-user-service, about: Its admin-user service and what that calls, tried: *study}
   train-ticket-basic: {target: ts-basic-service, about: Its basic service and what that calls}
   train-ticket-cancel: {target: ts-cancel-service, about: Its cancel service and what that calls}
   train-ticket-consign: {target: ts-consign-service, about: Its consign service and what that calls}
@@ -161,7 +163,7 @@ variants:
   train-ticket-food: {target: ts-food-service, about: Its food service and what that calls}
   train-ticket-inside-payment: {target: ts-inside-payment-service, about: Its inside-payment service and what that calls}
   train-ticket-order-other: {target: ts-order-other-service, about: Its order-other service and what that calls}
-  train-ticket-order: {about: Its order service and what that calls}
+  train-ticket-order: {about: Its order service and what that calls, tried: *study}
   train-ticket-preserve-other: {target: ts-preserve-other-service, about: Its preserve-other service and what that calls}
   train-ticket-preserve: {target: ts-preserve-service, about: Its preserve service and what that calls}
   train-ticket-rebook: {target: ts-rebook-service, about: Its rebook service and what that calls}

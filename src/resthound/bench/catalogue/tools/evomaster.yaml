@@ -1,5 +1,6 @@
 about: EvoMaster 6 as a black box, from the jar that EVOMASTER_JAR names
 source: https://github.com/WebFuzzing/EvoMaster
+tried: {backends: [local], revision: v6.0.0, how: "in the study, built without its overlay option"}
 backends: [local]
 needs: ["${EVOMASTER_JAR}"]
 command:

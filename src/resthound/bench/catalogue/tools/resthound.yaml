@@ -1,4 +1,5 @@
 about: Resthound's own tester, as a black box
+tried: {backends: [local, kubernetes], revision: this one, how: in the study and the tests}
 command:
   - ${PYTHON}
   - -m
@@ -17,7 +18,11 @@ command:
 cwd: ${WORK_DIR}
 exit_codes: [0, 1]  # 1: it found faults
 variants:
-  resthound-traced: {about: Rewarded for what is new in its traces, traces: true, args: ["--traces-url=${TRACES_URL}"]}
+  resthound-traced:
+    about: Rewarded for what is new in its traces
+    tried: {backends: [local], revision: this one, how: in the study}
+    traces: true
+    args: ["--traces-url=${TRACES_URL}"]
   resthound-autoresttest: {about: "With the rewards and rates of the AutoRestTest paper", args: [--preset=autoresttest]}
   resthound-no-graph: {about: Without values from other operations, args: [--without=graph]}
   resthound-no-names: {about: Without guessed dependencies, args: [--without=names]}

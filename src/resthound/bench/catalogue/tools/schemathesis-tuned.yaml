@@ -1,4 +1,5 @@
 about: Schemathesis 4.32.5, set to spend its budget on valid requests to every operation
+tried: {backends: [local, kubernetes], revision: "4.32.5", how: in the demo and the tests}
 pip: [schemathesis==4.32.5]
 command:
   - schemathesis

@@ -1,4 +1,5 @@
 about: Schemathesis 4.32.5 with its default settings
+tried: {backends: [local, kubernetes], revision: "4.32.5", how: in the study}
 pip: [schemathesis==4.32.5]
 command:
   - schemathesis
