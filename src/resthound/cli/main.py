@@ -97,7 +97,7 @@ def _fail(message: str) -> int:
 
 
 def main() -> None:
-    gc.set_threshold(50_000, 10, 20)  # by default, a twentieth of a run goes on searching what lives to its end
+    gc.set_threshold(20_000, 10, 10)  # by default, a twentieth of a run goes on searching what lives to its end
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a server's text may not fit the terminal's encoding
     try:
