@@ -7,6 +7,6 @@ systems:
   - petclinic
   - use: train-ticket-order
     env: &patient {TRAIN_TICKET_TIMEOUT_MS: "5000"}  # on two cores, a JVM's first reply alone can take 500 ms
-    services:
+    services: &untraced_login
       ts-auth-service: {env: {OTEL_JAVAAGENT_ENABLED: "false"}}  # here it only logs the recorder in
-  - {use: train-ticket-admin-user, env: *patient}
+  - {use: train-ticket-admin-route, env: *patient, services: *untraced_login}

@@ -153,9 +153,15 @@ services:
 variants:
   train-ticket-admin-basic-info: {target: ts-admin-basic-info-service, about: Its admin-basic-info service and what that calls}
   train-ticket-admin-order: {target: ts-admin-order-service, about: Its admin-order service and what that calls}
-  train-ticket-admin-route: {target: ts-admin-route-service, about: Its admin-route service and what that calls}
+  train-ticket-admin-route:
+    target: ts-admin-route-service
+    about: Its admin-route service and what that calls
+    tried: *study
   train-ticket-admin-travel: {target: ts-admin-travel-service, about: Its admin-travel service and what that calls}
-  train-ticket-admin-user: {target: ts-admin-user-service, about: Its admin-user service and what that calls, tried: *study}
+  train-ticket-admin-user:
+    target: ts-admin-user-service
+    about: Its admin-user service and what that calls
+    tried: {backends: [local], revision: 813dd01, how: in one run}
   train-ticket-basic: {target: ts-basic-service, about: Its basic service and what that calls}
   train-ticket-cancel: {target: ts-cancel-service, about: Its cancel service and what that calls}
   train-ticket-consign: {target: ts-consign-service, about: Its consign service and what that calls}
