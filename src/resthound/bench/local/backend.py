@@ -1,5 +1,6 @@
 """Workloads as processes on loopback, each run with ports and a scratch folder of its own."""
 
+import errno
 import os
 import shutil
 import sys
@@ -17,6 +18,7 @@ from resthound.model.experiment import Program, Run, System, Tracing
 from resthound.store.experiments import NO_ROOM
 from resthound.store.mirror import rows_after
 
+_LEAST_ROOM = 4 << 20
 _SCRIPTS = (".py", ".js", ".mjs", ".sh", ".rb", ".jar")
 
 
@@ -62,6 +64,8 @@ class LocalBackend:
     @contextmanager
     def sandbox(self, run: Run, system: System, observer: Observer, terms: Terms) -> Iterator["LocalSandbox"]:
         with scratch_folder() as scratch, ExitStack() as held:
+            if shutil.disk_usage(scratch).free < _LEAST_ROOM:  # else every run would fail in turn, each in its own way
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(scratch.parent))
             fixed = given_ports(system) if system.fixed_addresses else {}
             yield LocalSandbox(self, scratch, held, observer, fixed)
 

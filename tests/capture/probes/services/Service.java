@@ -1,5 +1,7 @@
 import com.sun.net.httpserver.HttpServer;
 import java.net.InetSocketAddress;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 
 public class Service {
     static int size(String path) {
@@ -21,7 +23,8 @@ public class Service {
         server.createContext("/", exchange -> {
             String path = exchange.getRequestURI().getPath();
             if (path.equals("/exit")) {
-                new Thread(() -> System.exit(3)).start();
+                // Later, so that these lines have been counted by then, however busy the machine is.
+                CompletableFuture.delayedExecutor(1, TimeUnit.SECONDS).execute(() -> System.exit(3));
                 return;
             }
             exchange.sendResponseHeaders(size(path), -1);
