@@ -7,19 +7,20 @@ to the request that was under way when it was logged. So requests must not have 
 import re
 from bisect import bisect_right
 from datetime import datetime
+from functools import lru_cache
 
 _ENTRY = re.compile(r"^(\d{4}-\d\d-\d\d[T ][\d:.]+(?:Z|[+-][\d:]+)?) +(\w+) ", re.M)
 _THROWN = re.compile(r"^(?:Caused by: )?((?:[a-z]\w*\.)+[\w$]+)(?::|$)", re.M)
 _FRAME = re.compile(r"^\s+at ([\w.$<>]+)\(([^)]*)\)", re.M)
-_COLUMN = re.compile(r"table: \w+ column: \w+")
 _LIBRARIES = re.compile(
     r"(java|javax|jakarta|jdk|sun|reactor|io|net|ch|org(?!\.springframework\.samples)|com(?!\.trainticket))\."
 )
 
 
-def cause_in(entry, *, by_column=False):
+@lru_cache(maxsize=1024)
+def cause_in(stack):
     """The innermost exception, with the first line of the application's own code under it, else its first line."""
-    stack = entry.partition("\n")[2].partition("\nSLF4J")[0]  # the logger's own complaints have no heading
+    stack = stack.partition("\nSLF4J")[0]  # the logger's own complaints have no heading
     if not (thrown := list(_THROWN.finditer(stack))):
         return None
     frames = _FRAME.findall(stack, thrown[-1].end()) + _FRAME.findall(stack, 0, thrown[-1].start())
@@ -28,18 +29,17 @@ def cause_in(entry, *, by_column=False):
         for frame in frames
         if not _LIBRARIES.match(frame[0]) and frame[1] != "<generated>" and "$$" not in frame[0]
     ]
-    columns = _COLUMN.findall(stack)[-1:] if by_column else ()
-    return " ".join((thrown[-1][1], *(own or frames or [()])[0], *columns))
+    return " ".join((thrown[-1][1], *(own or frames or [()])[0]))
 
 
-def logged_errors(folder, *, by_column=False):
+def logged_errors(folder):
     """Of a run's logs: each error's time, service and cause, the earliest first."""
     errors = []
     for log in folder.glob("*.log"):
         text = log.read_text(errors="replace")
         heads = list(_ENTRY.finditer(text))
         for head, end in zip(heads, [*(each.start() for each in heads[1:]), None], strict=False):
-            if head[2] == "ERROR" and (cause := cause_in(text[head.start() : end], by_column=by_column)):
+            if head[2] == "ERROR" and (cause := cause_in(text[head.start() : end].partition("\n")[2])):
                 errors.append((datetime.fromisoformat(head[1]).timestamp(), log.stem, cause))
     return sorted(errors)
 

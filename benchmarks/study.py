@@ -13,7 +13,6 @@ from resthound.store.experiments import ExperimentFolder
 from resthound.store.reader import Recording
 from resthound.summary.experiment import summarise_experiment
 from resthound.summary.pairs import fits, groupings_of, score_all_pairs
-from resthound.summary.recording import summarise
 from resthound.summary.settings import AnalysisSettings
 from resthound.triage.strategies import STRATEGIES
 
@@ -27,9 +26,9 @@ def spread(values, digits=1):
     return f"{mean(values):.{digits}f}" + (f" ({low:.0f}-{high:.0f})" if round(low) != round(high) else "")
 
 
-def labelled(folder, run, by_column):
+def labelled(folder, run):
     """The run's groupings, and the true service and cause of those failures that left one in a log."""
-    errors = logged_errors(folder.logs(run.record.run), by_column=by_column)
+    errors = logged_errors(folder.logs(run.record.run))
     with Recording(run.recording) as recording:
         groupings = groupings_of(recording, AnalysisSettings())
         truth = true_causes(list(recording.exchanges()), errors)
@@ -39,8 +38,6 @@ def labelled(folder, run, by_column):
 def figures(run, truth):
     summary = run.summary
     errors = [fault for fault in summary.faults if fault.check is Check.SERVER_ERROR]
-    with Recording(run.recording) as recording:
-        hybrid = summarise(recording, AnalysisSettings(strategy="hybrid")).faults
     lines = summary.code.total.line
     return {
         "With a 2xx": summary.operations_2xx,
@@ -48,7 +45,7 @@ def figures(run, truth):
         "Level": summary.coverage.document()["tcl"],
         "Target faults": sum(not fault.origin.downstream for fault in errors),
         "Downstream faults": sum(bool(fault.origin.downstream) for fault in errors),
-        "By `hybrid`": sum(fault.check is Check.SERVER_ERROR for fault in hybrid),
+        "By `hybrid`": sum(astuple(summary.counts_by_strategy["hybrid"])),
         "Logged causes": len(set(truth.values())),
     }
 
@@ -98,11 +95,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--mistakes", action="store_true", help="also list what `origin` got wrong")
-    parser.add_argument("--by-column", action="store_true", help="a database's refusals differ by the column named")
     arguments = parser.parse_args()
     folder = ExperimentFolder(arguments.folder)
     valid = (run for run in summarise_experiment(folder).runs if run.record.valid)
-    runs = [(run, *labelled(folder, run, arguments.by_column)) for run in valid]
+    runs = [(run, *labelled(folder, run)) for run in valid]
     show_tools(runs)
     for family in ("petclinic", "train-ticket"):
         if chosen := [each for each in runs if each[0].record.run.system.startswith(family)]:

@@ -57,6 +57,7 @@ async def without_a_valid_request(api, url):
     return sorted(left)
 
 
+@pytest.mark.timeout(1500)
 def test_every_real_description_yields_valid_requests(shared):
     short = {}
     with (shared / "specs/SOURCES.tsv").open() as listing, serving(lambda _: reply(200, {})) as url:

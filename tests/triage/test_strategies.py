@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from resthound.model.errors import UsageError
-from resthound.triage.payload import parse_payload
+from resthound.triage.payload import STEPS, parse_payload
 from resthound.triage.settings import PayloadSettings
 from tests.support.failures import GENERIC, groups, hop, spec_of, summary_of
 from tests.support.traffic import exchange, span
@@ -84,3 +84,8 @@ def test_the_index_buckets_as_comparing_with_every_bucket_would(tmp_path, thresh
 def test_bad_payload_settings_are_refused(data):
     with pytest.raises(UsageError, match="here: "):
         parse_payload(data, "here")
+
+
+def test_masking_reads_a_stack_frame_by_frame_with_the_same_result():
+    frames = "at a.B.c(B.java:12)\\n\\tat d.e(F.java:7) 2026-01-02T03:04:05Z (9f8e7d6c5b)" + "x " * 300 + "41)"
+    assert STEPS["mask"](frames) == "at a.B.c(B.java:#)\\n\\tat d.e(F.java:#) # (#)" + "x " * 300 + "#)"

@@ -7,6 +7,7 @@ import zlib
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
 from typing import Any, Final
 
 from resthound.model.errors import UsageError, nearest
@@ -18,6 +19,16 @@ _DYNAMIC = re.compile(
     r"|\b[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b"
     r"|\b(?=[a-fA-F]*\d)[0-9a-fA-F]{8,}\b|\b\d+\b"
 )
+
+
+def _masked(text: str) -> str:
+    """In pieces, which no pattern spans: a stack's frames recur in thousands of bodies."""
+    return ")".join(_masked_piece(piece) if len(piece) < 400 else _DYNAMIC.sub("#", piece) for piece in text.split(")"))
+
+
+@lru_cache(maxsize=4096)
+def _masked_piece(piece: str) -> str:
+    return _DYNAMIC.sub("#", piece)
 
 
 def _fields(text: str, *names: str) -> str:
@@ -40,7 +51,7 @@ def _html_body(text: str) -> str:
 
 # Beside the paper's masking, the kinds of clean-up that RESTgym applies to one API or another.
 STEPS: Final[Mapping[str, Callable[[str], str]]] = {
-    "mask": lambda text: _DYNAMIC.sub("#", text),
+    "mask": _masked,
     "none": lambda text: text,
     "message": lambda text: _fields(text, "message"),
     "long_message": lambda text: _unless_short(text, "message"),
