@@ -205,7 +205,16 @@ def test_hints_are_saved_by_inspect_and_work_without_a_model(tmp_path):
         "import sys; from resthound.cli.main import main\ntry: main()\nfinally: print('resthound.llm' in sys.modules)"
     )
     with running_airline() as airline:
-        flags = ("--url", airline.url, "--budget", "30", "--hints", hints, "--without", ",".join(NO_HEURISTICS))
+        flags = (
+            "--url",
+            airline.url,
+            "--budget=100",
+            "--seed=1",
+            "--hints",
+            hints,
+            "--without",
+            ",".join(NO_HEURISTICS),
+        )
         done = subprocess.run(
             [sys.executable, "-c", program, "test", spec, *flags], cwd=tmp_path, capture_output=True, text=True
         )

@@ -150,11 +150,12 @@ def test_a_hanging_server_times_out_even_if_the_client_has_left(rig):
 
 def test_a_trickling_reply_is_cut_at_the_timeout(rig):
     def trickle(peer):
+        peer.message()
         peer.send(b"HTTP/1.1 200 OK\r\n\r\n")
         while peer.send(b"."):
             time.sleep(0.02)
 
-    assert rig.start(trickle, timeout=3).send(GET).rest().endswith(b".")
+    assert rig.start(trickle, timeout=1).send(GET).rest().endswith(b".")
     assert rig.exchange().response.truncated
 
 
