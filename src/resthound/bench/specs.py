@@ -9,6 +9,7 @@ from typing import Any, Protocol
 from resthound.bench.backend import DeploymentError
 from resthound.bench.catalogue.entries import own_variables
 from resthound.bench.deployment import Deployment
+from resthound.bench.plan import read_document
 from resthound.model.api import Api, SpecSource
 from resthound.model.errors import UsageError
 from resthound.model.experiment import System
@@ -20,10 +21,8 @@ from resthound.net.auth import Authenticator
 from resthound.net.auth_settings import parse_auth
 from resthound.net.client import HttpClient
 from resthound.net.urls import BaseUrl, is_url
-from resthound.spec.documents import parse_document
 from resthound.spec.loading import stored_reader
 from resthound.spec.references import Documents, Node
-from resthound.store.user_files import read_file
 
 _SCHEMA_KEYS = frozenset({"schema", "schemas", "definitions"})
 
@@ -65,7 +64,7 @@ def read_dictionary(system: System, folder: Path) -> bytes:
     if system.dictionary is None:
         return b"{}"
     path = folder / expand(system.dictionary, {}, f"system {system.name}: dictionary")
-    return json.dumps(parse_document(read_file(path), str(path)) or {}).encode()
+    return json.dumps(read_document(path) or {}).encode()
 
 
 def read_spec(deployment: Deployment, folder: Path, open_spec: SpecOpener) -> Spec:

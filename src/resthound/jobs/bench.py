@@ -73,8 +73,7 @@ def check_experiment(
     plan = read_plan(experiment)
     if isolate:
         _isolated(plan, backend, ())
-        systems = tuple(replace(each, fixed_addresses=False) for each in plan.experiment.systems)
-        plan = replace(plan, experiment=replace(plan.experiment, systems=systems))
+        plan = _with_names_granted(plan)
     return preflight.check(plan, _backend(backend, plan), open_spec, install)
 
 
@@ -82,10 +81,18 @@ def isolating_command(
     experiment: Path, out: Path, backend: str, parallel: int | None, say: Callable[[str], None]
 ) -> list[str]:
     """The `bench run` that has only loopback for a network. What needs more than that is installed now."""
-    _require(check_experiment(experiment, backend=backend, install=say, isolate=True))
+    plan = read_plan(experiment)
     flags = [f"--out={out}", "--backend=local", "--no-isolate", *([f"--parallel={parallel}"] if parallel else [])]
     command = [sys.executable, "-m", "resthound", "bench", "run", *flags, "--", str(experiment)]
-    return _isolated(read_plan(experiment), backend, command)
+    command = _isolated(plan, backend, command)
+    _require(preflight.check(_with_names_granted(plan), _backend(backend, plan), open_spec, say))
+    return command
+
+
+def _with_names_granted(plan: Plan) -> Plan:
+    """For checking from outside the namespace, where fixed host names mean nothing yet."""
+    systems = tuple(replace(each, fixed_addresses=False) for each in plan.experiment.systems)
+    return replace(plan, experiment=replace(plan.experiment, systems=systems))
 
 
 def _isolated(plan: Plan, backend: str, command: Sequence[str]) -> list[str]:

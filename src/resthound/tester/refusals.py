@@ -43,7 +43,7 @@ def learn_from_refusal(campaign: Campaign, done: Done, standing: Standing) -> No
         entity.refusals[done.route.key] = min(before + 1.5, 6) if missing else max(before, min(before + 1, 2))
     if response.status in (404, 410) and standing.recipes and (target := draft.target):
         target.strikes += 1
-    if response.status == 404:
+    if response.status == 404 and draft.route.variables:
         _note_denials(done, response.text[:500])
     blamed = _blamed(campaign, lesson, draft, missing)
     # An operation that nothing has ever satisfied says little about an edge that others share.
@@ -68,9 +68,10 @@ def notice_renames(done: Done, response: Response) -> None:
 
 def _note_denials(done: Done, said: str) -> None:
     said = said.replace(done.exchange.request.path, "")
-    named = [each.slot for each in done.route.variables if each.context and each.context[-1] in words(said)]
+    nouns, tokens = words(said), _TOKEN.findall(said)
+    named = [each.slot for each in done.route.variables if each.context and each.context[-1] in nouns]
     for slot, pick in done.draft.picks.items():
-        if slot.location is Location.PATH and (named == [slot] or str(pick.value) in _TOKEN.findall(said)):
+        if slot.location is Location.PATH and (named == [slot] or str(pick.value) in tokens):
             pick.entity.denials += 1
 
 

@@ -63,7 +63,7 @@ def _image(folder: Path) -> str:
 
 
 def _coverage(folder: Path) -> dict[str, Any] | None:
-    tools = sorted((folder.resolve().parents[1] / "infrastructure/jacoco").glob("org.jacoco.cli-*.jar"))
+    tools = list((folder.resolve().parents[1] / "infrastructure/jacoco").glob("org.jacoco.cli-*.jar"))
     if not (tools and (folder / "classes").is_dir()):
         return None
     newest = max(tools, key=lambda jar: [int(number) for number in re.findall(r"\d+", jar.name)])
@@ -71,13 +71,14 @@ def _coverage(folder: Path) -> dict[str, Any] | None:
 
 
 def _payload(folder: Path, name: str) -> dict[str, Any]:
-    threshold, steps = _BUILT_IN.get(name, (_THRESHOLD, "none"))
+    threshold, names = _BUILT_IN.get(name, (_THRESHOLD, "none"))
+    steps = names.split()
     threshold = _settings(folder / "restgym-api-config.yml").get("jaccard_similarity_threshold", threshold)
     manifest = folder / "restgym-api-manifest.yaml"
     if isinstance(errors := _settings(manifest).get("server_errors"), dict):
         threshold = errors.get("similarity_threshold", threshold)
-        steps = " ".join(_steps(errors.get("preprocessing") or ())) or "none"
-    return {"threshold": threshold, "preprocess": steps.split()}
+        steps = list(_steps(errors.get("preprocessing") or ())) or ["none"]
+    return {"threshold": threshold, "preprocess": steps}
 
 
 def _settings(path: Path) -> Mapping[str, Any]:
@@ -94,7 +95,5 @@ def _steps(written: Any) -> Iterator[str]:
                 yield "long_message" if rest.get("min_length") else "message"
             case {"json_fields": {"fields": ["title", "detail"]}}:
                 yield "title_detail"
-            case _:
-                yield str(next(iter(step), "") if isinstance(step, dict) else step).replace(
-                    " ", "_"
-                )  # for `payload:` to refuse
+            case _:  # by its name, for `payload:` to refuse
+                yield str(next(iter(step), "") if isinstance(step, dict) else step)
