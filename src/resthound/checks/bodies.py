@@ -20,8 +20,7 @@ def is_whole(message: Message) -> bool:
         unannounced = length is None and message.header("transfer-encoding") is None
         return length == "0" or (unannounced and not isinstance(message, Response))
     content = message.content
-    encoding = (message.header("content-encoding") or "identity").strip().lower()
-    return len(content) < BODY_LIMIT and (encoding == "identity" or content is not message.body)
+    return len(content) < BODY_LIMIT and (message.coding in ("", "identity") or content is not message.body)
 
 
 def is_masked(value: Any) -> bool:

@@ -43,7 +43,7 @@ class Checker:
         found = [_availability(exchange, match)]
         if self._by_spec is not None:
             found += self._by_spec.observe(exchange, match, step, self._ahead)
-        return [failure for failure in found if failure]
+        return list(filter(None, found))
 
 
 class _SpecChecks:
@@ -59,9 +59,9 @@ class _SpecChecks:
     ) -> list[Failure | None]:
         found = [self._lifecycle.observe(exchange, match, step, ahead)]
         # A 5xx is a server error already, and what else is wrong with it follows from that.
-        if match is not None and exchange.response is not None and 200 <= exchange.status < 500:
+        if match is not None and (response := exchange.response) and 200 <= response.status < 500:
             found += [
-                self._conformance.check(exchange, exchange.response, match.operation),
+                self._conformance.check(exchange, response, match.operation),
                 self._auth.observe(exchange, match.operation, step),
                 self._expectations.check(exchange, match, step),
             ]

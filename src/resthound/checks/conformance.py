@@ -1,7 +1,11 @@
 """A response against its description: status, then media type, then body."""
 
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import TypeAlias
+
 from resthound.checks.bodies import general_place, is_masked, is_whole
-from resthound.model.api import Content, Operation, Reply
+from resthound.model.api import Content, Operation, Reply, Schema
 from resthound.model.faults import Check, Failure
 from resthound.model.http import ABSENT, Exchange, Response, is_json, is_xml
 from resthound.model.slots import follow, tokens_of
@@ -16,18 +20,35 @@ _PROTOCOL = frozenset({206, 304, 408, 413, 414, 416, 429, 431})
 _NEGOTIATION = frozenset({406, 415})
 _VIOLATIONS_READ = 50
 
+_Mismatch: TypeAlias = tuple[Check, str, str]  # with its message and its detail
+
+
+@dataclass(frozen=True, slots=True)
+class _Body:
+    status: str  # as documented
+    schema: Schema
+    may_be_raw: bool  # a string schema often describes the raw body, as with a file to download
+
 
 class Conformance:
     def __init__(self, schemas: Schemas, validator: Validator) -> None:
         self._schemas, self._validator = schemas, validator
         self._reported: set[tuple[str, str]] = set()
+        self._by_head = lru_cache(maxsize=8192)(self._judge_head)
 
     def check(self, exchange: Exchange, response: Response, operation: Operation) -> Failure | None:
         found = self._mismatch(response, operation)
         return found and Failure(found[0], exchange.id, operation.key, one_line(found[1], 400), found[2])
 
-    def _mismatch(self, response: Response, operation: Operation) -> tuple[Check, str, str] | None:
-        status = response.status
+    def _mismatch(self, response: Response, operation: Operation) -> _Mismatch | None:
+        expected = self._by_head(operation, response.status, response.media_type, bool(response.body))
+        if not isinstance(expected, _Body):
+            return expected
+        found = self._against_schema(response, expected, operation.key) if is_whole(response) else None
+        return found and (Check.RESPONSE_SCHEMA, f"the {response.status} response {found[0]}", found[1])
+
+    def _judge_head(self, operation: Operation, status: int, media_type: str, filled: bool) -> _Mismatch | _Body | None:
+        """What is wrong before the body is looked at, or else what the body is to be held against."""
         reply = operation.reply_for(status)
         implied = status in _PROTOCOL or (status in (401, 403) and any(operation.security))
         if reply is None:
@@ -39,32 +60,28 @@ class Conformance:
             return None
         if reply.status != str(status) and (status in _PROTOCOL or status in _NEGOTIATION or status // 100 == 3):
             return None
-        content = content_for(reply.contents, response.media_type) or _same_syntax(reply, response)
+        content = content_for(reply.contents, media_type) or _same_syntax(reply, status, media_type)
         if content is None:
-            if not response.body:
+            if not filled:
                 return None
-            got, documented = response.media_type or "no media type", ", ".join(c.media_type for c in reply.contents)
+            got, documented = media_type or "no media type", ", ".join(c.media_type for c in reply.contents)
             message = f"answered {status} with {got}; the spec documents {documented}"
             return Check.WRONG_CONTENT_TYPE, message, f"{reply.status} {one_line(got, 80)}"
-        if is_json(response.media_type) and content.schema and is_whole(response):
-            found = self._against_schema(response, content, operation.key, reply.status)
-            return found and (Check.RESPONSE_SCHEMA, f"the {status} response {found[0]}", found[1])
+        flat = self._schemas.flatten(content.schema)
+        if is_json(media_type) and content.schema and flat.get("format") != "binary":
+            return _Body(reply.status, content.schema, "string" in flat.get("type", ()))
         return None
 
-    def _against_schema(self, response: Response, content: Content, key: str, status: str) -> tuple[str, str] | None:
-        flat = self._schemas.flatten(content.schema)
-        body = response.json()
-        # A string schema often describes the raw body, as with a file to download.
-        if flat.get("format") == "binary" or (body is ABSENT and "string" in flat.get("type", ())):
-            return None
+    def _against_schema(self, response: Response, expected: _Body, key: str) -> tuple[str, str] | None:
+        body, status = response.json(), expected.status
         if body is ABSENT:
             problem = "is not JSON" if response.body else "is empty"
-            return None if is_masked(response.text) else (problem, f"{status} {problem}")
+            return None if expected.may_be_raw or is_masked(response.text) else (problem, f"{status} {problem}")
         found: dict[str, str] = {}
-        for violation in (self._validator.violations(content.schema, body, "response") or [])[:_VIOLATIONS_READ]:
+        for violation in (self._validator.violations(expected.schema, body, "response") or [])[:_VIOLATIONS_READ]:
             tokens = tokens_of(violation.pointer)
             if not _excused(violation, follow(body, tokens)):
-                place = ".".join(("body", *general_place(self._schemas, content.schema, tokens)))
+                place = ".".join(("body", *general_place(self._schemas, expected.schema, tokens)))
                 message = f"breaks its schema at {'.'.join(('body', *tokens))}: {violation.message}"
                 found.setdefault(f"{status} {place} {violation.keyword}", message)
         if not found:
@@ -75,11 +92,11 @@ class Conformance:
         return found[detail], detail
 
 
-def _same_syntax(reply: Reply, response: Response) -> Content | None:
+def _same_syntax(reply: Reply, status: int, media_type: str) -> Content | None:
     """text/xml is application/xml, and frameworks send errors as application/problem+json whatever is documented."""
-    if response.media_type in ("text/xml", "application/xml"):
+    if media_type in ("text/xml", "application/xml"):
         return next((content for content in reply.contents if is_xml(content.media_type)), None)
-    if response.status >= 400 and is_json(response.media_type):
+    if status >= 400 and is_json(media_type):
         return next((content for content in reply.contents if is_json(content.media_type)), None)
     return None
 

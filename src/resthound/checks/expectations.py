@@ -20,6 +20,8 @@ from resthound.spec.validation import Validator, Violation
 
 # Any other 4xx has a reason besides the request's form: who asks, what exists, how often.
 _MALFORMED = (400, 422)
+# After a 202 the request may still be refused, and a 207 may hold refusals.
+_ACCEPTED = frozenset(range(200, 300)) - {202, 207}
 # A request with this many values may have been refused for its size.
 _INPUTS_READ = 500
 # JSON Schema leaves formats as hints, and a server may ignore a read-only property.
@@ -35,19 +37,19 @@ class Expectations:
         self._api, self._schemas, self._validator = api, schemas, validator
 
     def check(self, exchange: Exchange, match: Match, step: Step | None) -> Failure | None:
-        request, operation = exchange.request, match.operation
-        rejected = exchange.status in _MALFORMED
-        if not (rejected or (exchange.succeeded and exchange.status not in (202, 207))):
-            return None
-        if not (operation.parameters or operation.bodies or rejected) or not is_whole(request):
-            return None
-        if rejected and (operation.dependencies or (step and step.intent is not Intent.VALID)):
+        request, operation, status = exchange.request, match.operation, exchange.status
+        rejected = status in _MALFORMED
+        if rejected:
+            has_verdict = not operation.dependencies and (step is None or step.intent is Intent.VALID)
+        else:
+            has_verdict = status in _ACCEPTED and bool(operation.parameters or operation.bodies)
+        if not has_verdict or not is_whole(request):
             return None
         values = decode(self._api, match, request)
         if request.body and (BODY not in values or content_for(operation.bodies, request.media_type) is None):
             return None
         violations = self._validator.request_violations(operation, values, request.media_type or None)
-        if violations is None:
+        if violations is None or not (violations or rejected):
             return None
         if rejected:
             if violations or not self._fully_described(request, operation, values):

@@ -7,7 +7,7 @@ write since, or under way at the time, could explain the answer.
 import re
 from collections import OrderedDict, deque
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, takewhile
 from typing import Any
 from urllib.parse import parse_qsl, unquote
@@ -15,6 +15,7 @@ from urllib.parse import parse_qsl, unquote
 from resthound.checks.auth import TEST_HEADER, credentials
 from resthound.checks.bodies import is_masked, is_whole
 from resthound.model.api import Api, Match, Operation
+from resthound.model.cached import cached
 from resthound.model.faults import Check, Failure
 from resthound.model.http import ABSENT, Exchange, NoResponse, Request, Silence
 from resthound.model.slots import Location
@@ -27,34 +28,68 @@ _TEXT = 4096
 # What was created this long ago may have expired.
 _FRESH_SECONDS = 60.0
 
+_CLAIMING = (Action.CREATE, Action.DELETE)
 _SAFE = frozenset({"GET", "HEAD", "OPTIONS", "TRACE"})
 _SOFT = re.compile(r"delet|remov|archiv|cancel|trash|inactiv|deactiv|disabl|revok|terminat|clos|void|expir|purg", re.I)
 _SOFT_DELETE = re.compile(r"soft|archiv|cancel|trash|deactiv|disabl|revok|reset|\bmark|\bclos|schedul|async", re.I)
 _STATE = re.compile("status|state|phase", re.I)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(eq=False)
 class _Write:
-    """A request that may have changed something."""
+    """A request that may have changed something. Few are ever looked at again, so little is worked out at once."""
 
-    exchange: int
-    method: str
-    path: Address
-    ended: float
-    text: str | None  # its target and both bodies; None when too long to keep
+    exchange: Exchange  # without its bodies, if they are long
+    whole: bool
+    touch: Touch | None
     plain: bool  # known to create, update or delete one resource
-    created: str | None  # the name of what it is known to have made
+
+    @staticmethod
+    def of(exchange: Exchange, touch: Touch | None, *, plain: bool) -> "_Write":
+        request, response = exchange.request, exchange.response
+        if len(request.body) + len(response.body if response else b"") <= _TEXT:
+            return _Write(exchange, True, touch, plain)
+        outcome = replace(response, body=b"") if response else exchange.outcome
+        return _Write(replace(exchange, request=replace(request, body=b""), outcome=outcome), False, touch, plain)
+
+    @property
+    def method(self) -> str:
+        return self.exchange.request.method
+
+    @cached
+    def path(self) -> Address:
+        return segments(self.exchange.request.path)
+
+    @cached
+    def ended(self) -> float:
+        """A request that was not answered, or only accepted, may take effect at any later time."""
+        exchange = self.exchange
+        return exchange.started + exchange.seconds + (_FRESH_SECONDS if exchange.status in (0, 202) else 0)
+
+    @property
+    def created(self) -> str | None:
+        """The name of what it is known to have made."""
+        touch = self.touch
+        return touch.names[0] if touch and touch.action is Action.CREATE and touch.certain and touch.names else None
+
+    @cached
+    def _text(self) -> str:
+        request, response = self.exchange.request, self.exchange.response
+        return " ".join((unquote(request.query), request.text, response.text if response else ""))[: _TEXT + 1]
 
     def mentions(self, name: str) -> bool:
-        return self.text is None or re.search(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", self.text) is not None
+        if not self.whole or len(self._text) > _TEXT:
+            return True
+        return re.search(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", self._text) is not None
 
 
 @dataclass(slots=True)
 class _Claim:
     exists: bool
     write: _Write
-    started: float
-    caller: int
+    operation: Operation
+    step: Step | None
+    settled: bool  # its exchange is known to say so; asked only once something contradicts it
     checked: int = 0  # no write up to this exchange explains a contradiction
 
 
@@ -81,44 +116,51 @@ class Lifecycle:
 
     def _note(self, exchange: Exchange, match: Match | None, step: Step | None) -> None:
         touch = self._resources.touch(exchange, match) if match else None
-        write = _write(exchange, touch, plain=touch is not None)
+        write = _Write.of(exchange, touch, plain=touch is not None)
         self._writes.append(write)
         if match and touch and touch.names:
             self._claims.pop(touch.address, None)
-            if touch.certain and self._settles(exchange, match.operation, touch):
-                caller = self._caller(exchange.request, step)
-                self._claims[touch.address] = _Claim(touch.action is Action.CREATE, write, exchange.started, caller)
+            claims = touch.certain and touch.action in _CLAIMING and exchange.status in (200, 201, 204)
+            if claims and (write.whole or self._settles(exchange, match.operation, touch)):
+                exists = touch.action is Action.CREATE
+                self._claims[touch.address] = _Claim(exists, write, match.operation, step, settled=not write.whole)
         if len(self._writes) > _WRITES:
-            forgotten = self._writes.popleft().exchange
-            while self._claims and next(iter(self._claims.values())).write.exchange <= forgotten:
+            forgotten = self._writes.popleft().exchange.id
+            while self._claims and next(iter(self._claims.values())).write.exchange.id <= forgotten:
                 self._claims.popitem(last=False)
 
     def _settles(self, exchange: Exchange, operation: Operation, touch: Touch) -> bool:
         """Whether the exchange says that the resource now exists, or is now gone."""
         response = exchange.response
-        if response is None or response.status not in (200, 201, 204) or self._has_options(exchange.request):
+        if response is None or self._has_options(exchange.request):
             return False
         if is_masked(touch.address) or not all(map(_survives_a_url, touch.address)) or _denies(response.json()):
             return False
         if touch.action is Action.CREATE:
             return response.status == 201 or not any(reply.status == "201" for reply in operation.replies)
         words = f"{operation.operation_id} {operation.summary} {operation.description}"
-        return touch.action is Action.DELETE and not exchange.request.body and not _SOFT_DELETE.search(words)
+        return not exchange.request.body and not _SOFT_DELETE.search(words)
 
     def _judge(
         self, exchange: Exchange, operation: Operation, address: Address, step: Step | None, ahead: Iterable[Exchange]
     ) -> Failure | None:
         claim, name = self._claims[address], address[-1]
+        made = claim.write.exchange
         if claim.exists and exchange.succeeded:
             del self._claims[address]
             return None
         if claim.exists:
-            contradicts = exchange.status in (404, 410) and exchange.started - claim.started < _FRESH_SECONDS
+            contradicts = exchange.status in (404, 410) and exchange.started - made.started < _FRESH_SECONDS
         else:
             contradicts = exchange.status == 200 and _shows_alive(exchange, name)
         if not contradicts or exchange.started < claim.write.ended or self._has_options(exchange.request):
             return None
-        if claim.caller != self._caller(exchange.request, step):
+        assert claim.write.touch is not None
+        if not (claim.settled or self._settles(made, claim.operation, claim.write.touch)):
+            del self._claims[address]
+            return None
+        claim.settled = True
+        if self._caller(made.request, claim.step) != self._caller(exchange.request, step):
             return None
         # Masked credentials all look alike, and a server may hide one user's resource from another behind a 404.
         if claim.exists and step is None and is_masked(credentials(self._api, exchange.request)):
@@ -127,15 +169,16 @@ class Lifecycle:
             del self._claims[address]
             return None
         check, verb = (Check.MISSING_AFTER_CREATE, "created") if claim.exists else (Check.USE_AFTER_DELETE, "deleted")
-        message = f"answered {exchange.status} for a resource that exchange {claim.write.exchange} had {verb}"
-        return Failure(check, exchange.id, operation.key, message, related=(claim.write.exchange,))
+        message = f"answered {exchange.status} for a resource that exchange {made.id} had {verb}"
+        return Failure(check, exchange.id, operation.key, message, related=(made.id,))
 
     def _is_explained(self, claim: _Claim, read: Exchange, ahead: Iterable[Exchange]) -> bool:
         ended, path = read.started + read.seconds, segments(read.request.path)
         checked, claim.checked = claim.checked, read.id
-        unchecked = takewhile(lambda write: write.exchange > checked, reversed(self._writes))
-        since = (each for each in unchecked if each.exchange > claim.write.exchange or each.ended > claim.started)
-        during = (_write(each, None, plain=True) for each in ahead if each.started < ended and _may_write(each))
+        unchecked = takewhile(lambda write: write.exchange.id > checked, reversed(self._writes))
+        made = claim.write.exchange
+        since = (each for each in unchecked if each.exchange.id > made.id or each.ended > made.started)
+        during = (_Write.of(each, None, plain=True) for each in ahead if each.started < ended and _may_write(each))
         return any(write is not claim.write and _explains(write, claim, path) for write in chain(since, during))
 
     def _has_options(self, request: Request) -> bool:
@@ -159,18 +202,6 @@ def _may_scope(location: Location, name: str) -> bool:
 def _may_write(exchange: Exchange) -> bool:
     arrived = not (isinstance(exchange.outcome, NoResponse) and exchange.outcome.reason is Silence.UNREACHABLE)
     return exchange.request.method not in _SAFE and arrived and not 400 <= exchange.status < 500
-
-
-def _write(exchange: Exchange, touch: Touch | None, *, plain: bool) -> _Write:
-    request, response = exchange.request, exchange.response
-    text = None
-    if len(request.body) + len(response.body if response else b"") <= _TEXT:
-        text = " ".join((unquote(request.query), request.text, response.text if response else ""))
-    created = touch.names[0] if touch and touch.action is Action.CREATE and touch.certain and touch.names else None
-    # A request that was not answered, or only accepted, may take effect at any later time.
-    ended = exchange.started + exchange.seconds + (_FRESH_SECONDS if exchange.status in (0, 202) else 0)
-    short = text if text is not None and len(text) <= _TEXT else None
-    return _Write(exchange.id, request.method, segments(request.path), ended, short, plain, created)
 
 
 def _explains(write: _Write, claim: _Claim, path: Address) -> bool:

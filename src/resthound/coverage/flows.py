@@ -47,7 +47,7 @@ class Flows:
     def observe(self, exchange: Exchange, match: Match) -> int:
         """Takes an exchange that succeeded; gives the number of flows that it completes."""
         kind = self._resources.kind_of(match.operation.key)
-        if kind not in self._open or not any(self._open[each] for each in self._offspring[kind]):
+        if kind not in self._open or not any(map(self._open.get, self._offspring[kind])):
             return 0
         touch = self._resources.touch(exchange, match)
         assert touch is not None

@@ -22,6 +22,7 @@ class CoverageMeter:
     def __init__(self, api: Api, settings: CoverageSettings | None = None) -> None:
         self._api = api
         self._settings = settings or CoverageSettings()
+        self._correct = {status for status in range(400) if self._settings.class_of(str(status)) == CORRECT}
         self._schemas = schemas_of(api)
         self._properties = Properties(self._schemas)
         self._flows = Flows(api)
@@ -44,7 +45,7 @@ class CoverageMeter:
         covered = int(match.operation.path not in self._paths)
         self._paths.add(match.operation.path)
         covered += self._meter(match.operation.key).observe(exchange, match)
-        if exchange.status < 400 and self._settings.class_of(str(exchange.status)) == CORRECT:
+        if exchange.status in self._correct:
             covered += self._flows.observe(exchange, match)
         return covered
 

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 from resthound.coverage.criteria import CORRECT, ERRONEOUS, CoverageSettings, Criterion, Item
@@ -11,12 +10,14 @@ from resthound.coverage.results import Tally
 from resthound.model.api import Api, Content, Match, Operation, Reply, Schema
 from resthound.model.http import Exchange, Message, Request, Response, essence, is_json, is_xml
 from resthound.model.slots import BODY, Slot
-from resthound.spec.decoding import decode, decode_body
+from resthound.spec.decoding import decode_body, decode_parameters
 from resthound.spec.media import content_for
 from resthound.spec.replies import has_body
 from resthound.spec.schemas import Schemas, types_of
 
 _PARAMETER, _VALUE = Criterion.PARAMETER, Criterion.PARAMETER_VALUE
+_INPUT_TYPE, _PROPERTY = Criterion.INPUT_CONTENT_TYPE, Criterion.RESPONSE_PROPERTY
+_ANSWERS_KEPT = 200  # a server may echo any media type
 
 
 class OperationMeter:
@@ -34,6 +35,7 @@ class OperationMeter:
             self._open[item.criterion].setdefault(key, item)
         self._totals = {criterion: len(items) for criterion, items in self._open.items()}
         self._requests = 0
+        self._answers: set[tuple[int, str]] = set()  # statuses with their media types
         self._statuses: Counter[int] = Counter()
         self._effort: dict[str, int] = {}
 
@@ -46,8 +48,12 @@ class OperationMeter:
 
     def observe(self, exchange: Exchange, match: Match) -> int:
         self._requests += 1
-        covered = self._cover(Criterion.OPERATION, None) + self._observe_request(exchange.request, match)
-        return covered + (self._observe_response(exchange.response) if exchange.response else 0)
+        covered, still, response = 0, self._open, exchange.response
+        if self._requests == 1:
+            covered += self._cover(Criterion.OPERATION, None)
+        if still[_PARAMETER] or still[_VALUE] or still[_INPUT_TYPE]:
+            covered += self._observe_request(exchange.request, match)
+        return covered + (self._observe_response(response) if response else 0)
 
     def _cover(self, criterion: Criterion, key: Any) -> int:
         return self._open[criterion].pop(key, None) is not None
@@ -62,29 +68,33 @@ class OperationMeter:
         # A streamed or outsized upload may be recorded without its body.
         if request.body or request.header("content-length") not in (None, "0") or request.header("transfer-encoding"):
             covered += self._cover(_PARAMETER, BODY)
-            covered += self._cover_type(Criterion.INPUT_CONTENT_TYPE, self._operation.bodies, request)
+            covered += self._cover_type(_INPUT_TYPE, self._operation.bodies, request)
         if self._open[_PARAMETER] or self._open[_VALUE]:
-            for slot, value in decode(self._api, match, replace(request, body=b"")).items():
-                if slot != BODY:
-                    covered += self._cover(_PARAMETER, slot)
-                    for each in value if isinstance(value, list) else [value]:
-                        covered += self._cover(_VALUE, (slot, _spelling(each)))
+            for slot, value in decode_parameters(self._api, match, request).items():
+                covered += self._cover(_PARAMETER, slot)
+                for each in value if isinstance(value, list) else [value]:
+                    covered += self._cover(_VALUE, (slot, _spelling(each)))
         return covered
 
     def _observe_response(self, response: Response) -> int:
-        status = str(response.status)
         self._statuses[response.status] += 1
-        covered = self._cover(Criterion.STATUS_CLASS, self._settings.class_of(status))
+        covered, answer = 0, (response.status, response.media_type)
+        if answer not in self._answers:
+            covered += self._observe_head(response)
+            if len(self._answers) < _ANSWERS_KEPT:
+                self._answers.add(answer)
+        if self._open[_PROPERTY] and response.body and (reply := self._operation.reply_for(response.status)):
+            covered += self._observe_body(reply, response)
+        return covered
+
+    def _observe_head(self, response: Response) -> int:
+        covered = self._cover(Criterion.STATUS_CLASS, self._settings.class_of(str(response.status)))
         reply = self._operation.reply_for(response.status)
         for contents in (reply.contents if reply else (), self._contents):
             covered += self._cover_type(Criterion.OUTPUT_CONTENT_TYPE, contents, response)
-        if reply is None:
-            return covered
-        if self._cover(Criterion.STATUS_CODE, reply.status):
+        if reply and self._cover(Criterion.STATUS_CODE, reply.status):
             self._effort[reply.status[0]] = self._requests
             covered += 1
-        if self._open[Criterion.RESPONSE_PROPERTY] and response.body:
-            covered += self._observe_body(reply, response)
         return covered
 
     def _observe_body(self, reply: Reply, response: Response) -> int:

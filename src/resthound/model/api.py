@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
+from resthound.model.cached import cached
 from resthound.model.slots import Location, Slot
 
 # JSON Schema 2020-12, always a mapping: {} is "any value" and {"not": {}} is "no value". `nullable` has become a
@@ -23,7 +24,7 @@ class SpecSource:
     documents: Mapping[str, bytes]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Parameter:
     name: str
     location: Location
@@ -34,7 +35,7 @@ class Parameter:
     media_type: str | None = None  # set when the value is serialised by `content`, not by style
     description: str = ""
 
-    @property
+    @cached
     def slot(self) -> Slot:
         return Slot.of(self.location, self.name)
 
@@ -73,7 +74,7 @@ class SecurityScheme:
     parameter: str = "Authorization"
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Operation:
     method: str  # upper case
     path: str  # the template as written, without any base path
@@ -89,14 +90,18 @@ class Operation:
     deprecated: bool = False
     dependencies: tuple[str, ...] = ()  # the IDL rules of `x-dependencies`
 
-    @property
+    @cached
     def key(self) -> str:
         return f"{self.method} {self.path}"
 
     def reply_for(self, status: int) -> Reply | None:
         """The most exact documented response that covers the status."""
-        by_status = {reply.status: reply for reply in self.replies}
+        by_status = self._by_status
         return by_status.get(str(status)) or by_status.get(f"{status // 100}XX") or by_status.get("default")
+
+    @cached
+    def _by_status(self) -> Mapping[str, Reply]:
+        return {reply.status: reply for reply in self.replies}
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -4,12 +4,17 @@ import json
 import zlib
 from dataclasses import dataclass
 from enum import Enum, StrEnum
-from typing import Any, Final, TypeAlias
+from functools import lru_cache
+from typing import Any, Final, NamedTuple, TypeAlias
+
+from resthound.model.cached import cached
 
 Headers: TypeAlias = tuple[tuple[bytes, bytes], ...]
 
 # Bodies are kept, and unpacked, up to this size: an endless reply or a compression bomb ends here.
 BODY_LIMIT: Final = 8 << 20
+
+_first_json = json.JSONDecoder().raw_decode  # a small body takes half as long as with `json.loads`
 
 
 class Absent(Enum):
@@ -21,23 +26,38 @@ class Absent(Enum):
 ABSENT: Final = Absent.ABSENT
 
 
+@lru_cache(maxsize=256)
 def essence(content_type: str) -> str:
     """A media type without its parameters, in lower case."""
     return content_type.partition(";")[0].strip().lower()
 
 
+@lru_cache(maxsize=256)
 def is_json(content_type: str) -> bool:
     return essence(content_type).endswith(("/json", "+json"))
 
 
+@lru_cache(maxsize=256)
 def is_xml(content_type: str) -> bool:
     return essence(content_type).endswith(("/xml", "+xml"))
+
+
+class _Envelope(NamedTuple):
+    media_type: str
+    charset: str
+    coding: str
+
+
+@lru_cache(maxsize=256)
+def _envelope(content_type: bytes | None, coding: bytes | None) -> _Envelope:
+    stated = (content_type or b"").decode("latin-1").lower()
+    charset = stated.partition("charset=")[2].partition(";")[0].strip("\"' ")
+    return _Envelope(essence(stated), charset or "utf-8", (coding or b"").decode("latin-1").strip().lower())
 
 
 class Message:
     """Views shared by requests and responses. `body` has no chunk framing, but may still be compressed."""
 
-    __slots__ = ()
     headers: Headers
     body: bytes
 
@@ -48,14 +68,29 @@ class Message:
                 return value.decode("latin-1")
         return None
 
+    @cached
+    def _envelope(self) -> _Envelope:
+        content_type = coding = None
+        for key, value in reversed(self.headers):  # so that the first of two counts
+            if len(key) == 12 and key.lower() == b"content-type":
+                content_type = value
+            elif len(key) == 16 and key.lower() == b"content-encoding":
+                coding = value
+        return _envelope(content_type, coding)
+
     @property
     def media_type(self) -> str:
-        return essence(self.header("content-type") or "")
+        return self._envelope.media_type
+
+    @property
+    def coding(self) -> str:
+        """The Content-Encoding in lower case; empty without one."""
+        return self._envelope.coding
 
     @property
     def content(self) -> bytes:
         """The body with gzip or deflate undone, as far as that works."""
-        if (self.header("content-encoding") or "").strip().lower() in ("gzip", "x-gzip", "deflate"):
+        if self._envelope.coding in ("gzip", "x-gzip", "deflate"):
             for window in (47, -15):  # gzip or zlib by its header, then raw deflate
                 try:
                     return zlib.decompressobj(window).decompress(self.body, BODY_LIMIT)
@@ -65,21 +100,24 @@ class Message:
 
     @property
     def text(self) -> str:
-        charset = (self.header("content-type") or "").lower().partition("charset=")[2].partition(";")[0]
         try:
-            return self.content.decode(charset.strip("\"' ") or "utf-8", errors="replace")
+            return self.content.decode(self._envelope.charset, "replace")
         except (LookupError, ValueError):
             return self.content.decode(errors="replace")
 
     def json(self) -> Any:
         """The body as JSON whatever its declared type, or ABSENT."""
+        if not self.body:
+            return ABSENT
+        text = self.text.removeprefix("\ufeff").strip(" \t\r\n")
         try:
-            return json.loads(self.text.removeprefix("\ufeff")) if self.body else ABSENT
+            value, end = _first_json(text)
         except (ValueError, RecursionError):
             return ABSENT
+        return value if end == len(text) else ABSENT
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Request(Message):
     method: str
     target: bytes  # path and query as on the wire, base path included
@@ -96,7 +134,7 @@ class Request(Message):
         return self.target.partition(b"?")[2].decode(errors="replace")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Response(Message):
     status: int
     headers: Headers = ()
@@ -144,4 +182,4 @@ class Exchange:
 
     @property
     def succeeded(self) -> bool:
-        return 200 <= self.status < 300
+        return isinstance(self.outcome, Response) and 200 <= self.outcome.status < 300

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any, Final, TypeAlias
 
+from resthound.model.cached import cached
 from resthound.model.http import ABSENT
 
 
@@ -50,23 +51,23 @@ class Slot:
 
     @staticmethod
     def of(location: Location, *tokens: str | int) -> "Slot":
-        return Slot(location, "".join(f"/{escape(token)}" for token in tokens))
+        return Slot(location, "".join([f"/{escape(token)}" for token in tokens]))
 
-    @cached_property
+    @cached
     def tokens(self) -> tuple[str, ...]:
         return tokens_of(self.pointer)
 
-    @cached_property
+    @cached
     def name(self) -> str:
         """The last token that is no array index."""
         return next((token for token in reversed(self.tokens) if not token.isdecimal()), "")
 
-    @cached_property
+    @cached
     def root(self) -> "Slot":
         """The parameter, or the whole body, that this slot is part of."""
         return BODY if self.location is Location.BODY else Slot(self.location, "/".join(self.pointer.split("/", 2)[:2]))
 
-    @cached_property
+    @cached
     def inner(self) -> tuple[str, ...]:
         """The way from the root's value to this slot."""
         return self.tokens if self.location is Location.BODY else self.tokens[1:]

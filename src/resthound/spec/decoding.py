@@ -1,49 +1,87 @@
 """A request back to values, and any body to a JSON value. Text that does not fit its schema stays text."""
 
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
-from resthound.model.api import Api, Content, Match, Parameter, Schema
+from resthound.model.api import Api, Content, Match, Operation, Parameter, Schema
 from resthound.model.http import ABSENT, Message, Request, Response, is_json, is_xml
 from resthound.model.slots import BODY, Location, Slot
 from resthound.spec.forms import read_form, read_multipart
 from resthound.spec.media import FORM, JSON_LINES, content_for
 from resthound.spec.scalars import bytes_of, escaped, parse_json, text_from, typed, unescaped
-from resthound.spec.schemas import Schemas, is_array, schemas_of
+from resthound.spec.schemas import Schemas, is_array, is_object, schemas_of
 from resthound.spec.styles import Pairs, read_single, split_pairs, split_query, take_all, untyped
 from resthound.spec.templates import parse_template
 from resthound.spec.xml_bodies import read_xml
 
+_UNDESCRIBED = Content("")
+
+
+@dataclass(frozen=True, slots=True)
+class _Plan:
+    """What can be worked out once for an operation."""
+
+    path: list[tuple[Parameter, Schema | None]]  # with its shape, if it is one plain value
+    headers: list[Parameter]
+    query: list[Parameter]
+    cookies: list[Parameter]
+    fixed_query: list[str]  # names
+
+
+@lru_cache(maxsize=8192)
+def _plan(operation: Operation, schemas: Schemas) -> _Plan:
+    def declared(location: Location) -> list[Parameter]:
+        return [parameter for parameter in operation.parameters if parameter.location is location]
+
+    def plain_shape(parameter: Parameter) -> Schema | None:
+        shape = schemas.shape(parameter.schema)
+        styled = parameter.media_type or parameter.style in ("matrix", "label")
+        return None if styled or is_array(shape) or is_object(shape) else shape
+
+    return _Plan(
+        [(parameter, plain_shape(parameter)) for parameter in declared(Location.PATH)],
+        declared(Location.HEADER),
+        declared(Location.QUERY),
+        declared(Location.COOKIE),
+        [unescaped(pair.partition("=")[0]) for pair in parse_template(operation.path).fixed_query],
+    )
+
 
 def decode(api: Api, match: Match, request: Request) -> dict[Slot, Any]:
     """The declared parameters that are there, any other query parameters, and the body if it can be read."""
-    schemas, operation = schemas_of(api), match.operation
-    declared: dict[Location, list[Parameter]] = {}
-    for parameter in operation.parameters:
-        declared.setdefault(parameter.location, []).append(parameter)
+    values, bodies = decode_parameters(api, match, request), match.operation.bodies
+    if request.body:
+        content = content_for(bodies, request.header("content-type") or "") or next(iter(bodies), _UNDESCRIBED)
+        body = _request_body(request, content, schemas_of(api))
+        if body is not ABSENT:
+            values[BODY] = body
+    return values
+
+
+def decode_parameters(api: Api, match: Match, request: Request) -> dict[Slot, Any]:
+    schemas = schemas_of(api)
+    plan = _plan(match.operation, schemas)
     values: dict[Slot, Any] = {}
-    for parameter in declared.get(Location.PATH, ()):
-        if parameter.name in match.path_values:
-            values[parameter.slot] = _single(escaped(match.path_values[parameter.name], ",;="), parameter, schemas)
-    for parameter in declared.get(Location.HEADER, ()):
+    for parameter, shape in plan.path:
+        if (text := match.path_values.get(parameter.name)) is not None:
+            value = _single(escaped(text, ",;="), parameter, schemas) if shape is None else typed(text, shape)
+            values[parameter.slot] = value
+    for parameter in plan.headers:
         if texts := _header_texts(request, parameter.name):
             text = ",".join(texts)
             listed = is_array(schemas.shape(parameter.schema)) and not parameter.media_type
             values[parameter.slot] = _single(
                 escaped(text.replace(", ", ",") if listed else text, ","), parameter, schemas
             )
-    query = split_query(text_from(request.target.partition(b"?")[2]))
-    values |= _paired(query, declared.get(Location.QUERY, []), schemas)
-    for pair in parse_template(operation.path).fixed_query:
-        query.pop(unescaped(pair.partition("=")[0]), None)
-    values |= {Slot.of(Location.QUERY, name): untyped(texts) for name, texts in query.items()}
-    if Location.COOKIE in declared:
-        cookies = split_pairs(";".join(_header_texts(request, "cookie")), ";")
-        values |= _paired(cookies, declared[Location.COOKIE], schemas)
-    if request.body:
-        content = content_for(operation.bodies, request.header("content-type") or "")
-        body = _request_body(request, content or next(iter(operation.bodies), Content("")), schemas)
-        if body is not ABSENT:
-            values[BODY] = body
+    if written := request.target.partition(b"?")[2]:
+        query = split_query(text_from(written))
+        values |= _paired(query, plan.query, schemas)
+        for name, texts in query.items():
+            if name not in plan.fixed_query:
+                values[Slot.of(Location.QUERY, name)] = untyped(texts)
+    if plan.cookies:
+        values |= _paired(split_pairs(";".join(_header_texts(request, "cookie")), ";"), plan.cookies, schemas)
     return values
 
 
@@ -72,7 +110,10 @@ def _structured(message: Message, content: Content, schemas: Schemas) -> Any:
 
 
 def _request_body(message: Message, content: Content, schemas: Schemas) -> Any:
-    kind, shape = message.media_type, schemas.shape(content.schema)
+    kind = message.media_type
+    if is_json(kind):
+        return message.json()
+    shape = schemas.shape(content.schema)
     if (not kind or _is_structured(kind)) and not (is_xml(kind) and shape.get("type") == "string"):
         return _structured(message, content, schemas)
     text = text_from(message.content)

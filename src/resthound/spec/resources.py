@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, TypeAlias
+from functools import lru_cache
+from typing import Any, NamedTuple, TypeAlias
 from urllib.parse import unquote
 from xml.etree import ElementTree
 
@@ -40,8 +41,7 @@ class Kind:
         return Action.CREATE in self.operations
 
 
-@dataclass(frozen=True, slots=True)
-class Touch:
+class Touch(NamedTuple):
     """What one exchange asked of a resource."""
 
     kind: Kind
@@ -60,7 +60,8 @@ class Touch:
 
 
 def segments(path: str) -> Address:
-    return tuple(unquote(part) for part in path.split("/") if part)
+    parts = tuple(filter(None, path.split("/")))
+    return tuple(map(unquote, parts)) if "%" in path else parts
 
 
 class Resources:
@@ -93,17 +94,33 @@ class Resources:
         if operation.key not in self._roles:
             return None
         kind, action = self._roles[operation.key]
-        address = tuple(
-            _VARIABLE.sub(lambda found: match.path_values.get(found[1], ""), part) if "{" in part else unquote(part)
-            for part in operation.path.split("/")
-            if part
-        )
+        address = _address(match)
         if len(address) > len(kind.collection):
             created = action is Action.UPDATE and exchange.status == 201
             return Touch(kind, Action.CREATE if created else action, address[:-1], address[-1:])
         if action is Action.CREATE and exchange.succeeded and kind.variable is not None:
             return Touch(kind, action, address, *_new_names(exchange, address, kind.variable))
         return Touch(kind, action, address)
+
+
+def _address(match: Match) -> Address:
+    literals, variables = _parts(match.operation.path)
+    address, values = list(literals), match.path_values
+    for position, name in variables:
+        if name is None:
+            address[position] = _VARIABLE.sub(lambda found: values.get(found[1], ""), address[position])
+        else:
+            address[position] = values.get(name, "")
+    return tuple(address)
+
+
+@lru_cache(maxsize=8192)
+def _parts(template: str) -> tuple[Address, list[tuple[int, str | None]]]:
+    """The segments, and the place of each that has variables, with the name of one that is a variable alone."""
+    parts = [part for part in template.split("/") if part]
+    variables = [(at, alone[1] if (alone := _VARIABLE.fullmatch(part)) else None) for at, part in enumerate(parts)]
+    literals = tuple(part if "{" in part else unquote(part) for part in parts)
+    return literals, [(at, name) for at, name in variables if "{" in parts[at]]
 
 
 def _actions(many: Mapping[str, Operation], one: Mapping[str, Operation]) -> dict[Action, tuple[str, ...]]:
@@ -132,30 +149,36 @@ def _new_names(exchange: Exchange, collection: Address, variable: str) -> tuple[
     """What a POST's new item may be called: by `Location`, else by a field like the path's variable."""
     response = exchange.response
     assert response is not None
-    location = segments(re.split("[?#]", response.header("location") or "")[0])
+    location = segments((response.header("location") or "").partition("?")[0].partition("#")[0])
     located = location[-1:] if collection and location[-2:-1] == collection[-1:] else ()
     wanted = _plain(variable)
-    word = next((word for word in _KEY_WORDS if wanted.endswith(word)), None)
-    answered, sent = _scalars(response), _scalars(exchange.request)
-    fitting = [answered[key] for key in (wanted, word) if key in answered]
-    if located or fitting:
-        return tuple(dict.fromkeys((*located, *fitting))), True
-    noun = _plain("".join(collection[-1:]))
+    keys = _keys_for(wanted)
+    answered = _scalars(response, keys)
+    if located or answered:
+        return tuple(dict.fromkeys((*located, *filter(None, map(answered.get, keys))))), True
+    answered, sent, noun = _scalars(response), _scalars(exchange.request), _plain("".join(collection[-1:]))
     guessed = [value for key, value in answered.items() if key.endswith("id") and noun.startswith(key[:-3])]
     guessed += [fields[key] for fields in (answered, sent) for key in (wanted, *_KEY_WORDS, "") if key in fields]
     return tuple(dict.fromkeys((*guessed, *location[-1:]))), False
 
 
+@lru_cache(maxsize=4096)
+def _keys_for(variable: str) -> tuple[str, ...]:
+    return variable, *[word for word in _KEY_WORDS if variable.endswith(word)][:1]
+
+
+@lru_cache(maxsize=4096)
 def _plain(name: str) -> str:
     return "".join(filter(str.isalnum, name.lower()))
 
 
-def _scalars(message: Message) -> dict[str, str]:
+def _scalars(message: Message, only: tuple[str, ...] = ()) -> dict[str, str]:
     """The body's own short values by plain name. A bare value has the empty name."""
     fields: dict[str, str] = {}
     for name, value in _fields(message):
-        if isinstance(value, str | int) and not isinstance(value, bool) and 0 < len(str(value)) <= 256:
-            fields.setdefault(_plain(name), str(value))
+        key = _plain(name)
+        if (not only or key in only) and type(value) in (str, int) and 0 < len(str(value)) <= 256:
+            fields.setdefault(key, str(value))
     return fields
 
 
@@ -174,7 +197,7 @@ def _fields(message: Message) -> Iterator[tuple[str, Any]]:
         return
     yield from body.items()
     # An envelope such as {"data": {...}}. In an item that has a key of its own, an object is another resource.
-    if not any(_plain(name) in ("id", "uuid", "name") for name in body):
+    if {"id", "uuid", "name"}.isdisjoint(map(_plain, body)):
         inner = [(name, value) for name, value in body.items() if isinstance(value, dict)]
         for name, value in inner:
             if len(inner) == 1 or name in ("data", "result", "metadata"):

@@ -16,6 +16,7 @@ class _Route:
     rank: tuple[tuple[tuple[bool, int], ...], int]  # lowest wins: the most literal from the left, then the first
     template: Template
     operation: Operation
+    names: tuple[str, ...]  # of the variables, in order
 
 
 @dataclass(slots=True)
@@ -41,22 +42,28 @@ class Router:
                 else:
                     branch = branch.variable.setdefault(segment[::2], _Branch())
             rank = tuple((len(segment) > 1, -sum(map(len, segment[::2]))) for segment in template.segments)
-            branch.routes.append(_Route((rank, order), template, operation))
+            names = tuple(name for segment in template.segments for name in segment[1::2])
+            branch.routes.append(_Route((rank, order), template, operation, names))
 
     def match(self, request: Request) -> Match | None:
         root = self._roots.get(request.method)
         if root is None:
             return None
         path = request.path
-        if origin := _ORIGIN.match(path):
+        if not path.startswith("/") and (origin := _ORIGIN.match(path)):
             path = path[origin.end() :]
         for base in self._bases:
             if path == base or path.startswith(f"{base}/"):
-                segments = [unquote(segment) for segment in path[len(base) :].split("/")[1:]]
-                other_ending = segments[:-1] if segments[-1:] == [""] else [*segments, ""]
-                if found := _find(root, segments, request) or _find(root, other_ending, request):
+                segments = path[len(base) :].split("/")[1:]
+                if "%" in path:
+                    segments = list(map(unquote, segments))
+                if found := _find(root, segments, request) or _find(root, _other_ending(segments), request):
                     return found
         return None
+
+
+def _other_ending(segments: list[str]) -> list[str]:
+    return segments[:-1] if segments[-1:] == [""] else [*segments, ""]
 
 
 def _find(root: _Branch, segments: list[str], request: Request) -> Match | None:
@@ -67,16 +74,17 @@ def _find(root: _Branch, segments: list[str], request: Request) -> Match | None:
             if segment in branch.literal:
                 reached.append((branch.literal[segment], values))
             for literals, child in branch.variable.items():
-                if between := _between(literals, segment):
+                if between := (segment,) if segment and literals == ("", "") else _between(literals, segment):
                     reached.append((child, values + between))
         if not reached:
             return None
     candidates = [(route, values) for branch, values in reached for route in branch.routes]
     if not candidates:
         return None
-    route, values = min(candidates, key=lambda pair: (pair[0].rank[0], _query_misfit(pair[0], request), pair[0].rank))
-    names = (name for segment in route.template.segments for name in segment[1::2])
-    return Match(route.operation, dict(zip(names, values, strict=True)))
+    if len(candidates) > 1:
+        candidates.sort(key=lambda pair: (pair[0].rank[0], _query_misfit(pair[0], request), pair[0].rank))
+    route, values = candidates[0]
+    return Match(route.operation, dict(zip(route.names, values, strict=True)))
 
 
 def _query_misfit(route: _Route, request: Request) -> int:

@@ -71,7 +71,10 @@ class Validator:
         compiled = self._entry(schema, direction)
         while compiled.validator is not None:
             try:
-                errors = [] if compiled.validator.is_valid(value) else list(compiled.validator.iter_errors(value))
+                valid = compiled.validator.is_valid(value)
+                if valid and not compiled.tripped:
+                    return []
+                errors = [] if valid else list(compiled.validator.iter_errors(value))
             except (ValueError, TypeError, OverflowError):  # a lone surrogate, say, or nesting without end
                 return None
             if _TOO_LONG in compiled.tripped:
@@ -100,19 +103,19 @@ class Validator:
                 found += [(slot, Violation("", "required", f"{slot} is required"))] if required else []
             elif (violations := self.violations(schema, value, "request")) is None:
                 return None
-            else:
+            elif violations:
                 found += [(Slot(slot.location, slot.pointer + one.pointer), one) for one in violations]
         return found
 
     def _entry(self, schema: Schema, direction: Direction) -> _Compiled:
         key = (schema["$ref"] if len(schema) == 1 and "$ref" in schema else id(schema), direction)
-        if key not in self._compiled:
+        if (compiled := self._compiled.get(key)) is None:
             if len(self._compiled) >= _CACHE_LIMIT:
                 self._compiled.clear()
             referred: list[str] = []
-            self._compiled[key] = _Compiled(schema, self._prepare(schema, direction, referred), referred)
-            self._compile(self._compiled[key], referred, direction)
-        return self._compiled[key]
+            compiled = self._compiled[key] = _Compiled(schema, self._prepare(schema, direction, referred), referred)
+            self._compile(compiled, referred, direction)
+        return compiled
 
     def _compile(self, compiled: _Compiled, needed: list[str], direction: Direction) -> None:
         queue = list(dict.fromkeys(needed))

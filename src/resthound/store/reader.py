@@ -78,13 +78,17 @@ class Recording:
     def steps(self) -> Iterator[tuple[int, Step]]:
         return self._select(lambda row: (row[0], rows.step_of(row[1])), "* FROM steps ORDER BY exchange")
 
+    def purposes(self) -> Iterator[tuple[int, Step]]:
+        """As `steps`, each with only its operation, identity and intent."""
+        return self._select(lambda row: (row[0], rows.purpose_of(row[1])), "* FROM steps ORDER BY exchange")
+
     def trace(self, exchange: Exchange) -> tuple[Span, ...]:
         """The spans with the exchange's trace id, or else the whole traces that carry its request id."""
-        spans = tuple(self._select(_span, "span FROM spans WHERE trace_id = ? ORDER BY rowid", exchange.trace_id))
+        spans = self._spans_where("trace_id = ?", exchange.trace_id)
         if spans or not exchange.request_id:
             return spans
-        query = "span FROM spans WHERE trace_id IN (SELECT trace_id FROM spans WHERE request_key = ?) ORDER BY rowid"
-        return tuple(self._select(_span, query, rows.request_key(exchange.request_id)))
+        carrying = "trace_id IN (SELECT trace_id FROM spans WHERE request_key = ?)"
+        return self._spans_where(carrying, rows.request_key(exchange.request_id))
 
     def traced_ids(self) -> set[int]:
         """The exchanges that have spans."""
@@ -103,6 +107,14 @@ class Recording:
     def code_samples(self) -> list[CodeSample]:
         return list(self._select(lambda row: rows.sample_of(row[0]), "sample FROM code_samples ORDER BY taken, rowid"))
 
+    def _spans_where(self, condition: str, argument: object) -> tuple[Span, ...]:
+        """In the order stored. SQLite would take longer to set up a sort than to find them."""
+        try:
+            found = sorted(self._database.execute(f"SELECT rowid, span FROM spans WHERE {condition}", (argument,)))
+            return tuple([rows.span_of(cell) for _, cell in found])
+        except (sqlite3.DatabaseError, *rows.DAMAGE) as error:
+            raise self._explained(error) from None
+
     def _ids_where(self, condition: str) -> set[int]:
         has_spans = list(self._select(_first, "1 FROM spans LIMIT 1"))
         return set(self._select(_first, f"id FROM exchanges e WHERE {condition}")) if has_spans else set()
@@ -110,10 +122,11 @@ class Recording:
     def _select(self, value_of: Callable[[rows.Row], _T], query: str, *arguments: object) -> Iterator[_T]:
         try:
             yield from map(value_of, self._database.execute(f"SELECT {query}", arguments))
-        except sqlite3.ProgrammingError:
-            raise
         except (sqlite3.DatabaseError, *rows.DAMAGE) as error:
-            raise schema.unreadable(self.path, error) from None
+            raise self._explained(error) from None
+
+    def _explained(self, error: Exception) -> Exception:
+        return error if isinstance(error, sqlite3.ProgrammingError) else schema.unreadable(self.path, error)
 
 
 def _span(row: rows.Row) -> Span:

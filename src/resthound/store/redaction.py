@@ -117,13 +117,25 @@ class Redactor:
         raw_body = step.raw_body and self._content(step.raw_body, _bytes(step.media_type or ""), login=False)
         return replace(step, values=values, raw_body=raw_body, note=self.text(step.note))
 
+    def spans(self, spans: list[Span]) -> list[Span]:
+        """Most batches hold no secret, which one search shows."""
+        return spans if self._are_clean(spans) else list(map(self.span, spans))
+
+    def _are_clean(self, spans: Iterable[Span]) -> bool:
+        texts: list[str | None] = []
+        for span in spans:
+            texts += (span.name, span.message, span.path, span.route, span.peer)
+            if span.attributes:
+                if not self._ordinary_attributes.issuperset(span.attributes):
+                    return False
+                texts += [value for value in span.attributes.values() if type(value) is str]
+            for thrown in span.exceptions:
+                texts += (thrown.message, thrown.stack)
+        everything = _bytes("&" + " &".join(filter(None, dict.fromkeys(texts))))
+        return self._free_text(everything) == everything
+
     def span(self, span: Span) -> Span:
-        texts = [value for value in span.attributes.values() if type(value) is str]
-        texts += (span.name, span.message, span.path or "", span.route or "", span.peer or "")
-        for thrown in span.exceptions:
-            texts += (thrown.message, thrown.stack)
-        everything = _bytes("&" + " &".join(texts))
-        if self._ordinary_attributes.issuperset(span.attributes) and self._free_text(everything) == everything:
+        if self._are_clean((span,)):
             return span
         return replace(
             span,

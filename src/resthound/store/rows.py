@@ -10,7 +10,7 @@ from msgspec.msgpack import Decoder, Ext, encode
 from resthound.model.code import CodeSample
 from resthound.model.http import Exchange, Headers, NoResponse, Outcome, Request, Response, Silence
 from resthound.model.slots import Location, Slot
-from resthound.model.steps import Ref, Step
+from resthound.model.steps import Intent, Ref, Step
 from resthound.model.traces import Span
 
 Row: TypeAlias = tuple[Any, ...]
@@ -132,13 +132,37 @@ def step_of(cell: bytes) -> Step:
     return step
 
 
+class _Purpose(msgspec.Struct, frozen=True):
+    operation: str
+    identity: str | None = None
+    intent: Intent = Intent.VALID
+
+
+_unpack_purpose = Decoder(_Purpose).decode
+
+
+def purpose_of(cell: bytes) -> Step:
+    """The step with only its operation, identity and intent, which takes a tenth of the time to read."""
+    try:
+        return _bare_step(_unpack_purpose(cell))
+    except msgspec.ValidationError:  # it holds an extension type
+        step = step_of(cell)
+        return _bare_step(_Purpose(step.operation, step.identity, step.intent))
+
+
+@lru_cache(maxsize=8192)
+def _bare_step(purpose: _Purpose) -> Step:
+    return Step(purpose.operation, identity=purpose.identity, intent=purpose.intent)
+
+
 @lru_cache(maxsize=4096)
 def _slot(location: str, pointer: str = "") -> Slot:
     return Slot(Location(location), pointer)
 
 
 def span_row(span: Span) -> Row:
-    return (span.trace_id, text_cell(span.span_id), request_key(span.request_id), int(span.error), _pack(span))
+    span_id = span.span_id if span.span_id.isascii() else text_cell(span.span_id)
+    return span.trace_id, span_id, request_key(span.request_id) if span.request_id else None, +span.error, _pack(span)
 
 
 def span_of(cell: bytes) -> Span:

@@ -28,6 +28,7 @@ _COMMITS_PER_CHECKPOINT = 5
 _BUSY_COMMIT_SECONDS = 0.15
 _BATCH_BYTES = 1 << 20
 _ROW_BYTES = 1000
+_SPAN_BYTES = 250
 
 
 class RecordingWriter:
@@ -119,7 +120,7 @@ class RecordingWriter:
     def add_spans(self, spans: Iterable[Span]) -> None:
         batch = list(spans)
         self._spans.extend(batch)
-        self._added(_ROW_BYTES * len(batch))
+        self._added(_SPAN_BYTES * len(batch))
 
     def _added(self, size: int) -> None:
         self._waiting_bytes += size
@@ -141,7 +142,7 @@ class RecordingWriter:
                 if step is not None:
                     with suppress(RecursionError):  # nested hundreds deep: without its step, it replays literally
                         steps.append((exchange.id, rows.step_cell(self._redactor.step(step))))
-            spans = [rows.span_row(self._redactor.span(span)) for span in _drain(self._spans)]
+            spans = list(map(rows.span_row, self._redactor.spans(_drain(self._spans))))
             with self._transaction():
                 self._database.executemany(f"INSERT OR REPLACE INTO exchanges VALUES (?{', ?' * 15})", exchanges)
                 self._database.executemany("INSERT OR REPLACE INTO steps VALUES (?, ?)", steps)

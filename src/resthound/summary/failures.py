@@ -52,7 +52,7 @@ class FailureFinder:
         self._crashes = set(facts.get("crashes") or ())
         self._crashed_services: Mapping[str, str] = facts.get("crashed_services") or {}
         self._casualties = set(facts.get("casualties") or ()) - self._crashes
-        self._steps = recording.steps()
+        self._steps = recording.purposes()
         self._step: tuple[int, Step] | None = next(self._steps, None)
         self._evidence: list[Evidence] = []
         self._successes: defaultdict[str, array[int]] = defaultdict(lambda: array("q"))
@@ -68,7 +68,8 @@ class FailureFinder:
             tree = Tree(self._recording.trace(exchange))
             self.mapper.observe(tree)
         failures = self._checker.observe(exchange, match, self._step_of(exchange.id))
-        if exchange.id not in self._casualties:
+        eventful = failures or tree.has_error or exchange.status == NOT_IMPLEMENTED or exchange.id in self._crashes
+        if eventful and exchange.id not in self._casualties:
             self._examine(exchange, match, tree, failures)
         if match and exchange.succeeded:
             self._successes[match.operation.key].append(exchange.id)
@@ -98,7 +99,7 @@ class FailureFinder:
         self._evidence += [
             self._examiner.examine(failure, exchange, match, tree, victim=victim) for failure in failures
         ]
-        if 0 < exchange.status < 500 and not crashed and any(span.error for span in tree.spans):
+        if 0 < exchange.status < 500 and not crashed and tree.has_error:
             self._evidence += self._examiner.masked_failures(exchange, match, tree)
 
     def _harmless(self, operation: str) -> frozenset[Provocation]:

@@ -37,14 +37,18 @@ class Clock:
 
     def __init__(self) -> None:
         self.started = 0.0
+        self._latest = 0.0
         self._ids = array("q")
         self._ends = array("d")
 
     def observe(self, exchange: Exchange) -> None:
-        if exchange.started:
-            self.started = min(self.started or exchange.started, exchange.started)
+        started, ended = exchange.started, exchange.started + exchange.seconds
+        if started and (started < self.started or not self.started):
+            self.started = started
+        if ended > self._latest:
+            self._latest = ended
         self._ids.append(exchange.id)
-        self._ends.append(max(exchange.started + exchange.seconds, self._ends[-1] if self._ends else 0))
+        self._ends.append(self._latest)
 
     @property
     def seconds(self) -> float:

@@ -21,14 +21,15 @@ class ServiceMapper:
     def observe(self, tree: Tree) -> None:
         for span in tree.spans:
             self._traced.add(span.service)
-            children = tree.children(span)
+            children, innermost = tree.children(span), is_served(span)
             for child in children:
-                if is_served(child) and child.service != span.service:
-                    self._calls[span.service, child.service, failed(child) or (is_call(span) and failed(span))] += 1
+                if is_served(child) and child.service == span.service:
+                    innermost = False  # behind a sidecar a request has two server spans; the inner knows the template
+                elif is_served(child):
+                    self._calls[span.service, child.service, failed(child) or (failed(span) and is_call(span))] += 1
                     if span.peer:
                         self._answerers[span.peer].add(child.service)
-            # Behind a sidecar a request has two server spans. The inner one knows the template.
-            if is_served(span) and not any(is_served(child) and child.service == span.service for child in children):
+            if innermost:
                 _count(self._served[span.service], endpoint(span), failed(span))
             elif not children and is_call(span) and (peer := callee(span)):
                 self._calls[span.service, peer, failed(span)] += 1

@@ -1,14 +1,16 @@
 """A trace as a tree, and what its spans mean: who called whom, and what counts as failing."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 
 from resthound.model.traces import Span, SpanKind
 
 # The gRPC codes that the OpenTelemetry conventions count as a server's error; the others are its 4xx.
 _RPC_FAILURES = frozenset({2, 4, 12, 13, 14, 15})
 _VARIABLE_SEGMENT = re.compile(r"(?<=/)(?!(?:v\d+|[A-Za-z][A-Za-z_.-]*)(?:/|$))[^/]+")
+_SERVING = (SpanKind.SERVER, SpanKind.CONSUMER)
+_IN_ORDER = attrgetter("start", "span_id")
 _ADDRESS = re.compile(r"(localhost|[\d.]+|\[[\da-f:]+\])(:\d+)?")
 
 
@@ -24,7 +26,7 @@ def refused(span: Span) -> bool:
 
 
 def is_served(span: Span) -> bool:
-    return span.kind in (SpanKind.SERVER, SpanKind.CONSUMER)
+    return span.kind in _SERVING
 
 
 def is_call(span: Span) -> bool:
@@ -57,13 +59,15 @@ def callee(span: Span) -> str | None:
 
 class Tree:
     def __init__(self, spans: Sequence[Span]) -> None:
-        self.spans = sorted({span.span_id: span for span in spans}.values(), key=lambda one: (one.start, one.span_id))
-        known = {span.span_id for span in self.spans}
-        self._children: defaultdict[str, list[Span]] = defaultdict(list)
+        known = {span.span_id: span for span in spans}
+        self.spans = sorted(known.values(), key=_IN_ORDER)
+        self._children: dict[str, list[Span]] = {}
         self.roots: list[Span] = []
+        self.has_error = False
         for span in self.spans:
+            self.has_error |= span.error
             if span.parent_id in known and span.parent_id != span.span_id:
-                self._children[span.parent_id].append(span)
+                self._children.setdefault(span.parent_id, []).append(span)
             else:
                 self.roots.append(span)
 
@@ -72,7 +76,7 @@ class Tree:
 
     def adopt(self, parent: Span, orphan: Span) -> None:
         """Bridges a gap in the trace."""
-        self._children[parent.span_id].append(orphan)
+        self._children.setdefault(parent.span_id, []).append(orphan)
 
     def inside(self, span: Span) -> Iterator[Span]:
         """The spans below one, down to and including the next calls and the next spans that serve one."""

@@ -5,6 +5,7 @@ Understood are OpenTelemetry's old and stable names, OpenTracing's, Brave's, Spr
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Final, TypeAlias
 
@@ -72,6 +73,33 @@ _TEXT_LIMIT: Final = 2_000
 _STACK_LIMIT: Final = 32_000
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class _Layout:
+    """Which of a span's attributes mean what. A system has few sets of names."""
+
+    names: tuple[str, ...] = ()  # those whose values recur from span to span, the preferred ones last
+    meanings: tuple[str, ...] = ()
+    path: tuple[str, ...] = ()  # the preferred one first, as in the next two
+    url: tuple[str, ...] = ()
+    request_id: tuple[str, ...] = ()
+    kept: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class _Gist:
+    """What the recurring attributes say."""
+
+    service: str
+    error: bool
+    message: str
+    status: int | None
+    rpc_status: int | None
+    method: str | None
+    route: str | None
+    peer: str | None
+    exceptions: tuple[Thrown, ...]
+
+
 def build_span(
     trace_id: str | None,
     span_id: str | None,
@@ -90,36 +118,34 @@ def build_span(
     """None when the span lacks an id."""
     if not trace_id or not span_id:
         return None
-    facts, kept = _sort_out(attributes)
+    layout = _layout(tuple(attributes))
+    # ASGI's note of sending a reply repeats its status, and starts after the downstream failure that caused it.
     if name.endswith(" http send") and kind is SpanKind.INTERNAL:
-        # ASGI's note of sending a reply repeats its status, and starts after the downstream failure that caused it.
-        facts, failed, message = {}, False, ""
-    if "spring_outcome" in facts or "spring_uri" in facts:
-        exceptions = _read_spring(facts, exceptions)
-    status = _http_status(facts.get("status"))
-    rpc_status = _rpc_status(facts["rpc_status"]) if "rpc_status" in facts else None
-    error = failed or (status or 0) >= 500 or _is_marked(facts, kind, rpc_status)
-    host, path = _host_and_path(facts)
+        layout, failed, message = _Layout(kept=layout.kept), False, ""
+    host, path = _host_and_path(attributes, layout) if layout.path or layout.url else ("", None)
+    texts = [None if (value := attributes[each]) is None else f"{value}"[:_TEXT_LIMIT] for each in layout.names]
+    gist = _gist(layout, service, kind, host, *texts)
+    error = failed or gist.error
     return Span(
         trace_id,
         span_id,
         parent_id if parent_id != span_id else None,
-        _service(service, facts),
+        gist.service,
         name[:_TEXT_LIMIT],
         kind,
         start,
-        max(start, end),
+        end if end > start else start,
         error,
-        (message or _message(facts))[:_TEXT_LIMIT] if error else "",
-        status,
-        rpc_status,
-        facts.get("method"),
-        facts.get("route") or _rpc_route(facts),
+        (message or gist.message)[:_TEXT_LIMIT] if error else "",
+        gist.status,
+        gist.rpc_status,
+        gist.method,
+        gist.route,
         path,
-        _peer(facts, host) if kind in _CALLS else None,
-        facts.get("request_id"),
-        exceptions,
-        kept,
+        gist.peer,
+        _first_text(attributes, layout.request_id) if layout.request_id else None,
+        exceptions or gist.exceptions,
+        _kept(attributes, layout.kept) if layout.kept else {},
     )
 
 
@@ -153,28 +179,50 @@ def without_namespace(service: str, namespace: str | None) -> str:
     return service.removesuffix(f".{namespace}") if namespace else service
 
 
-def _sort_out(attributes: Attributes) -> tuple[dict[str, str], dict[str, str | int | float | bool]]:
-    """The text of each meaning under its best name, and the attributes to keep."""
-    meanings, to_keep = _layout(tuple(attributes))
-    facts = {}
-    for name, meaning in meanings:
-        if (value := attributes[name]) is not None:
-            facts[meaning] = str(value)[:_TEXT_LIMIT]
-    kept: dict[str, str | int | float | bool] = {}
-    for name in to_keep:
-        if (value := attributes[name]) is not None:
-            kept[name] = value if isinstance(value, int) and abs(value) < 2**63 else str(value)[:_TEXT_LIMIT]
-    return facts, kept
+@lru_cache(maxsize=1024)
+def _layout(names: tuple[str, ...]) -> _Layout:
+    present = {meaning: tuple(name for name in known if name in names) for meaning, known in _NAMES.items()}
+    path, url, request_id = map(present.pop, ("path", "url", "request_id"))
+    steady = {name: meaning for meaning, known in present.items() for name in reversed(known)}
+    kept = tuple(name for name in names if name in _KEPT)
+    return _Layout(tuple(steady), tuple(steady.values()), path, url, request_id, kept)
 
 
 @lru_cache(maxsize=1024)
-def _layout(names: tuple[str, ...]) -> tuple[list[tuple[str, str]], list[str]]:
-    """Names with their meanings, the preferred ones last, and names to keep. A system has few sets of names."""
-    meanings = [(name, meaning) for meaning, known in _NAMES.items() for name in reversed(known) if name in names]
-    return meanings, [name for name in names if name in _KEPT]
+def _gist(layout: _Layout, service: str, kind: SpanKind, host: str, *texts: str | None) -> _Gist:
+    facts = {meaning: text for meaning, text in zip(layout.meanings, texts, strict=True) if text is not None}
+    exceptions = _read_spring(facts) if "spring_outcome" in facts or "spring_uri" in facts else ()
+    status = _http_status(facts.get("status"))
+    rpc_status = _rpc_status(facts["rpc_status"]) if "rpc_status" in facts else None
+    return _Gist(
+        _service(service, facts),
+        (status or 0) >= 500 or _is_marked(facts, kind, rpc_status),
+        _message(facts),
+        status,
+        rpc_status,
+        facts.get("method"),
+        facts.get("route") or _rpc_route(facts),
+        _peer(facts, host) if kind in _CALLS else None,
+        exceptions,
+    )
 
 
-def _read_spring(facts: dict[str, str], exceptions: tuple[Thrown, ...]) -> tuple[Thrown, ...]:
+def _first_text(attributes: Attributes, names: tuple[str, ...]) -> str | None:
+    for name in names:
+        if (value := attributes[name]) is not None:
+            return str(value)[:_TEXT_LIMIT]
+    return None
+
+
+def _kept(attributes: Attributes, names: tuple[str, ...]) -> dict[str, str | int | float | bool]:
+    return {
+        name: value if isinstance(value, int) and abs(value) < 2**63 else str(value)[:_TEXT_LIMIT]
+        for name in names
+        if (value := attributes[name]) is not None
+    }
+
+
+def _read_spring(facts: dict[str, str]) -> tuple[Thrown, ...]:
     """Micrometer's names are common words, so they count only where they appear together."""
     for meaning in ("method", "status"):
         if facts.get(f"spring_{meaning}", "none") != "none":
@@ -184,10 +232,9 @@ def _read_spring(facts: dict[str, str], exceptions: tuple[Thrown, ...]) -> tuple
     if facts.get("status") in ("IO_ERROR", "CLIENT_ERROR"):
         facts.setdefault("error_type", facts["status"])
     thrown = facts.get("spring_exception", "none")
-    return exceptions if exceptions or thrown.lower() == "none" else (Thrown(thrown, _error_text(facts)),)
+    return () if thrown.lower() == "none" else (Thrown(thrown, _error_text(facts)),)
 
 
-@lru_cache(maxsize=1024)
 def _http_status(text: str | None) -> int | None:
     digits = (text or "")[:3]
     return int(digits) if digits.isdecimal() and int(digits) >= 100 else None
@@ -225,9 +272,10 @@ def _service(service: str, facts: Mapping[str, str]) -> str:
     return without_namespace(service, facts.get("namespace") or facts.get("node", "").rpartition("~")[2].split(".")[0])
 
 
-def _host_and_path(facts: Mapping[str, str]) -> tuple[str, str | None]:
-    path = facts["path"].partition("?")[0] if "path" in facts else None
-    if "url" in facts and (url := _URL.match(facts["url"])):
+def _host_and_path(attributes: Attributes, layout: _Layout) -> tuple[str, str | None]:
+    path = _first_text(attributes, layout.path)
+    path = path and path.partition("?")[0]
+    if layout.url and (text := _first_text(attributes, layout.url)) is not None and (url := _URL.match(text)):
         return url[1], path or url[2] or "/"
     return "", path
 

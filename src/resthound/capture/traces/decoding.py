@@ -8,7 +8,6 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import msgspec
@@ -18,6 +17,7 @@ from resthound.model.traces import Span
 
 GZIP_MARK = b"\x1f\x8b"
 _HEX = re.compile("[0-9a-f]+")
+_PLAIN_ID = re.compile("0*[1-9a-f][0-9a-f]*")
 _LATEST = 2**63 - 1
 
 
@@ -76,11 +76,10 @@ def parse_json(data: bytes | str) -> Any:
 
 def hex_id(value: Any, digits: int) -> str | None:
     """An id in lower-case hex of full length, from hex (perhaps without leading zeros) or base64. Zero is no id."""
-    return _hex_id(value, digits) if value and isinstance(value, str) and len(value) <= digits else None
-
-
-@lru_cache(maxsize=1024)  # a trace's id comes with each of its spans, and a span's with each of its children
-def _hex_id(value: str, digits: int) -> str | None:
+    if not value or not isinstance(value, str) or len(value) > digits:
+        return None
+    if len(value) == digits and _PLAIN_ID.fullmatch(value):
+        return value
     text = value.lower()
     if not _HEX.fullmatch(text):
         try:
@@ -93,7 +92,7 @@ def _hex_id(value: str, digits: int) -> str | None:
 
 
 def binary_id(value: bytes, digits: int) -> str | None:
-    return value.hex().zfill(digits) if len(value) * 2 <= digits and any(value) else None
+    return value.hex().zfill(digits) if len(value) * 2 <= digits and value.strip(b"\0") else None
 
 
 def nanoseconds(value: Any, unit: int = 1) -> int:

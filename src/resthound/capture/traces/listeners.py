@@ -64,9 +64,8 @@ def _is_our_bug(inbox: Inbox, record: logging.LogRecord) -> bool:
 
 async def _answer(inbox: Inbox, request: web.BaseRequest) -> web.Response:
     path = "/" + request.path.strip("/")
-    if request.method == "GET" and path not in (_OTLP_PATH, _ZIPKIN_PATH):
-        found = inbox.recall(path)
-        return web.Response(status=404) if found is None else web.json_response(found)
+    if request.method == "GET" and (found := inbox.recall(path)) is not None:
+        return web.json_response(found)
     if path not in (_OTLP_PATH, _ZIPKIN_PATH, *_OTHER_SIGNALS):
         problem = f"spans go to {_OTLP_PATH} or {_ZIPKIN_PATH}, not to {one_line(path, 80)}"
         return _refusal(inbox, request, 404, problem)

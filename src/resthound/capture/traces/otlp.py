@@ -31,6 +31,8 @@ _TYPES = message_types({
     "ResourceSpans": ("1 Resource resource", "2 *ScopeSpans scopes"),
     "Request": ("1 *ResourceSpans resources",),
 })  # fmt: skip
+_attribute_of = _TYPES["Attribute"].FromString
+_WANTED_KEYS = {key.encode(): key for key in WANTED}
 
 
 def from_protobuf(data: bytes) -> Batch:
@@ -48,18 +50,17 @@ def _service(resource: Mapping[str, Any]) -> str:
 
 
 def _protobuf_spans(request: Any) -> Iterator[Span | None]:
+    """A slice is a list, which is far quicker to walk than protobuf's container."""
     attribute = cache(_protobuf_attribute)  # for this batch only
+    wanted = cache(_wanted_attribute)
     for resource in request.resources:
         service = _service(dict(map(attribute, resource.resource.attributes)))
         for scope in resource.scopes:
-            for span in scope.spans:
+            for span in scope.spans[:]:
                 exceptions: tuple[Thrown, ...] = ()
-                for event in span.events[
-                    :
-                ]:  # a slice is a list, which is far quicker to walk than protobuf's container
+                for event in span.events[:]:
                     exceptions += thrown_in(text(event.name), dict(map(attribute, event.attributes)))
-                status = span.status
-                failed = status.code == 2
+                failed = span.HasField("status") and span.status.code == 2
                 yield build_span(
                     binary_id(span.trace_id, 32),
                     binary_id(span.span_id, 16),
@@ -69,15 +70,21 @@ def _protobuf_spans(request: Any) -> Iterator[Span | None]:
                     _KINDS.get(span.kind) or SpanKind.INTERNAL,
                     max(span.start, 0),
                     span.end,
-                    dict(map(attribute, span.attributes[:])),
+                    dict(filter(None, map(wanted, span.attributes[:]))),
                     failed=failed,
-                    message=text(status.message) if failed else "",
+                    message=text(span.status.message) if failed else "",
                     exceptions=exceptions,
                 )
 
 
+def _wanted_attribute(encoded: bytes) -> tuple[str, Any] | None:
+    attribute = _attribute_of(encoded)
+    key = _WANTED_KEYS.get(attribute.key)
+    return None if key is None else (key, _protobuf_value(attribute.value))
+
+
 def _protobuf_attribute(encoded: bytes) -> tuple[str, Any]:
-    attribute = _TYPES["Attribute"].FromString(encoded)
+    attribute = _attribute_of(encoded)
     return text(attribute.key), _protobuf_value(attribute.value)
 
 
@@ -102,7 +109,6 @@ def _json_spans(document: Any) -> Iterator[Span | None]:
                 for event in span.get("events") or ():
                     exceptions += thrown_in(event.get("name"), _json_attributes(event))
                 status = span.get("status") or {}
-                pairs = span.get("attributes") or ()
                 yield build_span(
                     hex_id(span.get("traceId"), 32),
                     hex_id(span.get("spanId"), 16),
@@ -112,11 +118,20 @@ def _json_spans(document: Any) -> Iterator[Span | None]:
                     _KINDS.get(span.get("kind")) or SpanKind.INTERNAL,
                     nanoseconds(span.get("startTimeUnixNano")),
                     nanoseconds(span.get("endTimeUnixNano")),
-                    {key: _json_value(pair.get("value")) for pair in pairs if (key := pair.get("key")) in WANTED},
+                    _wanted_in_json(span.get("attributes") or ()),
                     failed=status.get("code") in _ERROR,
                     message=str(status.get("message") or ""),
                     exceptions=exceptions,
                 )
+
+
+def _wanted_in_json(pairs: Any) -> dict[str, Any]:
+    attributes = {}
+    for pair in pairs:
+        if (key := pair.get("key")) in WANTED:
+            value = pair.get("value")
+            attributes[key] = (type(value) is dict and value.get("stringValue")) or _json_value(value)
+    return attributes
 
 
 def _json_attributes(owner: Any) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """Reads Zipkin v2, as JSON and as protobuf. The halves of a shared span still have one id here: see `sharing`."""
 
 import ipaddress
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +11,7 @@ from resthound.capture.traces.sharing import SHARED
 from resthound.model.traces import Span, SpanKind
 
 _KINDS = {kind.name: kind for kind in SpanKind}
+_PEER = {"peer.service": "serviceName", "peer.ipv4": "ipv4", "peer.port": "port"}
 _KIND_NAMES = {1: "CLIENT", 2: "SERVER", 3: "PRODUCER", 4: "CONSUMER"}
 
 # The fields of zipkin.proto that we read.
@@ -40,8 +40,10 @@ def from_protobuf(data: bytes) -> Batch:
         return from_json([_as_json(span) for span in _TYPES["ListOfSpans"].FromString(data).spans])
 
 
-def _merged(spans: Iterable[Any]) -> list[Any]:
+def _merged(spans: list[Any]) -> list[Any]:
     """A tracer may report late tags as a further part of the span, one without a time of its own."""
+    if all(span.get("timestamp") for span in spans):
+        return spans
     whole: list[Any] = []
     by_identity: dict[tuple[Any, ...], Any] = {}
     for span in sorted(spans, key=lambda part: not part.get("timestamp")):
@@ -55,8 +57,9 @@ def _merged(spans: Iterable[Any]) -> list[Any]:
 
 
 def _span(span: Any) -> Span | None:
-    remote = span.get("remoteEndpoint") or {}
-    peer = {"peer.service": remote.get("serviceName"), "peer.ipv4": remote.get("ipv4"), "peer.port": remote.get("port")}
+    tags, notes = span.get("tags") or {}, span.get("annotations")
+    if remote := span.get("remoteEndpoint"):
+        tags = {name: remote.get(field) for name, field in _PEER.items()} | tags
     start = nanoseconds(span.get("timestamp"), 1000)
     built = build_span(
         hex_id(span.get("traceId"), 32),
@@ -64,11 +67,11 @@ def _span(span: Any) -> Span | None:
         hex_id(span.get("parentId"), 16),
         str((span.get("localEndpoint") or {}).get("serviceName") or ""),
         str(span.get("name") or ""),
-        _KINDS.get(str(span.get("kind")).upper(), SpanKind.INTERNAL),
+        _KINDS.get(str(span.get("kind")).upper()) or SpanKind.INTERNAL,
         start,
         nanoseconds(start + nanoseconds(span.get("duration"), 1000)),
-        peer | (span.get("tags") or {}),
-        exceptions=sum((thrown_in(note.get("value") or "", {}) for note in span.get("annotations") or ()), ()),
+        tags,
+        exceptions=sum((thrown_in(note.get("value") or "", {}) for note in notes), ()) if notes else (),
     )
     return replace(built, attributes={**built.attributes, SHARED: True}) if built and span.get("shared") else built
 
