@@ -1,7 +1,10 @@
 import asyncio
 import gzip
+import select
+import socket
 import ssl
 import threading
+from contextlib import suppress
 
 import pytest
 import trustme
@@ -188,6 +191,47 @@ def test_a_private_authority(send, authority, tmp_path):
         assert refused.reason is Silence.UNREACHABLE and "--ca" in refused.detail
         assert send(url, GET, tls=Tls(ca=tmp_path / "ca.pem")).status == 200
         assert send(url, GET, tls=Tls(insecure=True)).status == 200
+
+
+@pytest.mark.parametrize("secure_proxy", [False, True])
+def test_https_goes_through_a_tunnel(send, tmp_path, monkeypatch, secure_proxy):
+    ca, asked = trustme.CA(), []
+    ca.cert_pem.write_to_path(tmp_path / "ca.pem")
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    ca.issue_cert("api.invalid", "127.0.0.1").configure_cert(context)
+
+    def tunnel(peer):
+        near = context.wrap_socket(peer.socket, server_side=True) if secure_proxy else peer.socket
+        asked.append(near.recv(65536))
+        near.sendall(b"HTTP/1.1 200 Connected\r\n\r\n")
+        with near, socket.create_connection(("127.0.0.1", BaseUrl.parse(url).port)) as far, suppress(OSError):
+            while data := (source := select.select([near, far], [], [])[0][0]).recv(65536):
+                (far if source is near else near).sendall(data)
+
+    with serving(lambda request: reply(200, [request.target.decode()]), tls=context) as url, serving_raw(tunnel) as via:
+        monkeypatch.setenv("https_proxy", via.replace("http://", f"http{'s' * secure_proxy}://u:p@"))
+        monkeypatch.setenv("no_proxy", "nothing.invalid")
+        assert send("https://api.invalid", GET, tls=Tls(ca=tmp_path / "ca.pem")).json() == ["/"]
+        assert send("https://other.invalid", GET, tls=Tls(ca=tmp_path / "ca.pem")).reason is Silence.UNREACHABLE
+    assert asked[0].startswith(b"CONNECT api.invalid:443 ") and b"Proxy-Authorization: Basic dTpw\r\n" in asked[0]
+
+
+def test_a_proxy_that_refuses_or_is_down_is_named(send, monkeypatch):
+    monkeypatch.setenv("no_proxy", "nothing.invalid")
+    with answering(b"HTTP/1.1 407 Who\r\nContent-Length: 0\r\n\r\n") as via:
+        monkeypatch.setenv("https_proxy", via)
+        assert send("https://api.invalid", GET).detail.endswith("api.invalid: the proxy answered 407")
+    monkeypatch.setenv("https_proxy", f"http://127.0.0.1:{free_port()}")
+    assert send("https://api.invalid", GET).detail.endswith("the proxy for https://api.invalid: connection refused")
+
+
+def test_a_server_that_answers_before_it_is_asked_is_heard(send):
+    def overloaded(peer):
+        peer.send(b"HTTP/1.1 503 Busy\r\nContent-Length: 0\r\n\r\n")
+        peer.stopping.wait()
+
+    with serving_raw(overloaded) as url:
+        assert {outcome.status for outcome in send(url, *[GET] * 20)} == {503}
 
 
 def test_a_client_certificate(send, authority, tmp_path):

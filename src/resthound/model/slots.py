@@ -51,6 +51,8 @@ class Slot:
 
     @staticmethod
     def of(location: Location, *tokens: str | int) -> "Slot":
+        if len(tokens) == 1:
+            return _child(location, "", tokens[0])
         return Slot(location, "".join([f"/{escape(token)}" for token in tokens]))
 
     @cached
@@ -65,7 +67,7 @@ class Slot:
     @cached
     def root(self) -> "Slot":
         """The parameter, or the whole body, that this slot is part of."""
-        return BODY if self.location is Location.BODY else Slot(self.location, "/".join(self.pointer.split("/", 2)[:2]))
+        return BODY if self.location is Location.BODY else Slot.of(self.location, *self.tokens[:1])
 
     @cached
     def inner(self) -> tuple[str, ...]:

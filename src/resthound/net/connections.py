@@ -5,17 +5,19 @@ as if the server had dropped it. A connection is therefore reused only when ther
 """
 
 import asyncio
-import select
+import socket
+import ssl
 import time
 from base64 import b64encode
 from urllib.request import getproxies, proxy_bypass
 
-from aiohttp import ClientPayloadError, ClientRequest, ClientTimeout, StreamReader, TCPConnector
-from aiohttp.connector import Connection
+from aiohappyeyeballs import AddrInfoType, start_connection
 from yarl import URL
 
 from resthound.model.errors import UsageError
 from resthound.model.http import Headers
+from resthound.net.lines import Line
+from resthound.net.replies import ReplyReader
 from resthound.net.tls import Tls
 from resthound.net.urls import BaseUrl
 
@@ -23,103 +25,91 @@ from resthound.net.urls import BaseUrl
 _LONGEST_IDLE = 0.5
 # Some servers close after every reply without saying so. Reuse starts once one connection has stayed open this long.
 _PROBATION = 0.2
+_NAMES_KEPT_SECONDS = 10.0
+_NEXT_ADDRESS_SECONDS = 0.25  # RFC 8305
+
+
+class ProxyError(OSError):
+    """The proxy could not be reached, which `__cause__` explains, or it refused a tunnel."""
 
 
 class Connections:
     def __init__(self, url: BaseUrl, tls: Tls | None) -> None:
-        proxy = _proxy_for(url)
+        self._url = url
+        self._proxy = proxy = _proxy_for(url)
         login = f"{proxy.user}:{proxy.password or ''}".encode() if proxy and proxy.user else None
         self.proxy_headers: Headers = ((b"Proxy-Authorization", b"Basic " + b64encode(login)),) if login else ()
         self.forwarded = proxy is not None and url.scheme == "http"  # else direct, or through a tunnel
-        self._connector = TCPConnector(limit=0, force_close=True)
-        self._destination = ClientRequest(
-            "GET",
-            URL(url.origin, encoded=True),
-            loop=asyncio.get_running_loop(),
-            ssl=(tls or Tls()).context() if url.scheme == "https" else True,
-            proxy=proxy and proxy.with_user(None),
-            proxy_headers={name.decode(): value.decode() for name, value in self.proxy_headers},
-        )
-        self._idle: list[tuple[Connection, float]] = []
+        self._tls = (tls or Tls()).context() if url.scheme == "https" else None
+        self._proxy_tls = (tls or Tls()).context() if proxy and proxy.scheme == "https" else None
+        self._addresses: tuple[float, list[AddrInfoType]] | None = None
+        self._idle: list[tuple[Line, float]] = []
         self._keeps_alive = False
 
-    def take_idle(self) -> Connection | None:
+    def take_idle(self) -> Line | None:
         now = time.monotonic()
         while self._idle and (self._keeps_alive or now - self._idle[-1][1] >= _PROBATION):
-            connection, since = self._idle.pop()
-            if now - since <= _LONGEST_IDLE and _is_quiet(connection):
+            line, since = self._idle.pop()
+            if now - since <= _LONGEST_IDLE and line.quiet:
                 self._keeps_alive = True
-                return connection
-            discard(connection)
+                return line
+            line.discard()
         return None
 
-    async def open(self) -> Connection:
-        connection = await self._connector.connect(self._destination, [], ClientTimeout())
-        if connection.protocol is not None and connection.transport and not connection.transport.is_closing():
-            connection.transport.set_protocol(_HeadFirst(connection.protocol))
-        return connection
+    async def open(self, timeout: float) -> Line:
+        """Raises OSError."""
+        async with asyncio.timeout(timeout):
+            if self._proxy is None:
+                return await self._connect(self._url.host, self._url.port, self._tls)
+            try:
+                line = await self._connect(str(self._proxy.host), self._proxy.port or 0, self._proxy_tls)
+            except OSError as error:
+                raise ProxyError from error
+            try:
+                if self._tls:
+                    await self._tunnel(line, self._tls, timeout)
+            except BaseException:
+                line.discard()
+                raise
+            return line
 
-    def give_back(self, connection: Connection) -> None:
+    def give_back(self, line: Line) -> None:
         if self._keeps_alive or not self._idle:
-            self._idle.append((connection, time.monotonic()))
+            self._idle.append((line, time.monotonic()))
         else:
-            discard(connection)
+            line.discard()
 
     async def close(self) -> None:
         while self._idle:
-            discard(self._idle.pop()[0])
-        await self._connector.close()
+            self._idle.pop()[0].discard()
+        await asyncio.sleep(0)  # the sockets close in the loop's next turn
 
+    async def _connect(self, host: str, port: int, tls: ssl.SSLContext | None) -> Line:
+        loop = asyncio.get_running_loop()
+        if self._addresses is None or time.monotonic() - self._addresses[0] > _NAMES_KEPT_SECONDS:
+            try:
+                self._addresses = time.monotonic(), list(await loop.getaddrinfo(host, port, type=socket.SOCK_STREAM))
+            except UnicodeError as error:
+                raise socket.gaierror from error
+        connected = await start_connection(self._addresses[1], happy_eyeballs_delay=_NEXT_ADDRESS_SECONDS)
+        name = host.rstrip(".") if tls else None
+        return (await loop.create_connection(Line, sock=connected, ssl=tls, server_hostname=name))[1]
 
-class _HeadFirst(asyncio.Protocol):
-    """Hands aiohttp a reply's head apart from what follows it.
-
-    Given both at once, its parser forgets a good head when the rest is bad (a body after a 204, more bytes than
-    declared), and a server that answered would be reported as one that did not.
-    """
-
-    def __init__(self, reader: asyncio.Protocol) -> None:
-        self._reader = reader
-        self.body: StreamReader | None = None
-
-    def data_received(self, data: bytes) -> None:
-        if (end := data.find(b"\r\n\r\n") + 4) > 3 and end < len(data):
-            self._reader.data_received(data[:end])
-            data = data[end:]
-        self._reader.data_received(data)
-
-    def eof_received(self) -> bool | None:
-        return self._reader.eof_received()
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        self._reader.connection_lost(exc)
-        if self.body is not None and not self.body.is_eof() and self.body.exception() is None:
-            self.body.set_exception(ClientPayloadError())
-
-
-def end_with_connection(body: StreamReader, connection: Connection) -> None:
-    """After an ill-formed chunk aiohttp closes the connection, but leaves the body's reader waiting."""
-    if connection.transport is not None and isinstance(protocol := connection.transport.get_protocol(), _HeadFirst):
-        protocol.body = body
-
-
-def discard(connection: Connection) -> None:
-    if connection.transport is not None:
-        connection.transport.abort()  # a polite close would wait on a server that has stopped reading
-    connection.close()
-
-
-def _is_quiet(connection: Connection) -> bool:
-    """Open, with nothing to read. The socket itself is asked, as the event loop may not have looked yet."""
-    protocol, transport = connection.protocol, connection.transport
-    if protocol is None or transport is None or transport.is_closing() or protocol.should_close:
-        return False
-    descriptor = transport.get_extra_info("socket").fileno()
-    if not hasattr(select, "poll"):
-        return not select.select([descriptor], [], [], 0)[0]
-    poll = select.poll()
-    poll.register(descriptor, select.POLLIN)
-    return not poll.poll(0)
+    async def _tunnel(self, line: Line, tls: ssl.SSLContext, timeout: float) -> None:
+        host = self._url.host
+        place = f"{f'[{host}]' if ':' in host else host}:{self._url.port}".encode()
+        head = [b"CONNECT %b HTTP/1.1" % place, b"Host: " + place, *map(b": ".join, self.proxy_headers), b"", b""]
+        await line.ask(b"\r\n".join(head), reply := ReplyReader("CONNECT"), timeout)
+        if not 200 <= reply.status < 300:
+            raise ProxyError(f"the proxy answered {reply.status}" if reply.status else "the proxy gave no answer")
+        loop = asyncio.get_running_loop()
+        try:
+            secured = await loop.start_tls(line.transport, line, tls, server_hostname=host.rstrip("."))
+        except TypeError as error:  # up to Python 3.11.7, asyncio's own way to fail a handshake inside another's TLS
+            raise error.__context__ or error from None
+        if secured is None:
+            raise ConnectionResetError
+        line.transport = secured
 
 
 def _proxy_for(url: BaseUrl) -> URL | None:

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from random import Random
 
-from resthound.model.http import Request
+from resthound.model.http import Headers, Request
 
 _W3C = re.compile(r"(?!ff)([0-9a-f]{2})-(?!0{32})([0-9a-f]{32})-(?!0{16})([0-9a-f]{16})-[0-9a-f]{2}(-.*)?")
 _B3 = re.compile(r"(?!0+-)([0-9a-f]{16}|[0-9a-f]{32})-(?!0{16})([0-9a-f]{16})(-[01d](-[0-9a-f]{16})?)?")
@@ -21,28 +21,30 @@ class Stamper:
 
     def stamp(self, request: Request) -> tuple[Request, str, str]:
         """The request with every kind of context, its trace id and its request id. Valid context stays as it is."""
-        has_context = any(name.lower() in _CONTEXT_HEADERS for name, _ in request.headers)
-        w3c, b3 = (_w3c_context(request), _b3_context(request)) if has_context else (None, None)
+        if _CONTEXT_HEADERS.isdisjoint([name.lower() for name, _ in request.headers]):
+            trace, span, new_id = self._hex(32), self._hex(16), _uuid(self._random.getrandbits(128))
+            headers = (*request.headers, _as_w3c(trace, span), *_as_b3(trace, span), (b"x-request-id", new_id.encode()))
+            return Request(request.method, request.target, headers, request.body), trace, new_id
+        w3c, b3 = _w3c_context(request), _b3_context(request)
         trace, span = w3c or b3 or (self._hex(32), self._hex(16))
         stale: frozenset[bytes] = frozenset()
         added: list[tuple[bytes, bytes]] = []
         if not w3c:
             stale |= _W3C_HEADERS
-            added.append((b"traceparent", f"00-{trace}-{span}-01".encode()))
+            added.append(_as_w3c(trace, span))
         if not b3:
             stale |= _B3_HEADERS
-            added += [(b"x-b3-traceid", trace.encode()), (b"x-b3-spanid", span.encode()), (b"x-b3-sampled", b"1")]
-            added.append((b"b3", f"{trace}-{span}-1".encode()))
-        request_id = _request_id(request) if has_context else None
+            added += _as_b3(trace, span)
+        request_id = _request_id(request)
         if not request_id:
             request_id = _uuid(self._random.getrandbits(128))
             stale |= {b"x-request-id"}
             added.append((b"x-request-id", request_id.encode()))
-        kept = [each for each in request.headers if each[0].lower() not in stale] if has_context else request.headers
+        kept = [each for each in request.headers if each[0].lower() not in stale]
         return Request(request.method, request.target, (*kept, *added), request.body), trace, request_id
 
     def _hex(self, digits: int) -> str:
-        return f"{self._random.getrandbits(digits * 4) or 1:0{digits}x}"
+        return (self._random.getrandbits(digits * 4) or 1).to_bytes(digits // 2).hex()
 
 
 def ids_of(request: Request) -> tuple[str | None, str | None]:
@@ -56,9 +58,18 @@ def without_context(request: Request) -> Request:
     return replace(request, headers=tuple(each for each in request.headers if each[0].lower() not in _CONTEXT_HEADERS))
 
 
+def _as_w3c(trace: str, span: str) -> tuple[bytes, bytes]:
+    return b"traceparent", f"00-{trace}-{span}-01".encode()
+
+
+def _as_b3(trace: str, span: str) -> Headers:
+    single = (b"b3", f"{trace}-{span}-1".encode())
+    return (b"x-b3-traceid", trace.encode()), (b"x-b3-spanid", span.encode()), (b"x-b3-sampled", b"1"), single
+
+
 def _uuid(bits: int) -> str:
     """Of version 4. The standard library's class costs more than all the rest of a stamp."""
-    text = f"{bits:032x}"
+    text = bits.to_bytes(16).hex()
     return f"{text[:8]}-{text[8:12]}-4{text[13:16]}-{'89ab'[bits >> 60 & 3]}{text[17:20]}-{text[20:]}"
 
 

@@ -44,6 +44,8 @@ class Pacer:
         self._queue = asyncio.Lock()
 
     async def turn(self) -> None:
+        if not self._gap and self._next <= self._clock():
+            return
         async with self._queue:
             while (wait := self._next - self._clock()) > 0:
                 await self._sleep(wait)

@@ -73,7 +73,7 @@ def encode(api: Api, operation: Operation, values: Values, media_type: str | Non
     body = b""
     if values.get(BODY, ABSENT) is not ABSENT:
         chosen = media_type or (operation.bodies[0].media_type if operation.bodies else JSON)
-        content = content_for(operation.bodies, chosen) or next(iter(operation.bodies), Content(chosen))
+        content = content_for(operation.bodies, chosen) or (*operation.bodies, Content(chosen))[0]
         content_type, body = encode_body(values[BODY], chosen, content, schemas)
         _set(headers, "Content-Type", content_type)
     target = (base_path.rstrip("/") + _path(plan, variables)) + (f"?{'&'.join(query)}" if query else "")
@@ -100,6 +100,7 @@ def encode_body(value: Any, media_type: str, content: Content, schemas: Schemas)
     return media_type, bytes_of(text_of(value))
 
 
+@lru_cache(maxsize=1024)
 def _undeclared(slot: Slot) -> Parameter:
     paired = slot.location in (Location.QUERY, Location.COOKIE)
     return Parameter("/".join(slot.tokens), slot.location, style="form" if paired else "simple", explode=paired)
@@ -114,17 +115,21 @@ def _escaped_for_cookie(value: Any) -> str:
 
 
 def _set(headers: dict[bytes, tuple[bytes, bytes]], name: str, text: str) -> None:
-    token = (_NOT_IN_TOKEN.sub("-", name) or "-").encode()
+    token = _token(name)
     if token.lower() not in _FRAMING:
         headers[token.lower()] = (token, _CONTROL.sub(b" ", bytes_of(text)).strip())
+
+
+@lru_cache(maxsize=1024)
+def _token(name: str) -> bytes:
+    return (_NOT_IN_TOKEN.sub("-", name) or "-").encode()
 
 
 def _path(plan: _Plan, variables: Mapping[str, str]) -> str:
     path = ""
     for parts in plan.segments:
-        if len(parts) == 1:
-            path += f"/{parts[0]}"
-        else:
-            segment = "".join(variables.get(part, "") if index % 2 else part for index, part in enumerate(parts))
-            path += f"/{_STAND_INS.get(segment, segment)}"
+        segment = parts[0]
+        for at in range(1, len(parts), 2):
+            segment += variables.get(parts[at], "") + parts[at + 1]
+        path += f"/{_STAND_INS.get(segment, segment) if len(parts) > 1 else segment}"
     return path

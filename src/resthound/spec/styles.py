@@ -13,6 +13,7 @@ from resthound.spec.schemas import Schemas, is_array, is_object, item_schema, me
 Pairs: TypeAlias = dict[str, list[str]]
 
 DELIMITERS: Final = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}
+_CONTAINERS: Final = (list, dict)
 _BRACKETS = re.compile(r"\[([^\[\]]*)\]")
 _DEEP_LIMIT: Final = 32
 
@@ -31,6 +32,8 @@ def write_pairs(name: str, value: Any, style: str, explode: bool, escape: Callab
 
 def write_single(name: str, value: Any, style: str, explode: bool, escape: Callable[[Any], str] = escaped) -> str:
     """The one text of a path variable or a header."""
+    if style == "simple" and not isinstance(value, _CONTAINERS):
+        return escape(value)
     if style == "matrix":
         return "".join(f";{pair}".removesuffix("=") for pair in write_pairs(name, value, "form", explode))
     items = _items(value, explode, escape)

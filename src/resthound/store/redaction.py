@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
+from operator import is_, itemgetter
 from typing import Any, TypeVar
 from urllib.parse import unquote_to_bytes
 
 from resthound.model.api import SpecSource
-from resthound.model.http import Exchange, Headers, NoResponse, Request, Response
-from resthound.model.slots import Location
+from resthound.model.http import Exchange, Headers, NoResponse, Request, Response, essence
+from resthound.model.slots import Location, Slot
 from resthound.model.steps import Step
 from resthound.model.traces import Span, Thrown
 from resthound.store.secrets import MASK, MASK_BYTES, Secrets
@@ -46,7 +47,9 @@ _PART = re.compile(rb'(; name="([^"]{1,200})"[^\r]*\r\n(?:[^\r]+\r\n){0,5}\r\n).
 _ELEMENT = re.compile(rb"(<(?:\w{1,40}:)?([\w.-]{1,80})(?:\s[^<>]*)?>)[^<]+(?=</)")
 _end_of_json = json.JSONDecoder(strict=False, parse_int=str).raw_decode
 
-_OPAQUE_ENCODINGS = (b"br", b"zstd")
+_name_of, _value_of = itemgetter(0), itemgetter(1)
+
+_OPAQUE_ENCODINGS = ("br", "zstd")
 _NAMES_CACHED = 4096
 
 
@@ -108,14 +111,20 @@ class Redactor:
         )
 
     def step(self, step: Step) -> Step:
-        values = {}
-        for slot, value in step.values.items():
+        values = {slot: self._input(slot, value) for slot, value in step.values.items()}
+        raw_body = step.raw_body and self._content(step.raw_body, essence(step.media_type or ""), login=False)
+        note = step.note and self.text(step.note)
+        if (raw_body, note) == (step.raw_body, step.note) and all(map(is_, values.values(), step.values.values())):
+            return step
+        return replace(step, values=values, raw_body=raw_body, note=note)
+
+    def _input(self, slot: Slot, value: Any) -> Any:
+        if slot.location is Location.HEADER or self._parameters:
             name = _plain(_bytes(slot.name))
             header = slot.location is Location.HEADER and _is_credential_header(name)
-            listed = self._fields if slot.location is Location.PATH else self._parameters
-            values[slot] = MASK if header or name in listed else self._value(value, self._literals)
-        raw_body = step.raw_body and self._content(step.raw_body, _bytes(step.media_type or ""), login=False)
-        return replace(step, values=values, raw_body=raw_body, note=self.text(step.note))
+            if header or name in (self._fields if slot.location is Location.PATH else self._parameters):
+                return MASK
+        return self._value(value, self._literals) if self._fields or self._secrets.any_known else value
 
     def spans(self, spans: list[Span]) -> list[Span]:
         """Most batches hold no secret, which one search shows."""
@@ -200,13 +209,11 @@ class Redactor:
     def _message(self, message: _M, login: bool) -> _M:
         headers, body = self._headers(message.headers), message.body
         if body:
-            named = {name.lower(): value for name, value in headers}
-            encoding = named.get(b"content-encoding")
-            content = message.content if encoding else body
-            masked = self._content(content, named.get(b"content-type", b""), login)
+            content = message.content
+            masked = self._content(content, message.media_type, login)
             if masked != content:
                 body, headers = masked, _describing(headers, masked, unpacked=content is not message.body)
-            elif encoding in _OPAQUE_ENCODINGS and isinstance(message, Response) and self._guards_bodies():
+            elif message.coding in _OPAQUE_ENCODINGS and isinstance(message, Response) and self._guards_bodies():
                 return replace(message, headers=headers, body=b"", truncated=True)  # nothing can check what it holds
         if headers == message.headers and body is message.body:
             return message
@@ -219,8 +226,9 @@ class Redactor:
 
     def _headers(self, headers: Headers) -> Headers:
         ordinary = self._ordinary_headers
-        headers = tuple([pair if pair[0] in ordinary else (pair[0], self._header(*pair)) for pair in headers])
-        values = b" ".join([value for _, value in headers])
+        if not ordinary.issuperset(map(_name_of, headers)):
+            headers = tuple([pair if pair[0] in ordinary else (pair[0], self._header(*pair)) for pair in headers])
+        values = b" ".join(map(_value_of, headers))
         if self._free_text(values) != values:
             headers = tuple((name, self._free_text(value)) for name, value in headers)
         return headers
@@ -265,18 +273,17 @@ class Redactor:
 
         return pair.sub(masked, data)
 
-    def _content(self, content: bytes, content_type: bytes, login: bool) -> bytes:
+    def _content(self, content: bytes, media_type: str, login: bool) -> bytes:
         def unless_secret(found: re.Match[bytes]) -> bytes:
             value = found[0][len(found[1]) :]
             return found[1] + MASK_BYTES if self._is_secret_field(found[2], value, login) else found[0]
 
-        content_type = content_type.lower()
-        if b"urlencoded" in content_type:
+        if "urlencoded" in media_type:
             content = re.sub(rb"((?:^|&)([^&=]*)=)[^&]+", unless_secret, content)
         if self._may_hold_secret_fields(content, login):
-            if b"multipart/" in content_type:
+            if "multipart/" in media_type:
                 content = _PART.sub(unless_secret, content)
-            if b"xml" in content_type:
+            if "xml" in media_type:
                 content = _ELEMENT.sub(unless_secret, content)
             content = self._json_fields(content, login)
         return self._secrets.masked(content)
@@ -285,10 +292,9 @@ class Redactor:
         """A quick look, which spares most bodies a search field by field."""
         if login or b"oken" in content or b"ecret" in content:
             return True
-        if any(secret in content for secret in self._secrets.common):
+        if any(map(content.__contains__, self._secrets.common)):
             return True
-        plain = _plain(content) if self._fields else b""
-        return any(name in plain for name in self._fields)
+        return bool(self._fields) and any(map(_plain(content).__contains__, self._fields))
 
     def _json_fields(self, content: bytes, login: bool) -> bytes:
         """Edits in place, so that the rest keeps its spelling and ill-formed JSON is covered too."""

@@ -2,6 +2,7 @@
 
 from dataclasses import fields
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any, Final, TypeAlias
 
 import msgspec
@@ -32,6 +33,8 @@ def _from_extension(code: int, data: memoryview) -> Any:
 
 _unpack = Decoder(ext_hook=_from_extension).decode
 _unpack_headers = Decoder(Headers).decode
+_STEP_FIELDS = tuple(field.name for field in fields(Step))
+_parts_of_step = attrgetter(*_STEP_FIELDS)
 _REFS = list[tuple[Slot, Ref]]
 _unpack_span = Decoder(Span).decode
 
@@ -119,7 +122,9 @@ def exchange_of(row: Row) -> Exchange:
 
 
 def step_cell(step: Step) -> bytes:
-    return _pack(_fields_of(step) | {"values": list(step.values.items()), "refs": list(step.refs.items())})
+    cell = dict(zip(_STEP_FIELDS, _parts_of_step(step), strict=True))
+    cell["values"], cell["refs"] = list(step.values.items()), list(step.refs.items())
+    return _pack(cell)
 
 
 def step_of(cell: bytes) -> Step:

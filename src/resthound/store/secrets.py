@@ -45,6 +45,10 @@ class Secrets:
     def any_given(self) -> bool:
         return bool(self._given or self._words or self.common)
 
+    @property
+    def any_known(self) -> bool:
+        return bool(self._learned) or self.any_given
+
     def add(self, secret: str) -> None:
         raw = secret.encode(errors="surrogatepass")
         if not raw.strip() or raw in MASK_BYTES:

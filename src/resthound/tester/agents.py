@@ -35,11 +35,9 @@ class Agent:
         if chance() < team.epsilon:
             return sorted(priors, key=lambda _: chance())
         weight = float(team.tuning.rewards_novelty)
-        misses = self.misses[state]
-        costs = {
-            each: _MISS * misses.get(each, 0) - prior * weight - known.get(each, 0) - _JITTER * chance()
-            for each, prior in priors.items()
-        }
+        misses, costs = self.misses[state], {}
+        for each, prior in priors.items():
+            costs[each] = _MISS * misses.get(each, 0.0) - prior * weight - known.get(each, 0.0) - _JITTER * chance()
         return sorted(costs, key=costs.__getitem__)
 
     def choose(self, state: Hashable, priors: Mapping[str, float]) -> "Choice":
@@ -84,13 +82,17 @@ class Team:
         """The joint value of choices is the sum of their own, so all of them learn from one error."""
         if not choices or not self.tuning.uses(Mechanism.LEARNING):
             return
-        rows = [choice.agent.q[choice.state] for choice in choices]
-        taken = sum(row.get(choice.action, 0.0) for row, choice in zip(rows, choices, strict=True))
-        ahead = sum(max(row.values(), default=0.0) for row in rows) if self.tuning.gamma else 0.0
+        tuning, rows, taken, ahead = self.tuning, [], 0.0, 0.0
+        for choice in choices:
+            row = choice.agent.q[choice.state]
+            rows.append((row, choice.action))
+            taken += row.get(choice.action, 0.0)
+            if tuning.gamma and row:
+                ahead += max(row.values())
         # By default each part is on the scale of the reward itself, so that it can be weighed against a prior.
-        error = reward + (self.tuning.gamma * ahead - taken) / (len(choices) if self.tuning.rewards_novelty else 1)
-        for row, choice in zip(rows, choices, strict=True):
-            row[choice.action] = row.get(choice.action, 0.0) + self.tuning.alpha * error
+        error = reward + (tuning.gamma * ahead - taken) / (len(choices) if tuning.rewards_novelty else 1)
+        for row, action in rows:
+            row[action] = row.get(action, 0.0) + tuning.alpha * error
 
 
 def paper_rewards(status: int) -> tuple[float, float]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import repeat
 from random import Random
 from typing import Any, TypeAlias
 
@@ -121,25 +122,34 @@ class Binder:
 
     def _graded(self, edges: list[Edge], slot: Slot, scene: Scene) -> tuple[list[_Candidate], ...]:
         """The records that may be used, by how they go with the scene."""
-        ours = scene.is_target(slot) and self._guard.needs_ours(scene.route)
-        thorough = ours or (scene.is_target(slot) and is_destructive(scene.route))
+        target = scene.is_target(slot)
+        ours = target and self._guard.needs_ours(scene.route)
+        thorough = ours or (target and is_destructive(scene.route))
         graded: tuple[list[_Candidate], ...] = [], [], []
+        chosen, has_aims = scene.entities, bool(scene.places or scene.focus)
         for record, edge in self._candidates(edges, scene, thorough=thorough):
             entity = record.entity
-            if (record.retired or entity.gone) and not (scene.wants_deleted and entity in scene.focus):
+            gone = record.retired or entity.deleted or (entity.parent is not None and entity.parent.gone)
+            if gone and not (scene.wants_deleted and entity in scene.focus):
                 continue
             if ours and not entity.ours and not any(pick.entity.ours for pick in record.scope.values()):
                 continue
-            grade, weight = _standing(record, scene)
+            grade, weight = _NEUTRAL, 3.0 if entity in chosen else 1.0
+            if has_aims:
+                grade, weight = _standing(record, scene, weight)
             graded[grade].append((weight * edge.score, record, edge))
         return graded
 
     def _best_of(self, found: list[_Candidate], need: Need, slot: Slot, schema: Schema, scene: Scene) -> Pick | None:
         if len(found) > 1:
             chance, route = self._random.random, scene.route
-            spare = scene.is_target(slot) and is_destructive(route)
-            worth = _spareness if spare else lambda entity: _fitness(entity, route, need)
-            found.sort(key=lambda each: each[0] * worth(each[1].entity) * chance(), reverse=True)
+            if scene.is_target(slot) and is_destructive(route):
+                found.sort(key=lambda each: each[0] * _spareness(each[1].entity) * chance(), reverse=True)
+            else:
+                key, writes = route.key, route.role is not Role.READ
+                found.sort(
+                    key=lambda each: each[0] * _fitness(each[1].entity, key, writes, need) * chance(), reverse=True
+                )
         for _, record, edge in found[:12]:
             pick = Pick(record, edge.offer.name, edge)
             if self._suits(pick, need, schema, scene):
@@ -163,7 +173,7 @@ class Binder:
             shelf = self._pool.records[edge.offer.shape]
             if len(shelf) > _SAMPLED and not (thorough or (shelf[0].scope and (scene.places or scene.focus))):
                 shelf = [*self._random.choices(shelf, k=_SAMPLED - 2), shelf[-1], self._favourite(shelf)]
-            focused += [(record, edge) for record in shelf]
+            focused += zip(shelf, repeat(edge))
         return focused
 
     def _favourite(self, shelf: list[Record]) -> Record:
@@ -226,19 +236,19 @@ def _fields_naming(record: Record, need: Need) -> Iterator[Pick]:
                 yield Pick(Record(record.shape, holder, slot, record.done, Entity(frozenset(nouns), None), {}), key)
 
 
-def _standing(record: Record, scene: Scene) -> tuple[int, float]:
+def _standing(record: Record, scene: Scene, weight: float) -> tuple[int, float]:
     """Whether the record goes with what the request has chosen, and with what its script is after."""
-    weight = 3.0 if record.entity in scene.entities else 1.0
-    if scene.places:
+    if scene.places and record.scope:
         for place, pick in record.scope.items():
             if place in scene.places:
                 if scene.places[place] != pick.value:
                     return _CONFLICT, weight
                 weight *= 4
     if scene.focus:
-        for distance, entity in enumerate(record.entity.lineage):
+        lineage = record.entity.lineage
+        for entity in lineage:
             if entity in scene.focus:
-                return _IN_FOCUS, weight * 0.01 ** (distance + scene.focus.index(entity))
+                return _IN_FOCUS, weight * 0.01 ** (lineage.index(entity) + scene.focus.index(entity))
     return _NEUTRAL, weight
 
 
@@ -247,18 +257,18 @@ def _merit(record: Record) -> float:
     return -1 if record.retired or entity.deleted else entity.merit + (entity.parent.merit if entity.parent else 0)
 
 
-def _fitness(entity: Entity, route: Route, need: Need) -> float:
+def _fitness(entity: Entity, operation: str, writes: bool, need: Need) -> float:
     """Prefers resources on which much has worked, and those that have not yet refused this operation."""
     merit, parent = entity.merit, entity.parent
-    doubt = entity.strikes + 2 * entity.refusals.get(route.key, 0)
+    doubt = entity.strikes + 2 * entity.refusals.get(operation, 0)
     if parent is not None:
         merit += parent.merit / 2
-        doubt += parent.refusals.get(route.key, 0)
+        doubt += parent.refusals.get(operation, 0)
     if entity.birth is None:
         doubt += 0 if entity.records else 5  # a guess that the server did not object to
         # What only looks like an item of the collection can pass for one, as lists under it are just empty.
         doubt += 0 if need.variable is None or need.variable[1] in entity.homes else 1 + entity.denials
-    writable = 2 if entity.birth and route.role is not Role.READ else 1
+    writable = 2 if writes and entity.birth else 1
     return float((2 + (merit if merit < 80 else 80)) ** 0.8 * 0.3 ** (doubt if doubt < 20 else 20) * writable)
 
 

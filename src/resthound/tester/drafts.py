@@ -1,6 +1,5 @@
 """A request with the reasons behind it, before and after it is sent, and the resources that it led to."""
 
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -45,10 +44,7 @@ class Entity:
 
     @property
     def gone(self) -> bool:
-        for each in self.lineage:  # noqa: SIM110 (asked thirty times a request, and a generator is thrice as slow)
-            if each.deleted:
-                return True
-        return False
+        return self.deleted or (self.parent is not None and self.parent.gone)
 
     @property
     def ours(self) -> bool:
@@ -131,8 +127,8 @@ class Draft(Struct, frozen=True, eq=False):
         return None
 
     def path_entities(self) -> list[Entity]:
-        picks = (self.picks.get(variable.slot) for variable in self.route.variables)
-        return list(dict.fromkeys(pick.entity for pick in picks if pick))
+        picks = self.picks
+        return list({pick.record.entity: None for each in self.form.route.variables if (pick := picks.get(each.slot))})
 
     def with_literal(self, slot: Slot, value: Any) -> "Draft":
         return replace(
@@ -153,9 +149,17 @@ class Draft(Struct, frozen=True, eq=False):
 
     def step(self) -> Step:
         refs = {slot: pick.ref for slot, pick in self.picks.items()}
-        after = {done.id for done in self.prerequisites(sys.maxsize)} - {ref.exchange for ref in refs.values()}
+        after = {done.id for done in self.after}
+        for pick in self.picks.values():
+            entity = pick.record.entity
+            if entity.birth:
+                after.add(entity.birth.id)
+            for change in entity.changes[-_CHANGES_IN_A_CASE:]:
+                after.add(change.id)
+        for ref in refs.values():
+            after.discard(ref.exchange)
         return Step(
-            self.route.key,
+            self.form.route.key,
             self.values,
             refs,
             self.media_type,
@@ -184,8 +188,8 @@ class Done:
 
     def touched(self) -> list[Entity]:
         """What it made, then what its path named, then what else it referred to."""
-        first = [entity for entity in (self.made, self.draft.target) if entity]
-        return list(dict.fromkeys([*first, *(pick.entity for pick in self.draft.picks.values())]))
+        entities = [self.made, self.draft.target, *[pick.record.entity for pick in self.draft.picks.values()]]
+        return list(dict.fromkeys(filter(None, entities)))
 
     def case(self, *, changes: bool = True, after: bool = True) -> list["Done"]:
         """The exchanges that set the stage for this one, in order, and then this one."""

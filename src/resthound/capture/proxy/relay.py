@@ -10,11 +10,11 @@ from collections.abc import Coroutine
 from typing import Any, Protocol, cast
 
 from resthound.capture.proxy.flight import Flight
-from resthound.capture.proxy.framing import HEAD_LIMIT, Head, HeadReader
 from resthound.capture.proxy.login import Login
 from resthound.capture.proxy.rewriting import Rewriter
 from resthound.capture.proxy.upstream import Link, Upstream, end_writing
 from resthound.model.http import BODY_LIMIT, Exchange, NoResponse, Silence
+from resthound.net.framing import HEAD_LIMIT, Head, HeadReader
 
 # The most that is held for a server that is not ready for it, before the client has to wait.
 _BACKLOG_BYTES = 256 << 10
@@ -104,26 +104,26 @@ class Relay(asyncio.Protocol):
         if flight is None:
             self._reply(data)
             return
-        if flight.answered:
+        if flight.reply.whole:
             self._drop_link()
             return
-        self._reply(flight.receive(data))
-        if flight.garbled is not None:
+        self._reply(flight.reply.receive(data))
+        if flight.reply.garbled is not None:
             self._land(None)
-        elif flight.answered:
+        elif flight.reply.whole:
             self._land_once_sent(flight)
-        elif self._closing and flight.receiving and flight.receiving.size > BODY_LIMIT:
+        elif self._closing and flight.reply.body and flight.reply.body.size > BODY_LIMIT:
             self._land(NoResponse(Silence.ABANDONED, "the client left"))
 
     def server_closed(self, error: Exception | None, unacknowledged: int) -> None:
         flight = self._flight
         if flight is None:
             self._close()
-        elif flight.answered:
+        elif flight.reply.whole:
             self._regulate()
-        elif flight.receiving and flight.receiving.until_close and error is None:
-            self._land(NoResponse(Silence.GARBLED) if flight.receiving.malformed else None)
-        elif self._reused and not flight.heard and unacknowledged >= len(self._backlog):
+        elif flight.reply.body and flight.reply.body.until_close and error is None:
+            self._land(NoResponse(Silence.GARBLED) if flight.reply.body.malformed else None)
+        elif self._reused and not flight.reply.heard and unacknowledged >= len(self._backlog):
             # The server had closed before the first byte arrived, so it has not seen this request.
             self._hub.upstream.distrust()
             self._connect()
@@ -151,7 +151,7 @@ class Relay(asyncio.Protocol):
     def stop(self) -> None:
         self._closing = True
         if self._flight:
-            self._land(None if self._flight.answered else NoResponse(Silence.ABANDONED, "the recording ended"))
+            self._land(None if self._flight.reply.whole else NoResponse(Silence.ABANDONED, "the recording ended"))
         self._drop_link()
         self._client.close()
 
@@ -170,7 +170,7 @@ class Relay(asyncio.Protocol):
                 self._send(wire)
             if self._client_ended and not flight.sending.done:
                 self._pass_on_end()
-            if flight.answered:
+            if flight.reply.whole:
                 self._land_once_sent(flight)
         elif not (self._task or self._client_congested):
             self._next_request()
@@ -276,7 +276,7 @@ class Relay(asyncio.Protocol):
 
     def _fail(self, reason: Silence, detail: str) -> None:
         flight = self._flight
-        if flight is None or flight.answered:
+        if flight is None or flight.reply.whole:
             self._land(None)
         elif not flight.sending.done and (self._client_ended or self._waits_for_client(flight, reason)):
             self._land(NoResponse(Silence.ABANDONED, "the client did not finish its request"))
@@ -284,7 +284,7 @@ class Relay(asyncio.Protocol):
             self._land(NoResponse(reason, detail))
 
     def _waits_for_client(self, flight: Flight, reason: Silence) -> bool:
-        return reason is Silence.TIMEOUT and not self._paused and (flight.body_expected or flight.heard)
+        return reason is Silence.TIMEOUT and not self._paused and (flight.body_expected or flight.reply.heard)
 
     def _land(self, silence: NoResponse | None) -> None:
         """Records the exchange, then goes on to the next request, to another protocol, or to the end."""
@@ -296,7 +296,7 @@ class Relay(asyncio.Protocol):
             self._close()
         elif flight.switched and link and link.open:
             self._tunnel = True
-            self._reply(bytes(flight.surplus))
+            self._reply(bytes(flight.reply.surplus))
             self._send(bytes(self._buffer))
             if self._client_ended:
                 self._pass_on_end()
@@ -304,9 +304,9 @@ class Relay(asyncio.Protocol):
             if (
                 link
                 and link.open
-                and not (flight.surplus or link.half_closed or link.congested or self._client_congested)
+                and not (flight.reply.surplus or link.half_closed or link.congested or self._client_congested)
             ):
-                self._link = self._hub.upstream.release(link, flight.status)
+                self._link = self._hub.upstream.release(link, flight.reply.status)
             else:
                 self._drop_link()
             self._advance()

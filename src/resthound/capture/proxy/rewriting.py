@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from resthound.capture.proxy.framing import Head, split_request_line
 from resthound.model.http import Headers, Request
 from resthound.net.context import Stamper
+from resthound.net.framing import Head, split_request_line
 from resthound.net.urls import BaseUrl
 
 

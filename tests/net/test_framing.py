@@ -4,10 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from resthound.capture.proxy.flight import Flight
-from resthound.capture.proxy.framing import HeadReader, request_body, split_request_line
-from resthound.capture.proxy.rewriting import Rewriter
-from resthound.net.urls import BaseUrl
+from resthound.net.framing import HeadReader, request_body, split_request_line
+from resthound.net.replies import ReplyReader
 
 seeded = settings(max_examples=120, derandomize=True, deadline=None, database=None, suppress_health_check=["too_slow"])
 cuts = st.lists(st.integers(0, 400), max_size=30)
@@ -72,11 +70,10 @@ def test_nonsense_reads_the_same_whole_and_byte_by_byte(data):
 @seeded
 @given(messages(b"HTTP/1.1 201 Created"), st.sampled_from([b"", b"HTTP/1.1 103 Hints\r\nLink: a\r\n\r\n"]), cuts)
 def test_a_reply_passes_unchanged_however_the_bytes_are_split(reply, interim, at):
-    head = HeadReader().take(bytearray(b"GET / HTTP/1.1\r\n\r\n"))
-    flight = Flight(1, head, Rewriter(BaseUrl.parse("http://api.test")).rewrite(head))
-    passed = b"".join(flight.receive(piece) for piece in pieces(interim + reply[0] + b"surplus", at))
-    response = flight.exchange(None).response
-    assert (passed, flight.answered, response.status, response.body) == (interim + reply[0], True, 201, reply[1])
+    reader = ReplyReader("GET")
+    passed = b"".join(reader.receive(piece) for piece in pieces(interim + reply[0] + b"surplus", at))
+    response = reader.outcome(None)
+    assert (passed, reader.whole, response.status, response.body) == (interim + reply[0], True, 201, reply[1])
 
 
 @pytest.mark.parametrize(

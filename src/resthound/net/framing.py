@@ -105,12 +105,13 @@ class _Next(Enum):
 class Body:
     """One message's body: passes all of it on, and keeps its start without the chunk framing."""
 
-    __slots__ = ("_chunked", "_kept", "_next", "_remaining", "done", "malformed", "size")
+    __slots__ = ("_chunked", "_kept", "_next", "_remaining", "done", "limit", "malformed", "size")
 
     def __init__(self, length: int | None, *, chunked: bool = False, malformed: bool = False) -> None:
         self.done = length == 0
         self.malformed = malformed  # its end cannot be told, so it is all that follows on the connection
         self.size = 0
+        self.limit = BODY_LIMIT  # of what is kept
         self._chunked = chunked
         self._remaining = length or 0
         self._next = _Next.CHUNK_SIZE if chunked else _Next.REST if length is None else _Next.DATA
@@ -126,7 +127,7 @@ class Body:
 
     def take(self, buffer: bytearray) -> bytes:
         """Removes and returns the bytes that belong to this body."""
-        if len(buffer) == self._remaining <= BODY_LIMIT and not (self.size or self._chunked or self.until_close):
+        if len(buffer) == self._remaining <= self.limit and not (self.size or self._chunked or self.until_close):
             self._kept, self.size, self.done = buffer.copy(), len(buffer), True  # the usual case, quickly
             buffer.clear()
             return bytes(self._kept)
@@ -151,8 +152,8 @@ class Body:
             self._remaining -= count
             if not self._remaining:
                 self._next, self.done = _Next.CHUNK_END, not self._chunked
-        if self.size < BODY_LIMIT:
-            self._kept += buffer[at : at + min(count, BODY_LIMIT - self.size)]
+        if self.size < self.limit:
+            self._kept += buffer[at : at + min(count, self.limit - self.size)]
         self.size += count
         return at + count
 

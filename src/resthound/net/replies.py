@@ -1,0 +1,62 @@
+"""Reads the reply to one request. The client and the recorder share it, so that they see a server alike. No I/O."""
+
+from resthound.model.http import BODY_LIMIT, NoResponse, Outcome, Response, Silence
+from resthound.net.framing import Body, Head, HeadReader, could_be_reply, reply_body, status_of
+
+
+class ReplyReader:
+    __slots__ = ("_head", "_heads", "_limit", "_method", "body", "garbled", "heard", "status", "surplus")
+
+    def __init__(self, method: str, limit: int = BODY_LIMIT) -> None:
+        self.status = 0  # of the final reply, once its head is whole
+        self.body: Body | None = None
+        self.garbled: bytes | None = None
+        self.heard = False
+        self.surplus = bytearray()  # received, and not yet part of the reply
+        self._method, self._limit = method, limit
+        self._head: Head | None = None
+        self._heads = HeadReader()
+
+    @property
+    def whole(self) -> bool:
+        return self.body is not None and self.body.done
+
+    @property
+    def keeps_alive(self) -> bool:
+        """Whether the server, having finished, expects another request."""
+        return self._head is not None and self.whole and self._head.keeps_alive(self._head.start[:8])
+
+    @property
+    def hopeless(self) -> bool:
+        """Whether further bytes could add nothing to what is kept."""
+        body = self.body
+        return self.garbled is not None if body is None else body.malformed or body.size > self._limit
+
+    def receive(self, data: bytes) -> bytes:
+        """Returns the bytes that are now known to belong to the reply."""
+        self.heard = True
+        self.surplus += data
+        passed = b""
+        while self.body is None:
+            head = self._heads.take(self.surplus)
+            if head is None and could_be_reply(self.surplus):
+                return passed
+            status = head and status_of(head)
+            if head is None or not status:
+                self.garbled = (head.wire if head else b"") + self.surplus
+                return passed + self.garbled
+            passed += head.wire
+            if status >= 200 or status == 101:
+                self._head, self.status = head, status
+                self.body = reply_body(head, status, self._method)
+                self.body.limit = self._limit
+        return passed + self.body.take(self.surplus)
+
+    def outcome(self, silence: NoResponse | None) -> Outcome:
+        """`silence` says why the reading ends here, if it is not because the reply is whole."""
+        if self._head and self.body:
+            truncated = silence is not None or self.body.size > self._limit
+            return Response(self.status, self._head.headers, self.body.kept, truncated)
+        if self.garbled is not None:
+            return NoResponse(Silence.GARBLED, f"the reply is not HTTP: it began with {self.garbled[:80]!r}")
+        return silence or NoResponse(Silence.DROPPED)
