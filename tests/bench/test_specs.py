@@ -3,6 +3,8 @@ import json
 from resthound.bench.specs import Spec, bundle
 from resthound.jobs.specs import open_spec
 from resthound.net.urls import BaseUrl
+from resthound.spec.schemas import schemas_of
+from tests.support.specs import api_of, source_of
 
 FILES = {
     "api.yaml": """
@@ -65,3 +67,20 @@ def test_swagger_is_aimed_by_host_and_base_path():
     spec = Spec({"swagger": "2.0", "host": "real.invalid", "schemes": ["https"], "basePath": "/v9"}, 0)
     aimed = spec.aimed_at(BaseUrl.parse("http://127.0.0.1:5")).document
     assert aimed == {"swagger": "2.0", "host": "127.0.0.1:5", "schemes": ["http"], "basePath": "/"}
+
+
+def test_a_kept_path_takes_along_what_it_needs_from_a_dropped_one():
+    thing = {"parameters": [{"name": "a", "in": "query", "schema": {"type": "integer"}}]}
+    shared = "#/paths/~1internal/get/parameters/0"
+    kept = {"parameters": [{"$ref": shared}, {"name": "b", "in": "query", "schema": {"$ref": f"{shared}/schema"}}]}
+    document = bundle(source_of({"paths": {"/internal": {"get": thing}, "/api/a": {"get": kept}}}), ("/api/",))
+    api = api_of(document)
+    assert (list(api.operations), api.warnings) == (["GET /api/a"], ())
+    shapes = [schemas_of(api).shape(each.schema) for each in api.operations["GET /api/a"].parameters]
+    assert [shape["type"] for shape in shapes] == ["integer", "integer"]
+
+
+def test_no_additional_operation_keeps_a_server_of_its_own():
+    item = {"additionalOperations": {"COPY": {"servers": [{"url": "https://real.invalid"}]}}}
+    aimed = Spec({"openapi": "3.2.0", "paths": {"/a": item}}, 1).aimed_at(BaseUrl.parse("http://127.0.0.1:5"))
+    assert aimed.document["paths"] == {"/a": {"additionalOperations": {"COPY": {}}}}

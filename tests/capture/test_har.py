@@ -3,10 +3,10 @@ import gzip
 
 import pytest
 
-from resthound.capture.har import parse_har, read_har
+from resthound.capture.har import parse_har
 from resthound.model.errors import UsageError
 from resthound.model.http import Exchange, Request, Response, Silence
-from tests.support.har import entry, har, pairs
+from tests.support.har import entry, har, pairs, read_har
 
 
 def read(*arguments, **fields):
@@ -51,6 +51,19 @@ def test_bytes_saved_as_characters_are_bytes_again():
 def test_a_body_that_was_not_saved_is_not_an_empty_one():
     assert read(response={"content": {"size": 90}}).response.truncated
     assert not read(response={"content": {"size": 0}}).response.truncated
+
+
+@pytest.mark.parametrize(
+    ("content", "truncated"),
+    [
+        ({"size": 90, "text": '{"a": [1,'}, True),
+        ({"size": 90, "text": '{"a":1}'}, False),
+        ({"size": 9, "text": '{"a": [1,'}, False),
+        ({"size": 9, "text": '{"a": [1,', "_truncated": True}, True),
+    ],
+)
+def test_a_body_that_the_tool_cut_is_told_from_one_that_the_server_broke(content, truncated):
+    assert read(response={"content": {"mimeType": "application/json"} | content}).response.truncated is truncated
 
 
 def test_pseudo_headers_go_and_joined_headers_split():

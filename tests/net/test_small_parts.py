@@ -4,7 +4,7 @@ import pytest
 
 from resthound.model.errors import UsageError
 from resthound.model.http import Request
-from resthound.net.context import Stamper, ids_of, without_context
+from resthound.net.context import Stamper, ids_of
 from resthound.net.pacing import LONGEST_PAUSE, Pacer, parse_rate
 from resthound.net.urls import BaseUrl
 from tests.support.servers import reply
@@ -38,7 +38,6 @@ def test_a_stamp_carries_one_trace_in_every_form():
     assert ids_of(request) == (trace, request_id)
     assert request.header("x-b3-traceid") == request.header("b3")[:32] == trace
     assert Stamper(1).stamp(Request("GET", b"/"))[0] == request == Stamper(2).stamp(request)[0]
-    assert without_context(request).headers == ()
 
 
 @pytest.mark.parametrize(

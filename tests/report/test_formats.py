@@ -13,13 +13,13 @@ import pytest
 from markdown_it import MarkdownIt
 from rich.console import Console
 
-from resthound.capture.har import read_har
 from resthound.jobs.analysis import AnalysisSettings, analyse
 from resthound.jobs.reporting import SUFFIXES
 from resthound.model.errors import UsageError
 from resthound.report.terminal import print_summary
 from resthound.spec.documents import parse_document
 from resthound.store.reader import Recording
+from tests.support.har import read_har
 from tests.support.reports import PETS, assert_fits_our_schema, reported
 from tests.support.traffic import exchange, recording_of
 

@@ -4,7 +4,8 @@ import re
 import pytest
 
 from resthound.model.errors import UsageError
-from resthound.spec.documents import SIZE_LIMIT, parse_document
+from resthound.model.text import DOCUMENT_BYTES
+from resthound.spec.documents import parse_document
 
 
 def parse(text, name="a.yaml"):
@@ -65,4 +66,4 @@ def test_bad_documents_are_refused_with_place_and_cause(name, text, message):
 
 def test_size_is_limited():
     with pytest.raises(UsageError, match="larger than the limit"):
-        parse_document(codecs.BOM_UTF8 + bytes(SIZE_LIMIT), "a.yaml")
+        parse_document(codecs.BOM_UTF8 + bytes(DOCUMENT_BYTES), "a.yaml")

@@ -1,5 +1,7 @@
 import json
 
+from resthound.capture.har import numbered, parse_har
+
 
 def entry(url="http://api.test/songs", method="GET", status=200, *, request=None, response=None, **fields):
     content = {"size": 2, "mimeType": "application/json", "text": "{}"}
@@ -17,3 +19,7 @@ def pairs(named):
 
 def har(*entries):
     return json.dumps({"log": {"version": "1.2", "entries": entries}}).encode()
+
+
+def read_har(data, name):
+    return numbered([exchange for _, exchange in parse_har(data, name).exchanges])

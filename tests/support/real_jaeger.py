@@ -29,9 +29,12 @@ def only_v3(request):
     """Jaeger 2 has dropped the service list by which we know version 1."""
     if not request.path.startswith("/api/v3/"):
         return web.Response(status=404)
+    query = dict(request.query)
+    # It also takes a search's tags as JSON, where the release that we can install has a parameter for each.
+    query |= {f"query.attributes[{key}]": text for key, text in json.loads(query.pop("query.attributes", "{}")).items()}
     with requests.Session() as session:
         session.trust_env = False
-        reply = session.get(QUERY + request.path_qs, timeout=100)
+        reply = session.get(QUERY + request.path, params=query, timeout=100)
     return web.Response(status=reply.status_code, body=reply.content)
 
 
@@ -54,6 +57,7 @@ async def main():
     found["request id"] = await spans_of(QUERY, sent(3, request_id=REQUEST_ID.format(4)))
     async with backend("jaeger3", (), only_v3) as url:
         found["v3"] = await spans_of(url, sent(1))
+        found["v3 by request id"] = await spans_of(url, sent(3, request_id=REQUEST_ID.format(4)))
     for spans, _ in found.values():
         assert_failed_in_stock(spans)
     print(json.dumps({way: name for way, (_, name) in found.items()}))

@@ -11,12 +11,11 @@ from resthound.bench.catalogue import restgym
 from resthound.bench.catalogue.entries import Kind, entries, extended
 from resthound.bench.shapes import check_keys, shaped, within
 from resthound.capture.probes.kinds import check_settings
+from resthound.documents import read_document
 from resthound.model.errors import UsageError, nearest
 from resthound.model.experiment import Experiment, Program, System, Tool
 from resthound.model.text import one_line, parse_duration
 from resthound.model.variables import expand
-from resthound.spec.documents import parse_document
-from resthound.store.user_files import read_file
 from resthound.triage.payload import parse_payload
 from resthound.triage.settings import PayloadSettings
 from resthound.triage.strategies import STRATEGIES
@@ -35,10 +34,6 @@ class Plan:
 
 def read_plan(path: Path) -> Plan:
     return plan_from(read_document(path), str(path), path.absolute().parent)
-
-
-def read_document(path: Path) -> Any:
-    return parse_document(read_file(path), str(path))
 
 
 def plan_from(document: Any, place: str, folder: Path) -> Plan:

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 from resthound.bench.backend import DeploymentError
 from resthound.bench.catalogue.entries import own_variables
 from resthound.bench.deployment import Deployment
-from resthound.bench.plan import read_document
+from resthound.documents import read_document
 from resthound.model.api import Api, SpecSource
 from resthound.model.errors import UsageError
 from resthound.model.experiment import System
@@ -44,7 +44,7 @@ class Spec:
         """A tool that believes the document's servers must still reach the recorder, and nothing else."""
         document = {key: value for key, value in self.document.items() if key != "servers"}
         if isinstance(paths := document.get("paths"), dict):
-            document["paths"] = {path: _without_servers(item, depth=2) for path, item in paths.items()}
+            document["paths"] = {path: _without_servers(item) for path, item in paths.items()}
         if "swagger" in document:
             document |= {"schemes": [url.scheme], "host": url.host_header, "basePath": url.base_path or "/"}
         else:
@@ -73,13 +73,11 @@ def read_spec(deployment: Deployment, folder: Path, open_spec: SpecOpener) -> Sp
         api, source = open_spec(str(file)) if file else _served(deployment, open_spec)
     except UsageError as error:
         raise DeploymentError(f"the spec: {error}") from None
-    document, wanted = bundle(source), deployment.system.paths
+    wanted = deployment.system.paths
     operations = [each for each in api.operations.values() if not wanted or each.path.startswith(wanted)]
     if wanted and not operations:
         raise DeploymentError(f"paths: no path of the spec starts with {' or '.join(wanted)}")
-    if wanted:
-        document["paths"] = {path: item for path, item in document["paths"].items() if path.startswith(wanted)}
-    return Spec(document, len(operations))
+    return Spec(bundle(source, wanted), len(operations))
 
 
 def _served(deployment: Deployment, open_spec: SpecOpener) -> tuple[Api, SpecSource]:
@@ -105,22 +103,30 @@ async def _credentials(deployment: Deployment, url: BaseUrl) -> Headers:
     return authenticator.apply(Request("GET", b"/")).headers
 
 
-def _without_servers(item: Any, depth: int) -> Any:
+def _without_servers(item: Any, depth: int = 2) -> Any:
     if not (depth and isinstance(item, dict)):
         return item
-    return {key: _without_servers(value, depth - 1) for key, value in item.items() if key not in ("servers", "schemes")}
+    return {
+        key: _without_servers(value, depth if key == "additionalOperations" else depth - 1)
+        for key, value in item.items()
+        if key not in ("servers", "schemes")
+    }
 
 
-def bundle(source: SpecSource) -> dict[str, Any]:
+def bundle(source: SpecSource, prefixes: tuple[str, ...] = ()) -> dict[str, Any]:
+    """One document, with only the paths that start with one of `prefixes`, if there are any."""
     documents = Documents(source.root, stored_reader(source), source.documents)
-    return dict(documents.root.value) if len(source.documents) == 1 else _Bundler(documents).bundle()
+    if len(source.documents) == 1 and not prefixes:
+        return dict(documents.root.value)
+    return _Bundler(documents, prefixes or ("",)).bundle()
 
 
 class _Bundler:
-    """Schemas of other files join the document's own, so that they may be recursive. All else is copied in place."""
+    """Schemas from outside join the document's own, so that they may be recursive. All else is copied in place."""
 
-    def __init__(self, documents: Documents) -> None:
+    def __init__(self, documents: Documents, prefixes: tuple[str, ...]) -> None:
         self._documents = documents
+        self._prefixes = prefixes
         self._root = documents.root
         self._section = ("definitions",) if "swagger" in self._root else ("components", "schemas")
         own = self._root
@@ -130,12 +136,14 @@ class _Bundler:
         self._names: dict[tuple[str, tuple[str, ...]], str] = {}
         self._pending: list[tuple[str, Node]] = []
         for name, node in own.entries():  # a schema that the document already names keeps that name
-            if (target := self._target(node) or node).document != self._root.document:
+            if not self._stays(target := self._target(node) or node):
                 self._name(target, name)
         self._own = own
 
     def bundle(self) -> dict[str, Any]:
         document: dict[str, Any] = self._copy(self._root, in_schema=False, within=())
+        if isinstance(paths := document.get("paths"), dict):
+            document["paths"] = {path: item for path, item in paths.items() if path.startswith(self._prefixes)}
         section = document
         for key in self._section if self._pending else ():
             if not isinstance(section.get(key), dict):
@@ -160,7 +168,7 @@ class _Bundler:
                     copy["discriminator"]["mapping"][value] = self._reference(target)
         if (target := self._target(node)) is None:
             return copy
-        if target.document == self._root.document or (in_schema and target != self._own):
+        if self._stays(target) or (in_schema and target != self._own):
             return copy | {"$ref": self._reference(target)}
         del copy["$ref"]
         if target in within:
@@ -168,11 +176,17 @@ class _Bundler:
         inlined = self._copy(target, in_schema=in_schema, within=(*within, target))
         return inlined | copy if isinstance(inlined, dict) else inlined
 
+    def _stays(self, target: Node) -> bool:
+        match target.tokens:
+            case ("paths", path, *_) if not path.startswith(self._prefixes):
+                return False
+        return target.document == self._root.document
+
     def _target(self, node: Node) -> Node | None:
         return self._documents.target(node, node["$ref"].value) if node["$ref"].text else None
 
     def _reference(self, target: Node) -> str:
-        tokens = target.tokens if target.document == self._root.document else (*self._section, self._name(target))
+        tokens = target.tokens if self._stays(target) else (*self._section, self._name(target))
         return "#" + "".join(f"/{escape(token)}" for token in tokens)
 
     def _name(self, target: Node, name: str | None = None) -> str:

@@ -48,11 +48,6 @@ class _LeftOutError(Exception):
     pass
 
 
-def read_har(data: bytes, name: str) -> list[Exchange]:
-    """The exchanges with all hosts, numbered from 1 in the file's order."""
-    return numbered([exchange for _, exchange in parse_har(data, name).exchanges])
-
-
 def numbered(exchanges: list[Exchange]) -> list[Exchange]:
     return [replace(exchange, id=number) for number, exchange in enumerate(exchanges, 1)]
 
@@ -156,11 +151,27 @@ def _outcome(entry: Any, response: Any) -> Outcome:
     declared = Response(status, headers)
     content_type = declared.header("content-type") or str(content.get("mimeType") or "")
     body = _body(content, content_type)
-    unsaved = not body and (
-        _number(content.get("size")) > 0 or (content.get("text") is None and content.get("size") != 0)
-    )
-    truncated = (unsaved and status not in (204, 304)) or len(body) > BODY_LIMIT
+    incomplete = status not in (204, 304) and _is_incomplete(content, body, content_type)
+    truncated = incomplete or len(body) > BODY_LIMIT
     return Response(status, describing(_typed(headers, content_type, body), body), body[:BODY_LIMIT], truncated)
+
+
+def _is_incomplete(content: Any, body: bytes, content_type: str) -> bool:
+    size = _number(content.get("size"))
+    if content.get("_truncated") is True:
+        return True
+    if not body:
+        return size > 0 or (content.get("text") is None and content.get("size") != 0)
+    # Tools cut long bodies, but they also re-encode and reformat whole ones, which changes the size too.
+    return size > len(body) and not ("json" in content_type and _is_json(body))
+
+
+def _is_json(body: bytes) -> bool:
+    try:
+        json.loads(body)
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 def _pairs(items: Any) -> list[tuple[str, str]]:

@@ -17,7 +17,7 @@ from resthound.checks.bodies import is_masked, is_whole
 from resthound.model.api import Api, Match, Operation
 from resthound.model.cached import cached
 from resthound.model.faults import Check, Failure
-from resthound.model.http import ABSENT, Exchange, NoResponse, Request, Silence
+from resthound.model.http import ABSENT, SAFE_METHODS, Exchange, NoResponse, Request, Silence
 from resthound.model.slots import Location
 from resthound.model.steps import Step
 from resthound.spec.resources import Action, Address, Resources, Touch, segments
@@ -29,7 +29,6 @@ _TEXT = 4096
 _FRESH_SECONDS = 60.0
 
 _CLAIMING = (Action.CREATE, Action.DELETE)
-_SAFE = frozenset({"GET", "HEAD", "OPTIONS", "TRACE"})
 _SOFT = re.compile(r"delet|remov|archiv|cancel|trash|inactiv|deactiv|disabl|revok|terminat|clos|void|expir|purg", re.I)
 _SOFT_DELETE = re.compile(r"soft|archiv|cancel|trash|deactiv|disabl|revok|reset|\bmark|\bclos|schedul|async", re.I)
 _STATE = re.compile("status|state|phase", re.I)
@@ -201,7 +200,7 @@ def _may_scope(location: Location, name: str) -> bool:
 
 def _may_write(exchange: Exchange) -> bool:
     arrived = not (isinstance(exchange.outcome, NoResponse) and exchange.outcome.reason is Silence.UNREACHABLE)
-    return exchange.request.method not in _SAFE and arrived and not 400 <= exchange.status < 500
+    return exchange.request.method not in SAFE_METHODS and arrived and not 400 <= exchange.status < 500
 
 
 def _explains(write: _Write, claim: _Claim, path: Address) -> bool:

@@ -5,13 +5,13 @@ import os
 import signal
 from collections.abc import Callable
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from resthound.cli import bench_compare, bench_server
+from resthound.cli.saying import say, say_aside
 from resthound.model.errors import UsageError
 from resthound.model.text import one_line
 
@@ -51,7 +51,7 @@ def run(
     from resthound.jobs.bench import isolating_command, run_experiment
 
     if isolate:
-        command = isolating_command(experiment, out, backend, parallel, partial(_say, err=True))
+        command = isolating_command(experiment, out, backend, parallel, say_aside)
         os.execvp(command[0], command)
     run_and_report(lambda console: run_experiment(experiment, out, backend=backend, parallel=parallel, console=console))
 
@@ -86,17 +86,17 @@ def check(
     """Find missing programs, files and variables before anything starts."""
     from resthound.jobs.bench import check_experiment
 
-    readiness = check_experiment(experiment, backend=backend, install=_say if install else None, isolate=isolate)
+    readiness = check_experiment(experiment, backend=backend, install=say if install else None, isolate=isolate)
     for place in readiness.uninstalled:
-        _say(f"{place}: to be installed, by the first run or by --install")
+        say(f"{place}: to be installed, by the first run or by --install")
     match readiness.problems:
         case ():
-            _say(f"{experiment} can run")
+            say(f"{experiment} can run")
         case (problem,):
             raise UsageError(problem)
         case problems:
             for problem in problems:
-                _say(problem)
+                say(problem)
             raise UsageError(f"{experiment} has {len(problems)} problems")
 
 
@@ -117,7 +117,3 @@ def list_catalogue(as_json: Annotated[bool, typer.Option("--json", help="Print a
                 f"{name}: {'has been run' if name in tried else 'never run'}" for name in entry.backends
             )
             typer.echo(f"  {entry.name:{width}}  {entry.about}\n  {'':{width}}    {backends}")
-
-
-def _say(text: str, *, err: bool = False) -> None:
-    typer.echo(one_line(text, 1000), err=err)

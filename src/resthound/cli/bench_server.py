@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from resthound.cli.options import Group, grouped
+from resthound.cli.saying import say_aside
 from resthound.model.errors import UsageError
 from resthound.model.text import one_line
 
@@ -51,7 +52,7 @@ def _client_flags(
 
     url = BaseUrl.parse(server)
     if url.scheme == "http" and not url.is_loopback:
-        _say(f"warning: the token travels to {url} unencrypted")
+        say_aside(f"warning: the token travels to {url} unencrypted")
     return Client(url, read_token(token_file), Tls(server_ca))
 
 
@@ -92,7 +93,7 @@ def submit(
     watch: Watch = False,
 ) -> None:
     """Queue an experiment on the server, with the files that it names, and print its ID."""
-    number = client.submit(experiment, send or (), label, _say).id
+    number = client.submit(experiment, send or (), label, say_aside).id
     typer.echo(number)
     if watch:
         _require_success(_follow(client, number, err=True)[0])
@@ -139,7 +140,7 @@ def export(
 
 def _follow(client: "Client", number: int | None, *, err: bool) -> "list[Status]":
     shown: dict[int, Status] = {}
-    for statuses in client.watch(number, _say):
+    for statuses in client.watch(number, say_aside):
         for each in statuses:
             if shown.get(each.id) != each:
                 typer.echo(_line(each), err=err)
@@ -156,7 +157,3 @@ def _line(status: "Status") -> str:
     runs = f"{status.valid}/{status.runs} runs" + (f", {status.invalid} invalid" if status.invalid else "")
     remark = one_line(status.reason or status.progress, 1000)
     return f"{status.id:>3}  {status.state:9}  {runs:12}  {one_line(status.name)}  {remark}".rstrip()
-
-
-def _say(text: str) -> None:
-    typer.echo(one_line(text, 1000), err=True)

@@ -2,7 +2,6 @@
 
 import json
 import shlex
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,11 +10,12 @@ import typer
 from resthound.cli.access_flags import access_flags
 from resthound.cli.options import Group, grouped
 from resthound.cli.probe_flags import Probes
+from resthound.cli.saying import say_aside
 from resthound.cli.trace_flags import trace_flags
 from resthound.jobs.access import AccessSettings
 from resthound.jobs.tracing import TraceSettings
 from resthound.model.errors import UsageError
-from resthound.model.text import one_line, parse_duration
+from resthound.model.text import parse_duration
 
 if TYPE_CHECKING:
     from resthound.jobs.recording import Recorded
@@ -72,7 +72,7 @@ def record(
         tracing=tracing,
         probes=probes,
     )
-    recorded = recording.record(settings, _say)
+    recorded = recording.record(settings, say_aside)
     _summarise(recorded, out, has_spec=spec is not None)
     if recorded.ending == "interrupted":
         raise typer.Exit(130)
@@ -88,22 +88,18 @@ def _setting(text: str) -> tuple[str, Any]:
         raise UsageError(f"--set {key}: the value is not JSON", hint="write it as seed=7 or 'tool=\"mine\"'") from None
 
 
-def _say(text: str) -> None:
-    print(one_line(text, 5000), file=sys.stderr, flush=True)
-
-
 def _summarise(recorded: "Recorded", out: Path, *, has_spec: bool) -> None:
     counts = ", ".join(f"{count} {outcome}" for outcome, count in sorted(recorded.outcomes.items()))
     amount = f"{recorded.requests} request{'' if recorded.requests == 1 else 's'}" + (f" ({counts})" if counts else "")
-    _say(f"Recorded {amount} in {out}: {_ENDINGS.get(recorded.ending, recorded.ending)}.")
+    say_aside(f"Recorded {amount} in {out}: {_ENDINGS.get(recorded.ending, recorded.ending)}.")
     if recorded.command_status:
-        _say(f"The command exited with code {recorded.command_status}.")
+        say_aside(f"The command exited with code {recorded.command_status}.")
     if not recorded.requests:
-        _say("No request came: point the tool at the proxy's address (TARGET_URL), not at the server's.")
+        say_aside("No request came: point the tool at the proxy's address (TARGET_URL), not at the server's.")
         return
     if recorded.outcomes.get("unreachable") == recorded.requests:
-        _say("The server could not be reached: check that it runs, and --url (for https, also --ca).")
+        say_aside("The server could not be reached: check that it runs, and --url (for https, also --ca).")
     elif recorded.span_intake and recorded.span_intake.get("advice"):
-        _say(str(recorded.span_intake["advice"]))
+        say_aside(str(recorded.span_intake["advice"]))
     for name in ("faults", "coverage", "report") if has_spec else ("faults", "report"):
-        _say(f"Next: resthound {name} {shlex.quote(str(out))}")
+        say_aside(f"Next: resthound {name} {shlex.quote(str(out))}")

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from resthound.jobs.user_files import read_document
+from resthound.documents import read_document
 from resthound.model.errors import UsageError, nearest
 from resthound.model.variables import expand_all
 from resthound.net.urls import is_url

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from resthound.jobs.user_files import read_document
+from resthound.documents import read_document
 from resthound.model.api import Api, SecurityScheme
 from resthound.model.auth import Credential, Pairs
 from resthound.model.errors import UsageError

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from resthound.jobs.user_files import read_document
+from resthound.documents import read_document
 from resthound.model.errors import UsageError
 from resthound.store.reader import Recording
 from resthound.summary.recording import summarise

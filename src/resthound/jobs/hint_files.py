@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 import yaml12
 
-from resthound.jobs.user_files import read_document
+from resthound.documents import read_document
 from resthound.model.advice import Advice, Sample, Supply
 from resthound.model.errors import UsageError, nearest
 from resthound.spec.documents import parse_document

@@ -7,7 +7,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from resthound.jobs.user_files import read_document
+from resthound.documents import read_document
 from resthound.model.api import Api
 from resthound.model.errors import UsageError, nearest
 from resthound.model.hints import Hints, Named

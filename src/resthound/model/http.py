@@ -13,6 +13,7 @@ Headers: TypeAlias = tuple[tuple[bytes, bytes], ...]
 
 # Bodies are kept, and unpacked, up to this size: an endless reply or a compression bomb ends here.
 BODY_LIMIT: Final = 8 << 20
+SAFE_METHODS: Final = frozenset({"GET", "HEAD", "OPTIONS", "TRACE", "QUERY"})  # those that change nothing
 
 _first_json = json.JSONDecoder().raw_decode  # a small body takes half as long as with `json.loads`
 

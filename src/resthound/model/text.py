@@ -5,6 +5,8 @@ import re
 
 from resthound.model.errors import UsageError
 
+DOCUMENT_BYTES = 64 << 20  # the most for a spec, settings, an experiment or labels
+
 # UTF-32 first: its little-endian mark starts with UTF-16's.
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),

@@ -1,7 +1,6 @@
 """Trace context on requests, so that each one's spans can be found: W3C, B3 and Envoy's request id."""
 
 import re
-from dataclasses import replace
 from random import Random
 
 from resthound.model.http import Headers, Request
@@ -51,11 +50,6 @@ def ids_of(request: Request) -> tuple[str | None, str | None]:
     """The trace id and the request id that a request carries."""
     context = _w3c_context(request) or _b3_context(request)
     return context[0] if context else None, _request_id(request)
-
-
-def without_context(request: Request) -> Request:
-    """For sending a recorded request again, under ids of its own."""
-    return replace(request, headers=tuple(each for each in request.headers if each[0].lower() not in _CONTEXT_HEADERS))
 
 
 def _as_w3c(trace: str, span: str) -> tuple[bytes, bytes]:

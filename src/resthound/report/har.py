@@ -57,10 +57,11 @@ def _request(request: Request, origin: str) -> dict[str, Any]:
 
 def _response(response: Response) -> dict[str, Any]:
     content = response.content
+    cut = {"_truncated": True} if response.truncated else {}
     return {
         "status": response.status,
         "statusText": responses.get(response.status, ""),
-        "content": {"size": len(content), **_content(response, content, "encoding")},
+        "content": {"size": len(content), **_content(response, content, "encoding"), **cut},
         "redirectURL": response.header("location") or "",
         **_common(response),
     }

@@ -7,9 +7,8 @@ from typing import Any, Final
 import yaml12
 
 from resthound.model.errors import UsageError
-from resthound.model.text import decode_file, one_line
+from resthound.model.text import DOCUMENT_BYTES, decode_file, one_line
 
-SIZE_LIMIT: Final = 64 << 20
 DEPTH_LIMIT: Final = 200
 EXPANSION_LIMIT: Final = 100 << 20  # bytes that aliases may add
 _VALUE_BYTES: Final = 100  # about what one parsed value takes
@@ -29,8 +28,8 @@ _FIRST_STAND_IN: Final = 731942865017_000000
 
 def parse_document(data: bytes, name: str) -> Any:
     """The document's value, with strings for keys; None if it is empty."""
-    if len(data) > SIZE_LIMIT:
-        raise UsageError(f"{name}: larger than the limit of {SIZE_LIMIT >> 20} MB")
+    if len(data) > DOCUMENT_BYTES:
+        raise UsageError(f"{name}: larger than the limit of {DOCUMENT_BYTES >> 20} MB")
     text = decode_file(data).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a\0")
     if "\0" in text:
         raise UsageError(f"{name}: this is a binary file, not JSON or YAML")

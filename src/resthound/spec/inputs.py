@@ -1,5 +1,6 @@
 """An operation's parameters and bodies, from either way of writing them: Swagger 2.0's or OpenAPI 3's."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Final
 
@@ -8,7 +9,7 @@ from resthound.model.http import essence
 from resthound.model.slots import Location
 from resthound.spec.dialects import SchemaReader
 from resthound.spec.keywords import as_type
-from resthound.spec.media import FORM, JSON, MULTIPART
+from resthound.spec.media import FORM, JSON, JSON_LINES, MULTIPART
 from resthound.spec.references import Documents, Node
 from resthound.spec.templates import Template
 
@@ -46,8 +47,7 @@ class InputReader:
         """`shared` is the path item's list of parameters, which the operation's own override."""
         declared: dict[tuple[str, str], Node] = {}
         for holder in (shared, operation["parameters"]):
-            for entry in self._listed(holder):
-                node = self._documents.resolved(entry)
+            for node in self._single_parameters(holder):
                 if place := self._place(node, template):
                     name = "" if place == "body" else node["name"].text
                     declared[place, name.lower() if place == "header" else name] = node
@@ -78,6 +78,8 @@ class InputReader:
             node = entry.holding({"schema": entry.value}) if name == "schema" else self._documents.resolved(entry)
             encoding = {key: rule.value for key, rule in node["encoding"].entries() if isinstance(rule.value, dict)}
             schema = self._schemas.read(node["schema"])
+            if "itemSchema" in node and "schema" not in node and essence(name) in JSON_LINES:
+                schema = {"type": "array", "items": self._schemas.read(node["itemSchema"])}
             contents.append(Content(name if "/" in name else JSON, schema, self._examples(node), encoding))
         return tuple(contents)
 
@@ -85,6 +87,22 @@ class InputReader:
         """Swagger's `consumes` or `produces`: the operation's own, or else the document's."""
         node = operation[key] if operation[key].value is not None else self._documents.root[key]
         return tuple(dict.fromkeys(name for name in node.texts if "/" in name))
+
+    def _single_parameters(self, holder: Node) -> Iterator[Node]:
+        """OpenAPI 3.2 can describe a whole query as one form, whose fields are then the parameters."""
+        for node in map(self._documents.resolved, self._listed(holder)):
+            if node["in"].text.lower() != "querystring":
+                yield node
+                continue
+            form = next((entry for name, entry in node["content"].entries() if essence(name) == FORM), node[FORM])
+            form = self._documents.resolved(form)
+            schema = self._documents.resolved(form["schema"])
+            if not (fields := schema["properties"].entries()):
+                self._documents.warn(node, "a `querystring` that is no form with `properties` is ignored")
+            for name, field in fields:
+                rule = {key: value.value for key, value in form["encoding"][name].entries()}
+                own = {"name": name, "in": "query", "required": name in schema["required"].texts, "schema": field.value}
+                yield field.holding(rule | own)
 
     def _listed(self, holder: Node) -> list[Node]:
         holder = self._documents.resolved(holder)
@@ -151,6 +169,8 @@ class InputReader:
             collection = node["collectionFormat"].text
             return _COLLECTION_STYLES.get(collection, default), collection == "multi" and default == "form"
         style = node["style"].text or default
+        if style == "cookie" and location is Location.COOKIE:
+            style = default
         if style not in _STYLES[location]:
             self._documents.warn(node, f"`style: {style}` does not apply in the {location}; read as {default}")
             style = default

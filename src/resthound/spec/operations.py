@@ -14,6 +14,7 @@ from resthound.spec.references import Documents, Node
 from resthound.spec.templates import parse_template
 
 _METHODS: Final = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
+_METHOD_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]*")
 _STATUS = re.compile(r"[1-5](\d\d|XX)")
 # How web frameworks write a variable: <int:id>, {id:[0-9]+}, {+id}, {id*} and /:id.
 _FRAMEWORK_VARIABLE = re.compile(
@@ -40,9 +41,7 @@ def find_entries(documents: Documents) -> dict[str, Entry]:
         members = dict(target.entries()) | dict(item.entries())
         shared = members.get("parameters", item["parameters"])
         path = _repaired_path(documents, written, item, members)
-        for key, member in members.items():
-            if key.lower() not in _METHODS:
-                continue
+        for key, member in _by_method(documents, members):
             node = documents.resolved(member)
             if not isinstance(node.value, dict):
                 documents.warn(member, "the operation is not described")
@@ -50,6 +49,18 @@ def find_entries(documents: Documents) -> dict[str, Entry]:
             if entries.setdefault(f"{entry.method} {path}", entry) is not entry:
                 documents.warn(member, f"{entry.method} {path} is described twice; the first is used")
     return entries
+
+
+def _by_method(documents: Documents, members: dict[str, Node]) -> Iterator[tuple[str, Node]]:
+    for key, member in members.items():
+        if key.lower() in _METHODS:
+            yield key, member
+        elif key == "additionalOperations":
+            for method, operation in member.entries():
+                if _METHOD_NAME.fullmatch(method):
+                    yield method, operation
+                else:
+                    documents.warn(operation, f"{method!r} is ignored: it is no method")
 
 
 def _path_items(documents: Documents) -> Iterator[tuple[str, Node]]:

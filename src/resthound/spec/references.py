@@ -10,8 +10,8 @@ from urllib.parse import unquote, urljoin, urlsplit
 from resthound.model.errors import UsageError
 from resthound.model.http import ABSENT
 from resthound.model.slots import escape, follow, tokens_of
-from resthound.model.text import one_line
-from resthound.spec.documents import SIZE_LIMIT, parse_document
+from resthound.model.text import DOCUMENT_BYTES, one_line
+from resthound.spec.documents import parse_document
 
 DOCUMENT_LIMIT: Final = 10_000
 _SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]+:")  # two letters at least: C: is a drive
@@ -203,8 +203,8 @@ class Documents:
 
     def _bytes(self, location: str) -> bytes:
         if location not in self.raw:
-            if len(self._parsed) + len(self._unreadable) >= DOCUMENT_LIMIT or self._size > SIZE_LIMIT:
-                raise UsageError(f"the spec is over the limit of {DOCUMENT_LIMIT} files or {SIZE_LIMIT >> 20} MB")
+            if len(self._parsed) + len(self._unreadable) >= DOCUMENT_LIMIT or self._size > DOCUMENT_BYTES:
+                raise UsageError(f"the spec is over the limit of {DOCUMENT_LIMIT} files or {DOCUMENT_BYTES >> 20} MB")
             self.raw[location] = self._read(location)
             self._size += len(self.raw[location])
         return self.raw[location]

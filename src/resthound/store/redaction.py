@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from operator import is_, itemgetter
-from typing import Any, TypeVar
+from typing import Any, overload
 from urllib.parse import unquote_to_bytes
 
 from resthound.model.api import SpecSource
@@ -20,7 +20,6 @@ from resthound.store.secrets import MASK, MASK_BYTES, Secrets
 
 __all__ = ["MASK", "Redactor"]
 
-_M = TypeVar("_M", Request, Response)
 
 # Names are compared in lower case with "-" and "_" removed.
 _TOKEN_FIELD = re.compile(rb"(access|refresh|id|auth|bearer)token|clientsecret")
@@ -206,7 +205,11 @@ class Redactor:
                 self._ordinary_attributes.add(key)
         return self.text("&" + value)[1:] if isinstance(value, str) else value
 
-    def _message(self, message: _M, login: bool) -> _M:
+    @overload
+    def _message(self, message: Request, login: bool) -> Request: ...
+    @overload
+    def _message(self, message: Response, login: bool) -> Response: ...
+    def _message(self, message: Request | Response, login: bool) -> Request | Response:
         headers, body = self._headers(message.headers), message.body
         if body:
             content = message.content
@@ -214,7 +217,7 @@ class Redactor:
             if masked != content:
                 body, headers = masked, _describing(headers, masked, unpacked=content is not message.body)
             elif message.coding in _OPAQUE_ENCODINGS and isinstance(message, Response) and self._guards_bodies():
-                return replace(message, headers=headers, body=b"", truncated=True)  # nothing can check what it holds
+                return Response(message.status, headers, b"", truncated=True)  # nothing can check what it holds
         if headers == message.headers and body is message.body:
             return message
         if isinstance(message, Request):  # `replace` would take a tenth of the time that storing does

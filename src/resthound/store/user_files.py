@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Final
 
 from resthound.model.errors import UsageError
+from resthound.model.text import DOCUMENT_BYTES
 
-DOCUMENT_BYTES: Final = 64 << 20  # specs, settings, experiments, labels
 TRAFFIC_BYTES: Final = 1 << 30  # HAR and trace files; browsers cannot save half of that
 _CHUNK: Final = 1 << 20
 

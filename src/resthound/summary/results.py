@@ -130,6 +130,3 @@ class Summary:
     def failing(self, checks: Collection[Check]) -> tuple[Fault, ...]:
         """The faults that should fail a build: those of the given checks that the baseline does not accept."""
         return tuple(fault for fault in self.faults if fault.check in checks and not fault.accepted)
-
-    def first_failure(self, fault: Fault) -> Failure:
-        return next(one for one in self.failures if one.exchange == fault.exchanges[0] and one.check == fault.check)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 from resthound.model.api import Api, Operation
+from resthound.model.http import SAFE_METHODS
 from resthound.model.slots import Location, Slot
 from resthound.spec.templates import parse_template
 from resthound.tester.names import Words, is_plural, words
@@ -85,8 +86,10 @@ def _route(operation: Operation, parts: list[str], variables: list[Variable], co
         says_created = any(reply.status == "201" for reply in operation.replies)
         creates = verb in _MAKING or says_created or (last != "{}" and (shape in collections or is_plural(last)))
         role = Role.CREATE if creates and verb not in _LISTING else Role.WRITE if last == "{}" else Role.ACT
+    elif operation.method in SAFE_METHODS:
+        role = Role.READ
     else:
-        role = {"PUT": Role.WRITE, "PATCH": Role.WRITE, "DELETE": Role.DELETE}.get(operation.method, Role.READ)
+        role = {"PUT": Role.WRITE, "PATCH": Role.WRITE, "DELETE": Role.DELETE}.get(operation.method, Role.ACT)
     return Route(
         operation,
         operation.key,

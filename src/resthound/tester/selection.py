@@ -5,8 +5,7 @@ from fnmatch import fnmatchcase
 
 from resthound.model.api import Api, Operation
 from resthound.model.errors import UsageError, nearest
-
-_SAFE_METHODS = ("GET", "HEAD", "OPTIONS", "TRACE")
+from resthound.model.http import SAFE_METHODS
 
 
 def _matches(pattern: str, operation: Operation) -> bool:
@@ -30,7 +29,7 @@ def _matching(api: Api, patterns: Sequence[str], flag: str) -> set[str]:
         # A misspelt exclusion would let through the very operation that it was meant to protect.
         if not keys and not (
             flag == "--exclude"
-            and (pattern == "deprecated" or pattern.upper() in ("DELETE", "PUT", "PATCH", "POST", *_SAFE_METHODS))
+            and (pattern == "deprecated" or pattern.upper() in ("DELETE", "PUT", "PATCH", "POST", *SAFE_METHODS))
         ):
             names = {
                 name for each in api.operations.values() for name in (each.key, each.path, each.operation_id) if name
@@ -49,7 +48,7 @@ def select(
     keys = _matching(api, include, "--include") if include else set(api.operations)
     keys -= _matching(api, exclude, "--exclude")
     if read_only:
-        keys = {key for key in keys if api.operations[key].method in _SAFE_METHODS}
+        keys = {key for key in keys if api.operations[key].method in SAFE_METHODS}
     if not keys:
         raise UsageError(
             "the filters leave no operation to test" if api.operations else "the description has no operations"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from resthound.bench.kubernetes.capacity import left_over, parse_capacity, quantity, shortage
+from resthound.bench.kubernetes.capacity import left_over, parse_capacity, quantity, requested_by, shortage
 from resthound.bench.kubernetes.namespaces import is_orphan, manifest, new_name
 from resthound.model.errors import UsageError
 from resthound.model.experiment import Run
@@ -57,3 +57,24 @@ def test_capacity_leaves_out_closed_nodes_and_what_living_pods_have():
 
     nodes = [node("open"), node("closed", taints=[{"effect": "NoSchedule"}])]
     assert left_over(nodes, [pod("open", "Running"), pod("open", "Failed"), pod("closed", "Running")]) == {"cpu": 3}
+
+
+def cores(amount, **fields):
+    return {"resources": {"requests": {"cpu": amount}}} | fields
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ({}, 3),
+        ({"initContainers": [cores(2), cores(5)]}, 5),
+        ({"initContainers": [cores(4, restartPolicy="Always")]}, 7),
+        ({"initContainers": [cores(4, restartPolicy="Always"), cores(5)]}, 9),
+        ({"initContainers": [cores(5), cores(1, restartPolicy="Always")]}, 5),
+        ({"overhead": {"cpu": "250m"}}, 3.25),
+        (cores(8), 8),
+        ({"resources": {"limits": {"cpu": 8}}}, 3),
+    ],
+)
+def test_a_pod_takes_what_the_scheduler_counts(fields, expected):
+    assert requested_by({"containers": [cores(1), cores(2)]} | fields) == {"pods": 1, "cpu": expected}

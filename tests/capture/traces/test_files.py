@@ -68,6 +68,11 @@ def test_a_zipkin_spans_late_tags_join_it():
     assert (span.kind, span.start, span.message) == ("server", 1_000_000, "late")
 
 
+def test_a_zipkin_peer_may_have_only_an_ipv6_address():
+    call = zipkin_span(kind="CLIENT", remoteEndpoint={"ipv6": "2001:db8::1", "port": 80})
+    assert [span.peer for span in read_spans(json.dumps([call]).encode(), "file")] == ["[2001:db8::1]:80"]
+
+
 # Spans, traces and services.
 SAMPLES = {
     "envoy-otlp.pb": (2, 2, "api"),

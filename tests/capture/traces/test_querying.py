@@ -71,4 +71,9 @@ def test_a_real_jaeger_is_queried(jaeger_program):
     command = sealed(sys.executable, "-m", "tests.support.real_jaeger", jaeger_program)
     done = subprocess.run(command, cwd=Path(__file__).parents[3], capture_output=True, text=True, timeout=500)
     assert done.returncode == 0, done.stderr
-    assert json.loads(done.stdout) == {"trace id": "Jaeger", "request id": "Jaeger", "v3": "Jaeger (API v3)"}
+    assert json.loads(done.stdout) == {
+        "trace id": "Jaeger",
+        "request id": "Jaeger",
+        "v3": "Jaeger (API v3)",
+        "v3 by request id": "Jaeger (API v3)",
+    }

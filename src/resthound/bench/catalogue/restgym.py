@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Final
 
+from resthound.documents import read_document
 from resthound.model.errors import UsageError
 from resthound.model.text import decode_file
-from resthound.spec.documents import parse_document
 from resthound.store.user_files import read_file
 
 _PROXY_PORT: Final = 9090  # the image's own proxy, which logs in for the tool
@@ -82,7 +82,7 @@ def _payload(folder: Path, name: str) -> dict[str, Any]:
 
 
 def _settings(path: Path) -> Mapping[str, Any]:
-    document = parse_document(read_file(path), str(path)) if path.is_file() else None
+    document = read_document(path) if path.is_file() else None
     return document if isinstance(document, dict) else {}
 
 

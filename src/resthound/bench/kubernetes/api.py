@@ -45,15 +45,15 @@ class Api:
         self._warden = warden
 
     def call(self, method: str, path: str, body: Any = None) -> Any:
-        """Passing trouble is waited out, unless the call makes something and so cannot be repeated."""
-        for attempt in range(1 if method == "POST" else _TRIES):
+        """Passing trouble is waited out. A call that makes something is repeated only if it was turned away."""
+        for attempt in range(_TRIES):
             time.sleep(attempt)
             try:
                 with self.stream(path, method, body, _TIMEOUT) as reply:
                     return json.load(reply)
             except ApiError as error:
                 failure = error
-                if 0 < error.status < 500 and error.status != 429:
+                if error.status != 429 and (method == "POST" or 0 < error.status < 500):
                     break
         raise failure
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from resthound.bench.backend import Address, Workload
 from resthound.bench.instrumenting import given_ports
 from resthound.bench.kubernetes import envoy, istio, pods
-from resthound.bench.kubernetes.capacity import Amounts, Manifest, requested, total
+from resthound.bench.kubernetes.capacity import Amounts, Manifest, requested, requested_by, total
 from resthound.bench.kubernetes.settings import ClusterSettings
 from resthound.bench.kubernetes.topology import Part, check_contained, needed, parts_of
 from resthound.bench.plan import RESERVED
@@ -81,8 +81,8 @@ class Blueprint:
         own = [each.resources for each in (*services, self.system.setup, tool) if each]
         amounts = [requested([{"requests": each.requests, "limits": each.limits}, *sidecars]) for each in own]
         for part in self._chart_parts.values():
-            containers = [each.get("resources") for each in part.spec["containers"]]
-            amounts += [requested([*containers, proxy])] * part.workload["spec"].get("replicas", 1)
+            meshed = part.spec | {"containers": [*part.spec["containers"], {"resources": proxy}]}
+            amounts += [requested_by(meshed)] * part.workload["spec"].get("replicas", 1)
         return total([*amounts, requested([pods.RECORDER_RESOURCES])])
 
     def registry_login(self) -> Manifest | None:

@@ -40,13 +40,32 @@ def total(amounts: Iterable[Amounts]) -> Amounts:
 
 
 def requested(resources: Iterable[Mapping[str, Any] | None]) -> Amounts:
-    """By one pod whose containers have these `resources`. A limit without a request counts as one."""
-    asked = [(each.get("limits") or {}) | (each.get("requests") or {}) for each in resources if each]
-    return total([{"pods": 1}, *({name: quantity(text) for name, text in each.items()} for each in asked)])
+    """By one pod whose containers have these `resources`."""
+    return total([{"pods": 1}, *map(_asked, resources)])
 
 
 def requested_by(pod_spec: Manifest) -> Amounts:
-    return requested(container.get("resources") for container in pod_spec["containers"])
+    """As the scheduler counts: the most that runs at once, unless the pod has figures of its own, plus overhead."""
+    sidecars: list[Amounts] = []
+    stages = []
+    for container in pod_spec.get("initContainers") or ():
+        stages.append(total([*sidecars, asked := _asked(container.get("resources"))]))
+        if container.get("restartPolicy") == "Always":
+            sidecars.append(asked)
+    stages.append(total([*sidecars, requested(container.get("resources") for container in pod_spec["containers"])]))
+    most = {name: max(stage.get(name, 0) for stage in stages) for name in total(stages)}
+    own = pod_spec.get("resources") or {}
+    whole = {**_parsed(own.get("limits")), **most, **_parsed(own.get("requests"))}
+    return total([whole, _parsed(pod_spec.get("overhead"))])
+
+
+def _asked(resources: Mapping[str, Any] | None) -> Amounts:
+    """A limit without a request counts as one."""
+    return {**_parsed(resources.get("limits")), **_parsed(resources.get("requests"))} if resources else {}
+
+
+def _parsed(quantities: Mapping[str, object] | None) -> Amounts:
+    return {name: quantity(text) for name, text in (quantities or {}).items()}
 
 
 def left_over(nodes: Iterable[Manifest], pods: Iterable[Manifest]) -> Amounts:
@@ -56,7 +75,7 @@ def left_over(nodes: Iterable[Manifest], pods: Iterable[Manifest]) -> Amounts:
         for node in nodes
         if all(taint["effect"] == "PreferNoSchedule" for taint in node["spec"].get("taints", ()))
     }
-    has = total({name: quantity(text) for name, text in each.items()} for each in usable.values())
+    has = total(map(_parsed, usable.values()))
     taken = total(
         requested_by(pod["spec"])
         for pod in pods

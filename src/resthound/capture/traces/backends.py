@@ -31,17 +31,35 @@ class _Kind:
     probe: str
     recognises: Callable[[Response], bool]
     trace: str
+    search: Callable[[str, str, float, float], str] | None = None  # from a service, tags as JSON, and two times
 
 
 def _has(key: str) -> Callable[[Response], bool]:
     return lambda reply: isinstance(document := reply.json(), dict) and (key in document or not document)
 
 
+def _search_v1(service: str, tags: str, start: float, end: float) -> str:
+    query = {"service": service, "tags": tags, "raw": "true", "start": int(start * 1e6), "end": int(end * 1e6)}
+    return f"/api/traces?{urlencode(query)}"
+
+
+def _search_v3(service: str, tags: str, start: float, end: float) -> str:
+    earliest, latest = (time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(each)) for each in (start, end))
+    query = {"service_name": service, "attributes": tags, "start_time_min": earliest, "start_time_max": latest}
+    return "/api/v3/traces?" + _spelled_both_ways(query | {"raw_traces": "true", "search_depth": "20"}, "query.")
+
+
+def _spelled_both_ways(query: dict[str, str], prefix: str = "") -> str:
+    """Older releases of API v3 know only `raw_traces`, which newer ones deprecate for `rawTraces`."""
+    camel = {re.sub("_(.)", lambda found: found[1].upper(), name): value for name, value in query.items()}
+    return urlencode({prefix + name: value for name, value in (query | camel).items()})
+
+
 # Jaeger is asked for raw spans: its adjusters move the start times that attribution reads.
-_JAEGER_1 = _Kind("Jaeger", "/api/services", _has("data"), "/api/traces/{}?raw=true")
+_RAW_V3 = _spelled_both_ways({"raw_traces": "true"})
 _KINDS = (
-    _JAEGER_1,
-    _Kind("Jaeger (API v3)", "/api/v3/services", _has("services"), "/api/v3/traces/{}?raw_traces=true"),
+    _Kind("Jaeger", "/api/services", _has("data"), "/api/traces/{}?raw=true", _search_v1),
+    _Kind("Jaeger (API v3)", "/api/v3/services", _has("services"), "/api/v3/traces/{}?" + _RAW_V3, _search_v3),
     _Kind("Zipkin", "/api/v2/services", lambda reply: isinstance(reply.json(), list), "/api/v2/trace/{}"),
     _Kind("Tempo", "/api/echo", lambda reply: reply.text.strip() == "echo", "/api/traces/{}"),
 )
@@ -53,7 +71,7 @@ class TraceBackend:
         self._url = url
         self._headers = ((b"Accept", b"application/json"), (b"Accept-Encoding", b"gzip"), *headers)
         self._target = target
-        self._kind = _JAEGER_1
+        self._kind = _KINDS[0]
         self._base = url.base_path
         self._keeps_our_ids = False
         self._last_survey = float("-inf")
@@ -85,21 +103,22 @@ class TraceBackend:
         if trace_id and (spans := await self._spans(self._kind.trace.format(trace_id))):
             self._keeps_our_ids = True
             return spans
-        if request_id and self._kind is _JAEGER_1 and not (trace_id and self._keeps_our_ids):
+        if request_id and not (trace_id and self._keeps_our_ids):
             return await self._by_request_id(request_id, started)
         return []
 
     async def _by_request_id(self, request_id: str, started: float) -> list[Span]:
-        window = {
-            "start": max(0, int((started - _SEARCH_MARGIN) * 1e6)),
-            "end": int((time.time() + _SEARCH_MARGIN) * 1e6),
-        }
+        if (search := self._kind.search) is None:
+            return []
+        window = max(0, started - _SEARCH_MARGIN), time.time() + _SEARCH_MARGIN
         for service, digit in [self._search] if self._search else await self._searches():
             value = request_id[:14] + digit + request_id[15:] if digit and len(request_id) == 36 else request_id
-            query = {"service": service, "tags": json.dumps({"guid:x-request-id": value}), "raw": "true", **window}
-            if spans := await self._spans(f"/api/traces?{urlencode(query)}"):
+            spans = await self._spans(search(service, json.dumps({"guid:x-request-id": value}), *window))
+            # A release that does not read the tags answers with any of the service's traces.
+            ours = {span.trace_id for span in spans if span.request_id == value}
+            if ours:
                 self._search = service, digit
-                return spans
+                return [span for span in spans if span.trace_id in ours]
         return []
 
     async def _searches(self) -> list[tuple[str, str]]:
@@ -107,14 +126,15 @@ class TraceBackend:
         if time.monotonic() < self._last_survey + _SECONDS_BETWEEN_SURVEYS:
             return []
         self._last_survey = time.monotonic()
-        document: Any = (await self._get(_JAEGER_1.probe)).json()
-        services = [str(name) for name in document.get("data") or ()] if isinstance(document, dict) else []
+        document: Any = (await self._get(self._kind.probe)).json()
+        listed = document.get("data") or document.get("services") if isinstance(document, dict) else None
+        services = [str(name) for name in listed or ()]
         targets = [name for name in services if self._target in (name, name.rpartition(".")[0])]
         return [(service, digit) for digit in ("9", "", "a", "b") for service in targets or services]
 
     async def _spans(self, path: str) -> list[Span]:
         reply = await self._get(path)
-        if reply.status == 404:
+        if reply.status == 404 or (reply.status == 500 and b"trace not found" in reply.content):  # early API v3
             return []
         if reply.status != 200:
             raise QueryError(f"it answered {reply.status} {one_line(reply.text, 100)}".strip())

@@ -23,7 +23,7 @@ _NAMES: Final = {
     "url": ("url.full", "http.url"),
     "host": ("server.address", "net.peer.name", "peer.hostname", "client.name"),
     "port": ("server.port", "net.peer.port", "peer.port"),
-    "address": ("network.peer.address", "net.sock.peer.addr", "net.peer.ip", "peer.ipv4"),
+    "address": ("network.peer.address", "net.sock.peer.addr", "net.peer.ip", "peer.ipv4", "peer.ipv6"),
     "callee": ("peer.service", "service.peer.name"),
     "request_id": ("guid:x-request-id", "http.request.header.x-request-id", "http.request.header.x_request_id",
                    "x-request-id", "http.request_id", "request_id"),
@@ -296,7 +296,8 @@ def _peer(facts: Mapping[str, str], url_host: str) -> str | None:
     if not named and facts.get("host", "none") != "none":
         # Micrometer names the host alone, while services on one machine differ only by port.
         named = url_host if url_host.startswith(facts["host"] + ":") else facts["host"] + port
-    named = named or url_host or (facts["address"] + port if "address" in facts else "")
+    if not (named := named or url_host) and (address := facts.get("address")):
+        named = f"[{address}]{port}" if port and ":" in address else address + port
     if ".svc." in named or named.partition(":")[0].endswith(".svc"):
         return named.partition(".")[0]
     return named or (_rpc_route(facts) or "").rpartition("/")[0] or None

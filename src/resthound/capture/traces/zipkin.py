@@ -11,12 +11,12 @@ from resthound.capture.traces.sharing import SHARED
 from resthound.model.traces import Span, SpanKind
 
 _KINDS = {kind.name: kind for kind in SpanKind}
-_PEER = {"peer.service": "serviceName", "peer.ipv4": "ipv4", "peer.port": "port"}
+_PEER = {"peer.service": "serviceName", "peer.ipv4": "ipv4", "peer.ipv6": "ipv6", "peer.port": "port"}
 _KIND_NAMES = {1: "CLIENT", 2: "SERVER", 3: "PRODUCER", 4: "CONSUMER"}
 
 # The fields of zipkin.proto that we read.
 _TYPES = message_types({
-    "Endpoint": ("1 bytes service_name", "2 bytes ipv4", "4 int32 port"),
+    "Endpoint": ("1 bytes service_name", "2 bytes ipv4", "3 bytes ipv6", "4 int32 port"),
     "Annotation": ("2 bytes value",),
     "Tag": ("1 bytes key", "2 bytes value"),
     "Span": ("1 bytes trace_id", "2 bytes parent_id", "3 bytes id", "4 int32 kind", "5 bytes name",
@@ -90,6 +90,7 @@ def _as_json(span: Any) -> dict[str, Any]:
         "remoteEndpoint": {
             "serviceName": text(remote.service_name),
             "ipv4": str(ipaddress.IPv4Address(remote.ipv4)) if len(remote.ipv4) == 4 else None,
+            "ipv6": str(ipaddress.IPv6Address(remote.ipv6)) if len(remote.ipv6) == 16 else None,
             "port": remote.port or None,
         },
         "annotations": [{"value": text(note.value)} for note in span.annotations],

@@ -6,7 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from resthound.bench.plan import Plan, plan_from, read_document
+from resthound.bench.plan import Plan, plan_from
+from resthound.documents import read_document
 from resthound.jobs.specs import open_spec
 from resthound.model.errors import UsageError
 from resthound.model.experiment import Program, System

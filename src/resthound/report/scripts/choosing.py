@@ -7,7 +7,7 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 from resthound.model.faults import Fault
-from resthound.model.http import Exchange
+from resthound.model.http import SAFE_METHODS, Exchange
 from resthound.model.slots import Location
 from resthound.model.steps import Intent, Step
 from resthound.report.cases import chain_to
@@ -20,7 +20,6 @@ Kind = Literal["valid", "invalid", "fault"]
 
 _CANDIDATES = 25
 _REJECTIONS = (400, 422)
-_READS = ("GET", "HEAD", "OPTIONS")
 _LONGEST_BODY = 4000
 # Literal ids mean the same on fresh data only after the same writes. This many keep the file readable and quick.
 MOST_WRITES = 1000
@@ -99,6 +98,6 @@ def _writes(recording: Recording, before: int) -> Iterator[Exchange]:
     for exchange in recording.exchanges():
         if exchange.id >= before or count == MOST_WRITES:
             return
-        if exchange.succeeded and exchange.request.method not in _READS:
+        if exchange.succeeded and exchange.request.method not in SAFE_METHODS:
             count += 1
             yield exchange

@@ -7,7 +7,7 @@ from resthound.model.http import ABSENT
 from resthound.model.slots import Slot
 from resthound.spec.schemas import ANYTHING, Schemas
 from resthound.spec.validation import Validator
-from resthound.tester.values.keywords import choices_of, fits, types_of
+from resthound.tester.values.keywords import choices_of, fits, likely_types
 from resthound.tester.values.patterns import text_matching
 from resthound.tester.values.scalars import Chance, random_number, random_string
 
@@ -88,7 +88,7 @@ class Generator:
             keyword = next((word for word in ("oneOf", "anyOf") if flat.get(word)), None)
             if keyword is None:
                 break
-            filled = [part for part in flat[keyword] if types_of(self.schemas.flatten(part)) != ("null",)]
+            filled = [part for part in flat[keyword] if likely_types(self.schemas.flatten(part)) != ("null",)]
             flat = self._alternative(flat, keyword, random.choice(filled or flat[keyword]))
         if "if" in flat and attempt:
             taken = (flat["if"], flat.get("then", ANYTHING)) if attempt % 2 else (flat.get("else", ANYTHING),)
@@ -113,7 +113,7 @@ class Generator:
         random = self.chance.random
         if listed := choices_of(schema):
             return random.choice([each for each in listed if each is not None and fits(schema, each)] or listed)
-        kinds = [kind for kind in types_of(schema) if kind != "null"]
+        kinds = [kind for kind in likely_types(schema) if kind != "null"]
         match random.choice(kinds) if kinds else "null" if "type" in schema else "string":
             case "object":
                 return self._object(schema, slot, guide, depth)
@@ -144,7 +144,7 @@ class Generator:
         fewest = min(schema.get("minProperties", int(guide.wants_fields and depth > 0 and bool(writable))), _MOST_ITEMS)
         names += [name for name in writable if name not in names][: max(fewest - len(names), 0)]
         parts = {name: declared.get(name, _other_properties(schema)) for name in names}
-        is_map = not declared and (schema.get("patternProperties") or types_of(_other_properties(schema)))
+        is_map = not declared and (schema.get("patternProperties") or likely_types(_other_properties(schema)))
         for _ in range(max(fewest - len(parts), int(bool(is_map) and roomy and schema.get("maxProperties") != 0))):
             parts.update([self._new_property(schema)])
         value = {name: self._value(part, slot.child(name), guide, depth + 1) for name, part in parts.items()}

@@ -7,6 +7,7 @@ from typing import Any
 
 from resthound.model.api import Schema
 from resthound.spec.matching import matches
+from resthound.spec.schemas import types_of
 
 _INTEGER_BITS = {"int8": 8, "int16": 16, "int32": 32, "int64": 64}
 _IMPLIED_TYPES = (
@@ -32,11 +33,10 @@ def type_of(value: Any) -> str:
     return _TYPE_NAMES[type(value)]
 
 
-def types_of(schema: Schema) -> tuple[str, ...]:
+def likely_types(schema: Schema) -> tuple[str, ...]:
     """The declared types, else the one that the other keywords imply, else none."""
-    declared = schema.get("type")
-    if declared:
-        return (declared,) if isinstance(declared, str) else tuple(declared)
+    if schema.get("type"):
+        return tuple(types_of(schema))
     if listed := choices_of(schema):
         return tuple(dict.fromkeys(map(type_of, listed)))
     return next(((name,) for name, keywords in _IMPLIED_TYPES if any(word in schema for word in keywords)), ())
@@ -45,7 +45,7 @@ def types_of(schema: Schema) -> tuple[str, ...]:
 def main_type(schema: Schema) -> str | None:
     if type(declared := schema.get("type")) is str and declared != "null":
         return declared
-    return next((name for name in types_of(schema) if name != "null"), None)
+    return next((name for name in likely_types(schema) if name != "null"), None)
 
 
 def choices_of(schema: Schema) -> list[Any]:
@@ -71,7 +71,7 @@ def bounds_of(schema: Schema, *, integer: bool) -> tuple[float | None, float | N
 
 def fits(schema: Schema, value: Any) -> bool:
     """A quick check of the value itself, not of what it holds, nor of combinators."""
-    kind, allowed = type_of(value), types_of(schema) if "type" in schema else ()
+    kind, allowed = type_of(value), likely_types(schema) if "type" in schema else ()
     if allowed and kind not in allowed and not (kind == "integer" and "number" in allowed):
         return False
     if ("enum" in schema or "const" in schema) and not any(

@@ -1,4 +1,4 @@
-"""The YAML and JSON files in which users keep settings, logins, hints and baselines."""
+"""The YAML and JSON files in which users keep settings, logins, hints, baselines and experiments."""
 
 from pathlib import Path
 from typing import Any
