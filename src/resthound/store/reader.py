@@ -117,6 +117,8 @@ class Recording:
 
     def _ids_where(self, condition: str) -> set[int]:
         has_spans = list(self._select(_first, "1 FROM spans LIMIT 1"))
+        if has_spans:
+            schema.widen_cache(self._database, 64)
         return set(self._select(_first, f"id FROM exchanges e WHERE {condition}")) if has_spans else set()
 
     def _select(self, value_of: Callable[[rows.Row], _T], query: str, *arguments: object) -> Iterator[_T]:
@@ -149,5 +151,4 @@ def _open(path: Path, resources: ExitStack) -> sqlite3.Connection:
         database = resources.enter_context(closing(schema.connect(copy)))
         schema.migrate(database, schema.version_of(database, path))
     database.execute("PRAGMA query_only = ON")
-    database.execute("PRAGMA cache_size = -64000")
     return database

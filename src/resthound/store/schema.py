@@ -101,3 +101,8 @@ def migrate(database: sqlite3.Connection, version: int) -> None:
 
 def _foreign(path: Path) -> UsageError:
     return UsageError(f"{path} is not a recording", hint="`resthound test`, `record` and `import` write one")
+
+
+def widen_cache(database: sqlite3.Connection, megabytes: int) -> None:
+    """Spans are indexed by random ids. Exchanges are written and read in order, and need no more than the default."""
+    database.execute(f"PRAGMA cache_size = -{megabytes * 1000}")

@@ -80,12 +80,7 @@ class RecordingWriter:
         if version == 0:
             database.execute("PRAGMA page_size = 8192")
         schema.migrate(database, version)
-        for pragma in (
-            "journal_mode = WAL",
-            "synchronous = NORMAL",
-            "cache_size = -32000",
-            "wal_autocheckpoint = 8000",
-        ):
+        for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "wal_autocheckpoint = 8000"):
             database.execute(f"PRAGMA {pragma}")
         self._committer = threading.Thread(target=self._commit_regularly, name="recording", daemon=True)
         self._committer.start()
@@ -144,6 +139,8 @@ class RecordingWriter:
                         steps.append((exchange.id, rows.step_cell(self._redactor.step(step))))
             spans = list(map(rows.span_row, self._redactor.spans(_drain(self._spans))))
             with self._transaction():
+                if spans:
+                    schema.widen_cache(self._database, 32)
                 self._database.executemany(f"INSERT OR REPLACE INTO exchanges VALUES (?{', ?' * 15})", exchanges)
                 self._database.executemany("INSERT OR REPLACE INTO steps VALUES (?, ?)", steps)
                 self._database.executemany("INSERT OR IGNORE INTO spans VALUES (?, ?, ?, ?, ?)", spans)

@@ -22,6 +22,7 @@ from resthound.tester.scripts.sequences import disorder
 from resthound.tester.scripts.shrinking import shrink
 from resthound.tester.scripts.trying import next_trial, try_out
 from resthound.tester.settings import Mechanism
+from resthound.tester.shedding import Shedder
 from resthound.tester.standings import Standing
 
 # Shares of the budget that these may take at most.
@@ -54,6 +55,7 @@ class Explorer:
     def __init__(self, brief: Brief) -> None:
         self.campaign = Campaign(brief)
         self._learner = Learner(self.campaign)
+        self._shedder = Shedder()
         self._watch = Watch(self.campaign)
         self._first_pass = deque(sorted(self.campaign.routes.values(), key=_first_pass_order))
         self._postponed = [route for route in self._first_pass if self.campaign.guard.must_wait(route)]
@@ -109,6 +111,7 @@ class Explorer:
         if not turn.alone and (urgent := self._watch.observe(done)) and not self._alone:
             self._alone = Turn(urgent, alone=True)
             self._waiting.appendleft(self._alone)
+        self._shedder.note(done, campaign.standings[done.route.key])
         self._reserve += 1 if self._reserve and done.made else 0
         if exchange.id % _REVIEW_EVERY == 0:
             self._review()

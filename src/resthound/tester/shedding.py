@@ -1,0 +1,33 @@
+"""Lets go of large old replies. The pool keeps exchanges for their requests, and the recording has the rest."""
+
+from collections import deque
+from dataclasses import replace
+
+from resthound.tester.drafts import Done
+from resthound.tester.standings import Standing
+
+_LARGE = 2_000  # bytes; a smaller body weighs less than what else we know of its exchange
+_BYTES_KEPT = 4 << 20
+_NEWEST = 8  # stay whatever their size, since their scripts may not have read them yet
+
+
+class Shedder:
+    def __init__(self) -> None:
+        self._held: deque[tuple[Done, Standing, int]] = deque()
+        self._bytes = 0
+
+    def note(self, done: Done, standing: Standing) -> None:
+        if (response := done.exchange.response) is None or (size := len(response.body)) < _LARGE:
+            return
+        self._held.append((done, standing, size))
+        self._bytes += size
+        while self._bytes > _BYTES_KEPT and len(self._held) > _NEWEST:
+            old, its_standing, size = self._held.popleft()
+            self._bytes -= size
+            if old is not its_standing.nearest and old not in its_standing.recipes:  # scripts read those again
+                _shed(old)
+
+
+def _shed(done: Done) -> None:
+    if response := done.exchange.response:
+        done.exchange = replace(done.exchange, outcome=replace(response, body=b"", truncated=True))
