@@ -57,7 +57,7 @@ def test_recordings_merge_under_the_one_spec_that_is_stored(folder):
 
 def test_two_recordings_compare(folder):
     assert {
-        "TCL 0 0 level",
+        "TCL 0 0 tie",
         "operation 1 of 10 (10%) 2 of 10 (20%) a.rec",
         "code: line - 30 of 40 (75%) -",
     } <= set(lines(resthound("coverage", "b.rec", "--compare", "a.rec", cwd=folder)))

@@ -45,6 +45,57 @@ def test_a_fault_is_shown_with_its_curl_and_replays_on_a_fresh_database(spec, tm
     assert "cannot reach" in resthound("replay", recording, "--url", url, expect=2).stderr
 
 
+def test_a_wrong_base_path_does_not_pass_for_a_cure(spec, tmp_path):
+    def crashing(request):
+        return reply(500, {}) if request.path == "/shelves" and request.method == "POST" else shelves(request)
+
+    shelves = Shelves()
+    with serving(crashing) as url:
+        resthound("test", spec, "--url", url, "--seed", 1, "--budget", 40, cwd=tmp_path, expect=1)
+        done = resthound("replay", "resthound.rec", "--url", f"{url}/v1", cwd=tmp_path, expect=2)
+    assert "404 even to GET /v1/shelves" in done.stderr
+    with serving(lambda request: reply(404, {}) if request.method == "POST" else shelves(request)) as url:
+        assert "passes" in resthound("replay", "resthound.rec", "--url", url, cwd=tmp_path).stdout
+
+
+class Unlistable(Shelves):
+    """Cannot list its shelves once one has been added."""
+
+    def answer(self, request):
+        broken = (request.method, request.path) == ("GET", "/shelves") and len(self.shelves) > 1
+        return reply(500, {"message": "cannot sort"}) if broken else super().answer(request)
+
+
+def test_a_read_that_stored_data_broke_is_replayed_with_that_data(spec, tmp_path):
+    with serving(Unlistable()) as url:
+        resthound("test", spec, "--url", url, "--seed", 1, "--budget", 200, cwd=tmp_path, expect=1)
+    for server, code in ((Unlistable(first_id=90001), 1), (Shelves(), 0)):
+        with serving(server) as url:
+            resthound("replay", "resthound.rec", "--url", url, cwd=tmp_path, expect=code)
+        assert "POST" in [request.method for request in server.requests]
+
+
+def test_the_suggested_report_gives_the_verdict_of_the_run(spec, tmp_path):
+    with serving(Faulty()) as url:
+        arguments = ("test", spec, "--url", url, "--seed", 1, "--budget", 200, "--fail-on", "none")
+        suggested = resthound(*arguments, cwd=tmp_path).stdout.splitlines()[-1].partition(": resthound ")[2].split()
+    document = json.loads(resthound(*suggested, "--format", "json", cwd=tmp_path).stdout)
+    assert document["passed"]
+    assert "server_error" in [fault["check"] for fault in document["faults"]]
+
+
+def test_no_report_passes_a_run_that_was_shut_out(tmp_path):
+    secured = {"get": {"security": [{"token": []}]}}
+    paths = {"/health": {"get": {}}} | {f"/{name}": secured for name in "abcd"}
+    (tmp_path / "api.json").write_text(json.dumps({"openapi": "3.0.3", "paths": paths}))
+    with serving(lambda request: reply(200 if request.path == "/health" else 401, {})) as url:
+        resthound("test", "api.json", "--url", url, "--seed", 1, "--budget", 20, cwd=tmp_path, expect=2)
+    document = json.loads(resthound("report", "resthound.rec", "--format", "json", cwd=tmp_path).stdout)
+    assert not document["passed"]
+    assert "unauthorised" in document["verdict"]
+    assert 'errors="1"' in resthound("report", "resthound.rec", "--format", "junit", cwd=tmp_path).stdout
+
+
 def test_one_seed_gives_the_same_requests_in_any_process(spec, tmp_path):
     def requests(seed, hash_seed):
         server = Faulty()

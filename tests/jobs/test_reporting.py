@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from resthound.jobs.reporting import write_report
+from resthound.jobs.reporting import SUFFIXES, write_report
 from resthound.model.errors import UsageError
 from tests.support.cli import resthound
 from tests.support.reports import experiment_folder, pets_recording
@@ -47,3 +47,30 @@ def test_mistakes_are_named_and_lose_nothing(pets, tmp_path):
             write_report(source, format, out)
     assert pets.read_bytes() == before
     assert not (tmp_path / "missing.html").exists()
+
+
+@pytest.mark.parametrize("format", SUFFIXES)
+def test_a_report_replaces_an_earlier_one_but_no_file_of_the_users(pets, tmp_path, format):
+    sources = [pets]
+    if format in ("html", "json", "csv", "markdown", "svg"):
+        sources.append(experiment_folder(tmp_path / "e", {("a", "s"): [{}]}))
+    out = tmp_path / "mine"
+    out.write_text("import resthound\n")
+    with pytest.raises(UsageError, match="--force"):
+        write_report(pets, format, out)
+    assert out.read_text() == "import resthound\n"
+    write_report(pets, format, out, force=True)
+    for source in (*sources, pets):
+        write_report(source, format, out)
+    out.write_text("")
+    write_report(pets, format, out)
+    assert out.stat().st_size
+
+
+def test_a_tool_that_kept_ending_early_is_pointed_out(tmp_path):
+    folder = experiment_folder(tmp_path / "e", {("a", "s"): [{}], ("b", "s"): [{}]}, starts={"a": 1, "b": 7})
+    write_report(folder, "markdown", tmp_path / "e.md")
+    cautions = [line for line in (tmp_path / "e.md").read_text().splitlines() if "before its budget" in line]
+    assert [line.partition(".")[0] for line in cautions] == [
+        "> b ended before its budget, and was started 7 times a run"
+    ]

@@ -2,6 +2,7 @@
 
 import json
 from importlib.resources import files
+from types import MappingProxyType
 
 import jsonschema_rs
 
@@ -168,7 +169,7 @@ def _run_recording(path, operations=1, faults=0, downstream=0, lines=None, idle=
     recording_of(path, exchanges, spans=spans, spec=spec, samples=samples, settings={"target": "gateway"})
 
 
-def experiment_folder(path, results, **fields):
+def experiment_folder(path, results, starts=MappingProxyType({}), **fields):
     """`results` go by (tool, system): for each run the keywords of `_run_recording`, or None for a failed one."""
     tools, systems = (list(dict.fromkeys(names)) for names in zip(*results, strict=True))
     experiment = Experiment(
@@ -185,5 +186,7 @@ def experiment_folder(path, results, **fields):
                 folder.write_record(RunRecord(run, Ending.DEPLOYMENT_FAILED, "the port was taken"))
             else:
                 _run_recording(folder.recording(run), **result)
-                folder.write_record(RunRecord(run, Ending.REQUESTS_SPENT, seconds=10))
+                folder.write_record(
+                    RunRecord(run, Ending.REQUESTS_SPENT, seconds=10, tool_starts=starts.get(run.tool, 0))
+                )
     return path

@@ -4,6 +4,7 @@ from typing import Any
 
 from resthound.model.api import Schema
 from resthound.model.http import BODY_LIMIT, Message, Response
+from resthound.model.nesting import is_too_deep
 from resthound.spec.schemas import Schemas
 from resthound.store.redaction import MASK
 
@@ -12,7 +13,7 @@ _MASKS = (MASK, "[Filtered]")
 
 
 def is_whole(message: Message) -> bool:
-    """Whether `content` is all that was sent: not cut short, left out by an exporter, or packed beyond our reading."""
+    """Whether `content` is all that was sent: not cut short, left out, or packed or nested beyond our reading."""
     if isinstance(message, Response) and (message.truncated or message.status == 206):
         return False
     if not message.body:
@@ -20,7 +21,9 @@ def is_whole(message: Message) -> bool:
         unannounced = length is None and message.header("transfer-encoding") is None
         return length == "0" or (unannounced and not isinstance(message, Response))
     content = message.content
-    return len(content) < BODY_LIMIT and (message.coding in ("", "identity") or content is not message.body)
+    if len(content) >= BODY_LIMIT or is_too_deep(content):
+        return False
+    return message.coding in ("", "identity") or content is not message.body
 
 
 def is_masked(value: Any) -> bool:

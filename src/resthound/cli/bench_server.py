@@ -101,7 +101,7 @@ def submit(
 
 def status(
     client: Connected,
-    id: Annotated[int | None, typer.Argument(metavar="[ID]", min=1, help="By default, every experiment.")] = None,
+    id: Annotated[int | None, typer.Argument(metavar="ID", min=1, help="By default, every experiment.")] = None,
     watch: Watch = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document, with --watch at the end.")] = False,
 ) -> None:

@@ -32,6 +32,12 @@ class ConfigurableCommand(TyperCommand):
         self.by_key = {_key(parameter): parameter for parameter in self.params}
         self.params += _CHOOSERS
 
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        for parameter in self.get_params(ctx):
+            if getattr(parameter, "is_flag", False):
+                parameter.metavar = ""  # or a switch looks as if it took a value
+        super().format_help(ctx, formatter)
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         if ctx.resilient_parsing:  # shell completion
             return super().parse_args(ctx, args)

@@ -40,7 +40,9 @@ def fail_on_flag(
     fail_on: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="CHECK", help="Exit with 1 on these checks, or all, or none. By default: server_error,no_response."
+            metavar="CHECK",
+            help="Exit with 1 on these checks, or all, or none. By default: server_error,no_response.",
+            autocompletion=lambda: ["all", "none", *map(str, Check)],
         ),
     ] = None,
 ) -> tuple[Check, ...]:

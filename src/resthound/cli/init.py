@@ -48,9 +48,7 @@ $url
 def register(app: typer.Typer) -> None:
     @app.command(epilog="Example: resthound init openapi.yaml --url http://localhost:8080")
     def init(
-        spec: Annotated[
-            str | None, typer.Argument(metavar="[SPEC]", help="The OpenAPI document's file or URL.")
-        ] = None,
+        spec: Annotated[str | None, typer.Argument(metavar="SPEC", help="The OpenAPI document's file or URL.")] = None,
         url: Annotated[str | None, typer.Option("--url", metavar="URL", help="The whole base URL.")] = None,
     ) -> None:
         """Write a commented resthound.yaml in this folder."""

@@ -32,7 +32,7 @@ def register(app: typer.Typer) -> None:
 def record(
     *,
     command: Annotated[
-        list[str] | None, typer.Argument(metavar="[-- COMMAND...]", help="Run this, with the proxy as TARGET_URL.")
+        list[str] | None, typer.Argument(metavar="-- COMMAND", help="Run this, with the proxy as TARGET_URL.")
     ] = None,
     url: Annotated[str, typer.Option(help="The API's whole base URL.")],
     out: Annotated[Path, typer.Option("--out", "-o", metavar="REC", help="The recording to write.")],

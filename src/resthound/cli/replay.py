@@ -22,7 +22,7 @@ def replay(
     recording: Annotated[Path, typer.Argument(metavar="REC", help="A recording from test, record or import.")],
     faults: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[FAULT]...", help="Fault ids. By default, all of the --fail-on checks."),
+        typer.Argument(metavar="FAULT", help="Fault ids. By default, all of the --fail-on checks."),
     ] = None,
     *,
     connection: ConnectionFlags,

@@ -19,6 +19,12 @@ _FORMAT = (
 _OUTPUT = "Where to write; - is standard output. By default HTML goes beside its source, and the rest to -."
 
 
+def _formats() -> list[str]:
+    from resthound.jobs.reporting import SUFFIXES
+
+    return list(SUFFIXES)
+
+
 def register(app: typer.Typer) -> None:
     app.command(epilog="Example: resthound report run.rec --format junit -o junit.xml")(report)
 
@@ -28,7 +34,7 @@ def report(
     source: Annotated[Path, typer.Argument(metavar="REC|DIR", help="A recording, or an experiment's folder.")],
     grouping: Grouping,
     fail_on: FailOn,
-    format: Annotated[str | None, typer.Option(metavar="NAME", help=_FORMAT)] = None,
+    format: Annotated[str | None, typer.Option(metavar="NAME", help=_FORMAT, autocompletion=_formats)] = None,
     output: Annotated[str | None, typer.Option("--output", "-o", metavar="FILE|-", help=_OUTPUT)] = None,
     strategy: Annotated[
         str | None,
@@ -36,6 +42,7 @@ def report(
     ] = None,
     baseline: Annotated[Path | None, typer.Option(metavar="FILE", help="Faults that you accept.")] = None,
     run_pages: Annotated[bool, typer.Option(help="Also write the page of each run of an experiment.")] = True,
+    force: Annotated[bool, typer.Option("--force", help="Replace FILE even if it is no earlier report.")] = False,
 ) -> None:
     """Write the report of a recording or an experiment."""
     from resthound.jobs.analysis import AnalysisSettings, analysis_settings
@@ -55,6 +62,7 @@ def report(
         settings=settings,
         fail_on=fail_on,
         run_pages=run_pages,
+        force=force,
     )
     if out:
         print(f"wrote {one_line(str(out), 1000)}", file=sys.stderr)

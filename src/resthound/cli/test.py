@@ -14,6 +14,7 @@ from resthound.cli.connection_flags import ConnectionFlags, FailOn
 from resthound.cli.llm_flags import AdvisedRun
 from resthound.cli.options import grouped
 from resthound.model.errors import UsageError
+from resthound.model.faults import DEFAULT_FAIL_ON
 from resthound.model.text import one_line, parse_duration
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ _PATTERN = "'GET /pets/*', a path, a method, an operationId, tag:NAME or depreca
 
 
 def register(app: typer.Typer) -> None:
-    example = "Example: resthound test openapi.yaml --url http://localhost:8080/v1 --bearer $TOKEN --otlp-port 4318"
+    example = 'Example: resthound test openapi.yaml --url http://localhost:8080/v1 --bearer "$TOKEN" --otlp-port 4318'
     app.command(epilog=example)(test)
 
 
@@ -47,7 +48,9 @@ def test(
         list[str] | None, _flag("Scope", metavar="PATTERN", help=f"Test only these: {_PATTERN}.")
     ] = None,
     exclude: Annotated[list[str] | None, _flag("Scope", metavar="PATTERN", help="Leave these out.")] = None,
-    read_only: Annotated[bool, _flag("Scope", "--read-only", help="Send only GET, HEAD, OPTIONS and TRACE.")] = False,
+    read_only: Annotated[
+        bool, _flag("Scope", "--read-only", help="Send only GET, HEAD, OPTIONS, TRACE, QUERY.")
+    ] = False,
     protect_existing: Annotated[
         bool | None, _flag("Scope", help="Change or delete only what this run created. On for any host but loopback.")
     ] = None,
@@ -68,6 +71,9 @@ def test(
     embeddings: Annotated[bool, _flag("Engine", "--embeddings", help="Also match names by meaning.")] = False,
     advice: AdvisedRun,
     analysis: Analysis,
+    baseline: Path | None = None,  # these three are flags of `analysis`
+    rules: Path | None = None,
+    strategy: str = "origin",
 ) -> None:
     """Test an API from its OpenAPI document, and report its faults."""
     from resthound.jobs.testing import TestSettings, run_tests
@@ -107,8 +113,11 @@ def test(
     from resthound.report.terminal import print_summary
     from resthound.store.reader import Recording
 
+    checks = None if fail_on == DEFAULT_FAIL_ON else ",".join(fail_on) or "none"
+    given = {"baseline": baseline, "rules": rules, "strategy": strategy != "origin" and strategy, "fail-on": checks}
+    flags = [f"--{name}={value}" for name, value in given.items() if value]
     with Recording(tested.recording) as recording:
-        print_summary(tested.summary, recording, Console(), fail_on=fail_on)
+        print_summary(tested.summary, recording, Console(), fail_on=fail_on, report_flags=flags)
     raise typer.Exit(130 if tested.interrupted else int(bool(tested.failing)))
 
 

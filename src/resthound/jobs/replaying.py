@@ -1,20 +1,22 @@
 """Sends the cases of recorded faults to a server, to see which of them still fail."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from resthound.jobs.analysis import analyse
 from resthound.jobs.sessions import Connection, Session
 from resthound.model.api import Api
 from resthound.model.errors import UsageError, nearest
-from resthound.model.faults import ADVISORY, DEFAULT_FAIL_ON, Check, Fault
+from resthound.model.faults import ADVISORY, DEFAULT_FAIL_ON, Check, Failure, Fault
 from resthound.model.http import Exchange, NoResponse, Silence
 from resthound.model.steps import Step
 from resthound.net import loop
 from resthound.net.urls import BaseUrl
-from resthound.report.cases import case_of
+from resthound.report.cases import case_of, case_with_data
 from resthound.spec.schemas import schemas_of
 from resthound.store.reader import Recording
 from resthound.store.writer import check_free
@@ -23,6 +25,7 @@ from resthound.summary.settings import AnalysisSettings
 from resthound.tester.replaying import replay_case
 
 _Case = list[tuple[Exchange, Step | None]]
+_NOT_THE_API = {301, 302, 307, 308, 403, 404, 405}  # what a wrong base path, or a gate before the API, answers
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,27 +47,55 @@ class Replayed:
     doubt: str | None = None  # why a case that passes now may not mean that the fault is gone
 
 
+@dataclass(slots=True, eq=False)
+class _Trial:
+    fault: Fault
+    case: _Case
+    case_with_data: _Case  # tried if the first one gets a 2xx; empty where there is none
+    sent: tuple[Exchange, ...] = ()
+    sent_with_data: tuple[Exchange, ...] = ()
+
+    @property
+    def status_changed(self) -> bool:
+        return self.sent[-1].status != self.case[-1][0].status
+
+
 def replay(settings: ReplaySettings) -> list[Replayed]:
     analysis = replace(settings.analysis, measure_coverage=False)
     with Recording(settings.recording) as recording:
         summary = summarise(recording, analysis)
         faults = _chosen(summary.faults, settings)
-        cases = [
-            [(each, recording.step(each.id)) for each in case_of(recording, fault, summary.failures)]
-            for fault in faults
-        ]
+        trials = [_trial(recording, fault, summary.failures) for fault in faults]
+        control = _control(recording)
         session = Session(settings.connection, summary.api or Api({}), recording.spec)
         old_base = BaseUrl.parse(url).base_path if (url := recording.settings.get("url")) else ""
     with tempfile.TemporaryDirectory() as scratch:
         out = settings.out or Path(scratch, "replay.rec")
         check_free(out, settings.force)
-        replies = loop.run(_send(session, summary.api or Api({}), cases, old_base, out, settings.force))
+        loop.run(_send(session, summary.api or Api({}), trials, control, old_base, out, settings.force))
         failed = {(failure.exchange, failure.check) for failure in analyse(out, analysis).failures}
-    results = []
-    for fault, case, sent in zip(faults, cases, replies, strict=True):
-        reproduced = (sent[-1].id, fault.check) in failed
-        results.append(Replayed(fault, sent, reproduced, None if reproduced else _doubt(fault, case, sent, settings)))
-    return results
+    return [_verdict(trial, failed, settings) for trial in trials]
+
+
+def _trial(recording: Recording, fault: Fault, failures: Sequence[Failure]) -> _Trial:
+    def with_steps(exchanges: Iterable[Exchange]) -> _Case:
+        return [(each, recording.step(each.id)) for each in exchanges]
+
+    return _Trial(fault, with_steps(case_of(recording, fault, failures)), with_steps(case_with_data(recording, fault)))
+
+
+def _control(recording: Recording) -> _Case:
+    """The simplest read that worked, to tell an API that has lost a fault from one that is not there."""
+    reads = (each for each in islice(recording.exchanges(), 1000) if each.succeeded and each.request.method == "GET")
+    simplest = min(reads, key=lambda each: each.request.path.count("/"), default=None)
+    return [(simplest, recording.step(simplest.id))] if simplest else []
+
+
+def _verdict(trial: _Trial, failed: set[tuple[int, Check]], settings: ReplaySettings) -> Replayed:
+    for sent in filter(None, (trial.sent, trial.sent_with_data)):
+        if (sent[-1].id, trial.fault.check) in failed:
+            return Replayed(trial.fault, sent, True)
+    return Replayed(trial.fault, trial.sent, False, _doubt(trial, settings))
 
 
 def _chosen(faults: Sequence[Fault], settings: ReplaySettings) -> list[Fault]:
@@ -85,31 +116,44 @@ def _chosen(faults: Sequence[Fault], settings: ReplaySettings) -> list[Fault]:
 
 
 async def _send(
-    session: Session, api: Api, cases: list[_Case], old_base: str, out: Path, force: bool
-) -> list[tuple[Exchange, ...]]:
-    replies: list[tuple[Exchange, ...]] = []
+    session: Session, api: Api, trials: list[_Trial], control: _Case, old_base: str, out: Path, force: bool
+) -> None:
     async with session.open(out, {"source": "replay"}, force=force) as (sender, _):
-        for case in cases:
-            sent = await replay_case(case, sender, schemas_of(api), (old_base, session.url.base_path))
-            outcome = sent[0].outcome
-            if not replies and isinstance(outcome, NoResponse) and outcome.reason is Silence.UNREACHABLE:
+        send = partial(
+            replay_case, sender=sender, schemas=schemas_of(api), base_paths=(old_base, session.url.base_path)
+        )
+        for trial in trials:
+            trial.sent = await send(trial.case)
+            outcome = trial.sent[0].outcome
+            if trial is trials[0] and isinstance(outcome, NoResponse) and outcome.reason is Silence.UNREACHABLE:
                 raise UsageError(f"cannot reach {session.url}: {outcome.detail}")
-            replies.append(sent)
-    if replies and all(sent[-1].status == 401 != case[-1][0].status for sent, case in zip(replies, cases, strict=True)):
+            if trial.sent[-1].succeeded:
+                trial.sent_with_data = await send(trial.case_with_data)
+        strays = {trial.sent[-1].status for trial in trials if trial.status_changed} & _NOT_THE_API
+        if strays and not any(each.succeeded for trial in trials for each in trial.sent):
+            for reply in await send(control):
+                if reply.status in strays:
+                    raise UsageError(
+                        f"the server answers {reply.status} even to GET {reply.request.path}, which worked before",
+                        hint=f"check --url, whose base path was {old_base or '/'}, and the credentials",
+                    )
+    judged = [trial for trial in trials if trial.fault.check is not Check.IGNORED_AUTH]
+    if judged and all(trial.status_changed and trial.sent[-1].status == 401 for trial in judged):
         raise UsageError(
             "the server answered 401 to every case", hint="a recording keeps no credentials: give them again"
         )
-    return replies
 
 
-def _doubt(fault: Fault, case: _Case, sent: tuple[Exchange, ...], settings: ReplaySettings) -> str | None:
+def _doubt(trial: _Trial, settings: ReplaySettings) -> str | None:
+    fault, case, sent = trial.fault, trial.case, trial.sent
     for position, ((before, _), now) in enumerate(zip(case[:-1], sent, strict=False), 1):
         if before.succeeded and not now.succeeded:
             return f"step {position} of its set-up now answers {now.status or 'nothing'}"
     outcome = sent[-1].outcome
     if isinstance(outcome, NoResponse) and outcome.reason is Silence.UNREACHABLE:
         return "the server could not be reached"
-    if sent[-1].status in (401, 429) and sent[-1].status != case[-1][0].status:
+    turned_away = (429,) if fault.check is Check.IGNORED_AUTH else (401, 429)  # there, 401 is the cure
+    if trial.status_changed and sent[-1].status in turned_away:
         return f"the request was turned away with {sent[-1].status}"
     if fault.check is Check.MASKED_ERROR and settings.connection.tracing.source() is None:
         return "it shows only in traces, and none were read"

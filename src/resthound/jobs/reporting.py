@@ -15,6 +15,7 @@ from resthound.report.figures.recording import recording_figures
 from resthound.report.figures.svg import Figure, sheet
 from resthound.report.findings import Findings
 from resthound.report.pages.recording import recording_page
+from resthound.report.recognising import is_report
 from resthound.report.scripts.literals import identifier
 from resthound.report.scripts.writing import FIRST_LINE, script_of
 from resthound.store.experiments import ExperimentFolder
@@ -50,13 +51,14 @@ def write_report(
     settings: AnalysisSettings | None = None,
     fail_on: Collection[Check] = DEFAULT_FAIL_ON,
     run_pages: bool = True,
+    force: bool = False,
 ) -> None:
     """Without `out`, the report goes to standard output. `settings` and `fail_on` apply to a recording only."""
     source = Path(source)
     if format not in SUFFIXES:
         raise UsageError(f"no format is named {format!r}", hint=nearest(format, SUFFIXES))
     if out:
-        _check_replaceable(out, source)
+        _check_replaceable(out, source, force)
     if not source.is_dir():
         settings = settings or AnalysisSettings()
         with Recording(source) as recording:
@@ -157,12 +159,14 @@ def _is_stream(path: Path) -> bool:
     return path.exists() and not path.is_file()
 
 
-def _check_replaceable(out: Path, source: Path) -> None:
+def _check_replaceable(out: Path, source: Path, force: bool) -> None:
     if out.is_dir():
         raise UsageError(f"{out} is a folder", hint="give -o the name of a file")
     is_result = out.name in ("experiment.json", "run.json") and out.resolve().is_relative_to(source.resolve())
     if out.is_file() and (is_result or opening_of(out).startswith(SQLITE_MARK)):
         raise UsageError(f"{out} holds recorded results, which a report would replace", hint="give -o another name")
+    if not force and (opening := opening_of(out)).strip() and not is_report(opening):
+        raise UsageError(f"{out} exists, and is no report of Resthound's", hint="give -o another name, or add --force")
 
 
 def _write(out: Path | None, text: _Text) -> None:

@@ -255,6 +255,7 @@ class _Run:
         if self._settings.clean_up and (left := len(leftovers(campaign))):
             remarks.append(f"{left} of the resources that this run created could not be deleted.")
         writer.set("notes", remarks)
+        writer.set("trouble", None if self.interrupted else self.trouble(found_faults=False))
         writer.set("cases", {str(number): case for number, case in notes.cases.items()})
         writer.set("casualties", notes.casualties)
         writer.set("crashes", notes.crashes)
@@ -272,7 +273,9 @@ class _Run:
             return None
         if statuses[401] or statuses[403] > statuses[404]:
             advice = (
-                "check the credentials" if self._session.authenticators else "give credentials with --header or --auth"
+                "check the credentials"
+                if self._session.authenticators
+                else "give credentials with --bearer, --header or --auth"
             )
             return f"the server refused the requests as unauthorised; {advice}"
         if statuses[404] + statuses[405] >= _NEARLY_ALL * statuses.total():

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Any, Final, NamedTuple, TypeAlias
 
 from resthound.model.cached import cached
+from resthound.model.nesting import is_too_deep
 
 Headers: TypeAlias = tuple[tuple[bytes, bytes], ...]
 
@@ -108,7 +109,7 @@ class Message:
 
     def json(self) -> Any:
         """The body as JSON whatever its declared type, or ABSENT."""
-        if not self.body:
+        if not self.body or is_too_deep(self.content):
             return ABSENT
         text = self.text.removeprefix("\ufeff").strip(" \t\r\n")
         try:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from itertools import islice
 
 from resthound.model.faults import Failure, Fault
-from resthound.model.http import Exchange
+from resthound.model.http import SAFE_METHODS, Exchange
 from resthound.model.slots import Location, Slot, value_at
 from resthound.model.steps import Ref, Step
 from resthound.report.wording import ARISING
@@ -16,6 +16,7 @@ _CANDIDATES = 200
 _FINALISTS = 12
 _NAMING = re.compile(r"(id|key|code|ref|sku|slug|token|name|mail|login|number|version|tag|location)s?$", re.IGNORECASE)
 _OPAQUE_LENGTH = 6
+_LOOK_BACK, _WRITES = 5000, 50
 
 
 def case_of(recording: Recording, fault: Fault, failures: Iterable[Failure] = ()) -> tuple[Exchange, ...]:
@@ -27,6 +28,21 @@ def case_of(recording: Recording, fault: Fault, failures: Iterable[Failure] = ()
     chains = [chain_to(recording.step, exchange.id, related.get(exchange.id, ())) for exchange in smallest]
     shortest = min(chains, key=len)
     return tuple(map(recording.exchange, shortest))
+
+
+def case_with_data(recording: Recording, fault: Fault) -> tuple[Exchange, ...]:
+    """A read that failed, after the latest writes at or below its path: one of them may have stored what broke it."""
+    read = recording.exchange(fault.exchanges[0])
+    if read.request.method not in SAFE_METHODS:
+        return ()
+    place = read.request.path.rstrip("/") + "/"
+    writes = [
+        each.id
+        for each in islice(recording.exchanges_before(read.id), _LOOK_BACK)
+        if each.succeeded and each.request.method not in (*SAFE_METHODS, "DELETE")
+        if f"{each.request.path}/".startswith(place)
+    ]
+    return tuple(map(recording.exchange, chain_to(recording.step, read.id, writes[:_WRITES]))) if writes else ()
 
 
 def chain_to(step_of: Callable[[int], Step | None], last: int, also: Iterable[int] = ()) -> list[int]:

@@ -47,7 +47,7 @@ class Side:
 
 def comparison_text(first: Side, second: Side, scope: str | None = None) -> str:
     def ahead(ours: float, theirs: float) -> str:
-        return "level" if ours == theirs else first.name if ours > theirs else second.name
+        return "tie" if ours == theirs else first.name if ours > theirs else second.name
 
     (our_level, our_counts), (their_level, their_counts) = _compared(first, scope), _compared(second, scope)
     table = [

@@ -24,7 +24,7 @@ def recording_json(findings: Findings) -> str:
             **preamble("recording"),
             "title": findings.title,
             "verdict": findings.verdict,
-            "passed": not summary.failing(findings.fail_on),
+            "passed": not summary.failing(findings.fail_on) and not findings.trouble,
             "url": findings.url or None,
             "seed": summary.settings.get("seed"),
             "strategy": summary.strategy,

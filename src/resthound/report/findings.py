@@ -39,11 +39,15 @@ class Findings:
         return wording.verdict(self.summary, self.fail_on)
 
     @property
+    def trouble(self) -> str | None:
+        return wording.trouble(self.summary, self.fail_on)
+
+    @property
     def standing(self) -> Literal["failed", "passed", "unsure"]:
         """Finding nothing means little when no request worked."""
         if self.summary.failing(self.fail_on):
             return "failed"
-        return "passed" if wording.anything_worked(self.summary) else "unsure"
+        return "passed" if wording.anything_worked(self.summary) and not self.trouble else "unsure"
 
     @property
     def sentences(self) -> list[str]:

@@ -19,10 +19,13 @@ def junit(findings: Findings) -> str:
             faults.setdefault(key, []).append(fault)
     accounts = {fault.id: findings.account(fault) for fault in findings.faults}
     cases = [_case(findings, key, members, accounts) for key, members in faults.items()]
+    if findings.trouble:
+        cases.append(Element("testcase", name="(the run)", classname=findings.title))
+        SubElement(cases[-1], "error", message=one_line(findings.trouble, 500))
     counts = {
         "tests": str(len(cases)),
         "failures": str(sum(case.find("failure") is not None for case in cases)),
-        "errors": "0",
+        "errors": str(int(bool(findings.trouble))),
         "skipped": str(sum(case.find("skipped") is not None for case in cases)),
         "time": f"{summary.seconds:.3f}",
     }

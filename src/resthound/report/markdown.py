@@ -10,6 +10,7 @@ from resthound.report.findings import Findings
 from resthound.report.tables import Cell, Table, cells
 
 # GitHub refuses a comment of more than 65,536 characters.
+MARK = "<!-- Resthound -->"  # by which a later report knows that it may replace this one
 _LONGEST = 60_000
 _LONGEST_CASE = 3000
 _MOST_ROWS = 30
@@ -40,7 +41,7 @@ def recording_markdown(findings: Findings) -> str:
     summary = findings.summary
     text = "\n\n".join(
         [
-            f"## {escaped(findings.title)}: {escaped(findings.verdict)}",
+            f"{MARK}\n## {escaped(findings.title)}: {escaped(findings.verdict)}",
             escaped(" ".join([*findings.sentences, *wording.reach(summary)])),
             *map(table_text, _tables(findings)),
             *(f"> {escaped(note)}" for note in wording.notes(summary)[:5]),

@@ -1,5 +1,6 @@
 """Summaries for a terminal. All text goes to Rich as `Text`, never as markup. Light to import."""
 
+import re
 import shlex
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
@@ -15,12 +16,14 @@ from resthound.report.findings import Findings
 from resthound.report.tables import Cell, Table, cells
 from resthound.report.wording import counted
 from resthound.store.reader import Recording
+from resthound.store.secrets import MASK
 from resthound.summary.results import Summary
 
 if TYPE_CHECKING:
     from resthound.summary.experiment import ExperimentSummary
 
 _MARKS = {"best": ("*", "bold", "best"), "level": ("~", "underline", "not significantly different from the best")}
+_VARIABLE = re.compile(rf'"\$({MASK}_\w+)"')
 _FAULTS_SHOWN = 12
 _FAULTS_LISTED = 40
 _STEPS_SHOWN = 4
@@ -30,12 +33,17 @@ _LONGEST_CURL = 1000
 
 
 def print_summary(
-    summary: Summary, recording: Recording, console: Console, *, fail_on: Collection[Check] = DEFAULT_FAIL_ON
+    summary: Summary,
+    recording: Recording,
+    console: Console,
+    *,
+    fail_on: Collection[Check] = DEFAULT_FAIL_ON,
+    report_flags: Sequence[str] = (),
 ) -> None:
-    """The verdict comes last, where the eye is when a run ends."""
+    """The verdict comes last, where the eye is when a run ends. With `report_flags`, a report gives the same one."""
     findings = Findings(recording, summary, fail_on)
-    blocks = [*_failing(findings), _other_faults(findings), _unreached(summary), _notes(summary), _closing(findings)]
-    _print(console, blocks)
+    blocks = [*_failing(findings), _other_faults(findings), _unreached(summary), _notes(summary)]
+    _print(console, [*blocks, _closing(findings, report_flags)])
 
 
 def print_experiment(summary: "ExperimentSummary", console: Console) -> None:
@@ -109,6 +117,8 @@ def _aligned(rows: Sequence[Sequence[Text]], labels: int) -> list[Text]:
 def _failing(findings: Findings) -> list[list[Text]]:
     failing = sorted(findings.summary.failing(findings.fail_on), key=lambda fault: fault.origin.service or "\uffff")
     blocks = [_fault(findings, fault) for fault in failing[:_FAULTS_SHOWN]]
+    if variables := sorted({name for block in blocks for line in block for name in _VARIABLE.findall(line.plain)}):
+        blocks.append([_line(f"For curl, set {wording.listed(variables)}: the recording keeps no credentials.", "dim")])
     if rest := failing[_FAULTS_SHOWN:]:
         rows = [
             [_line(each.id, "dim"), _line(wording.place(each)), _line(each.title, limit=100)]
@@ -135,6 +145,8 @@ def _fault(findings: Findings, fault: Fault) -> list[Text]:
         lines.append(
             _line(f"# after {counted(len(case) - 1, 'request')}, which the report lists and replay sends", "dim", 4)
         )
+    elif len(case) > 1:
+        lines.append(_line("# these hold the ids of this run; replay sends them with new ones", "dim", 4))
     for exchange in case[-1:] if len(case) > _STEPS_SHOWN else case:
         command = findings.curl(exchange)
         if len(command) > _LONGEST_CURL:
@@ -172,13 +184,13 @@ def _notes(summary: Summary) -> list[Text]:
     return [_line(f"Note: {note}", "yellow", limit=1000) for note in wording.notes(summary)]
 
 
-def _closing(findings: Findings) -> list[Text]:
+def _closing(findings: Findings, report_flags: Sequence[str]) -> list[Text]:
     summary = findings.summary
     colour = {"failed": "red", "passed": "green", "unsure": "yellow"}[findings.standing]
-    path = shlex.quote(str(findings.recording.path))
+    arguments = shlex.join([str(findings.recording.path), *report_flags])
     return [
         _line(findings.verdict, f"bold {colour}"),
         _line(" ".join(findings.sentences)),
         *([_line(" ".join(reach))] if (reach := wording.reach(summary)) else []),
-        _line(f"For the full report: resthound report {path}", "dim", limit=2000),
+        _line(f"For the full report: resthound report {arguments}", "dim", limit=2000),
     ]

@@ -96,9 +96,17 @@ def verdict(summary: Summary, fail_on: Collection[Check]) -> str:
         return "No requests were recorded."
     if failing := summary.failing(fail_on):
         return f"{counted(len(failing), 'fault')} found{_whereabouts(failing)}."
+    if reason := trouble(summary, fail_on):
+        return f"Little was tested: {reason}."
     if not anything_worked(summary):
         return "No operation answered with a 2xx, so little was tested."
     return "No failing faults found." if summary.faults else "No faults found."
+
+
+def trouble(summary: Summary, fail_on: Collection[Check]) -> str | None:
+    """Why `resthound test` took the run to say nothing about the API, if it did."""
+    reason = summary.settings.get("trouble")
+    return str(reason) if reason and not summary.failing(fail_on) else None
 
 
 def anything_worked(summary: Summary) -> bool:

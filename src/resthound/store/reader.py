@@ -66,6 +66,10 @@ class Recording:
     def exchanges(self) -> Iterator[Exchange]:
         return self._select(rows.exchange_of, "* FROM exchanges ORDER BY id")
 
+    def exchanges_before(self, number: int) -> Iterator[Exchange]:
+        """The latest first."""
+        return self._select(rows.exchange_of, "* FROM exchanges WHERE id < ? ORDER BY id DESC", number)
+
     def exchange(self, number: int) -> Exchange:
         for exchange in list(self._select(rows.exchange_of, "* FROM exchanges WHERE id = ?", number)):
             return exchange

@@ -16,7 +16,7 @@ def opening_of(path: Path) -> bytes:
     try:
         if path.is_file():
             with path.open("rb") as file:
-                return file.read(256)
+                return file.read(1024)
     except (OSError, ValueError):
         pass
     return b""

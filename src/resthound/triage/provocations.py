@@ -1,6 +1,7 @@
 """What is odd about a request, told from the request alone, whichever tool sent it."""
 
 import codecs
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from urllib.parse import parse_qsl, unquote, unquote_to_bytes
 
 from resthound.model.api import Api, Match
 from resthound.model.http import ABSENT, Request, is_json
+from resthound.model.nesting import is_too_deep
 from resthound.model.slots import BODY, Location, Slot, walk
 from resthound.spec.decoding import decode
 from resthound.spec.validation import Validator
@@ -89,6 +91,8 @@ def _broken_body(request: Request) -> Iterator[str]:
     elif request.body and is_json(request.media_type):
         if not _is_utf8(request.content):
             yield "a body that is not UTF-8"
+        elif is_too_deep(request.content):
+            yield "a very deeply nested body"
         elif request.json() is ABSENT:
             yield "a body that is not JSON"
 
@@ -137,6 +141,8 @@ def _hazard(value: Any) -> str | None:
         if re.search("[\ud800-\udfff]", value):
             return "a lone surrogate"
         return "a very long text" if len(value) > _LONG_TEXT else None
+    if isinstance(value, float) and math.isnan(value):
+        return "NaN"
     if isinstance(value, int | float) and not abs(value) < 2**31:
         return "a huge number"
     return None

@@ -73,5 +73,8 @@ class Environment:
             check=False,
         )
         if done.returncode:
-            raise UsageError(f"cannot install {', '.join(self._requirements)}: {one_line(done.stderr, 600)}")
+            raise UsageError(
+                f"cannot install {', '.join(self._requirements)}: {one_line(done.stderr, 600)}",
+                hint="uv installs it, and reads UV_DEFAULT_INDEX and SSL_CERT_FILE but none of pip's settings",
+            )
         return done.stdout

@@ -135,7 +135,7 @@ async def listen_grpc(inbox: Inbox, host: str, port: int) -> AsyncIterator[int]:
     try:
         import grpc
     except ImportError:
-        raise UsageError("OTLP over gRPC needs grpcio", hint="pip install 'resthound[grpc]'") from None
+        raise UsageError("OTLP over gRPC needs grpcio", hint="pip install grpcio") from None
 
     async def export_spans(data: bytes, context: Any) -> bytes:
         try:

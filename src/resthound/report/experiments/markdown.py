@@ -1,7 +1,7 @@
 """An experiment's main results in Markdown."""
 
 from resthound.report.experiments import overall, verdicts
-from resthound.report.markdown import escaped, table_text
+from resthound.report.markdown import MARK, escaped, table_text
 from resthound.summary.study.whole import Study
 
 
@@ -12,7 +12,7 @@ def experiment_markdown(study: Study) -> str:
         overall.health(study),
     ]
     blocks = [
-        f"## {escaped(verdicts.headline(study))}",
+        f"{MARK}\n## {escaped(verdicts.headline(study))}",
         f"{verdicts.design(study.summary.experiment)}.",
         "\n".join(f"- {escaped(line)}" for line in verdicts.ranking(study)),
         *(f"> {escaped(caution)}" for caution in verdicts.cautions(study)),

@@ -1,5 +1,7 @@
 """The ranking in words, and what a reader must know before trusting it."""
 
+from statistics import fmean
+
 from resthound.model.experiment import Experiment
 from resthound.report.tables import figure, p_value
 from resthound.report.wording import counted, duration, listed
@@ -7,6 +9,7 @@ from resthound.summary.study.measures import MEASURES
 from resthound.summary.study.standings import Standing
 from resthound.summary.study.whole import Study
 
+_MANY_STARTS = 3
 _ADVISED_RUNS = 5
 _MAIN = ("faults", "operations_2xx", "line")
 
@@ -70,12 +73,23 @@ def cautions(study: Study) -> list[str]:
         for tool, each in study.health.items()
         if each.requests is not None and each.requests < most / 2
     ]
+    notes += [
+        f"{tool} ended before its budget, and was started {figure(starts, 0)} times a run. "
+        "Other settings may suit it better."
+        for tool in study.tools
+        if (starts := _starts(study, tool)) >= _MANY_STARTS
+    ]
     if study.fewest_runs < _ADVISED_RUNS and len(study.tools) > 1:
         notes.append(
             f"With only {counted(study.fewest_runs, 'valid run')} of a tool on a system, chance can decide the order. "
             f"Use {_ADVISED_RUNS} repetitions or more."
         )
     return notes
+
+
+def _starts(study: Study, tool: str) -> float:
+    records = (run.record for run in study.summary.runs)
+    return fmean(each.tool_starts for each in records if each.valid and each.run.tool == tool)
 
 
 def marks_note(standing: Standing) -> str:
