@@ -8,6 +8,7 @@ import pytest
 
 from resthound.store.reader import Recording
 from tests.support.cli import RESTHOUND, resthound
+from tests.support.har import entry, har
 from tests.support.library import library
 from tests.support.servers import free_port, reply, serving
 from tests.support.shelves import Shelves
@@ -56,6 +57,15 @@ def test_a_wrong_base_path_does_not_pass_for_a_cure(spec, tmp_path):
     assert "404 even to GET /v1/shelves" in done.stderr
     with serving(lambda request: reply(404, {}) if request.method == "POST" else shelves(request)) as url:
         assert "passes" in resthound("replay", "resthound.rec", "--url", url, cwd=tmp_path).stdout
+
+
+def test_a_cure_that_answers_404_passes_where_every_read_needs_an_id(tmp_path):
+    (tmp_path / "api.json").write_text(json.dumps({"openapi": "3.0.3", "paths": {"/pets/{id}": {"get": {}}}}))
+    entries = entry("http://api.test/pets/7"), entry("http://api.test/pets/nope", status=500)
+    (tmp_path / "pets.har").write_bytes(har(*entries))
+    resthound("import", "pets.har", "--spec", "api.json", "--out", "pets.rec", cwd=tmp_path)
+    with serving(lambda _: reply(404, {})) as url:
+        assert "passes" in resthound("replay", "pets.rec", "--url", url, cwd=tmp_path).stdout
 
 
 class Unlistable(Shelves):

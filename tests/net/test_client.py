@@ -106,6 +106,18 @@ def test_a_bad_body_does_not_cost_the_status(send, method, data, status):
         assert send(url, Request(method, b"/"), timeout=3600).status == status  # and it does not wait
 
 
+def test_a_sloppy_head_is_read_as_meant(send):
+    with answering(b"HTTP/1.1 200 OK\r\nX: a;\r\n b\r\nContent-Length : 2\r\n\r\nok", hang=True) as url:
+        outcome = send(url, GET)
+    assert (outcome.header("x"), outcome.body, outcome.truncated) == ("a; b", b"ok", False)
+
+
+def test_a_head_that_breaks_off_is_shown(send):
+    with answering(b"HTTP/1.1 500 Oops\r\nContent-Ty") as url:
+        outcome = send(url, GET)
+    assert outcome.reason is Silence.DROPPED and "500 Oops" in outcome.detail
+
+
 def test_an_endless_reply_is_cut(send):
     def flood(peer):
         peer.send(peer.read_request() and b"HTTP/1.1 200 OK\r\n\r\n")

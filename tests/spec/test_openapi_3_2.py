@@ -12,7 +12,7 @@ def test_any_method_is_an_operation_and_only_the_safe_ones_read():
     api = read({"query": {}, "additionalOperations": {"PURGE": {}, "NO\r\nMETHOD": {}}})
     assert {key: route.role for key, route in routes_of(api).items()} == {
         "QUERY /files": Role.READ,
-        "PURGE /files": Role.ACT,
+        "PURGE /files": Role.WRITE,
     }
     assert "it is no method" in api.warnings[0]
 
@@ -45,3 +45,8 @@ def test_the_cookie_style_and_a_schema_for_each_line():
     assert (operation.bodies[0].schema, api.warnings) == ({"type": "array", "items": {"type": "integer"}}, ())
     request = encode(api, operation, {Slot.of(Location.COOKIE, "id"): [1, 2], BODY: [3, 4]}, None)
     assert (request.header("cookie"), request.body) == ("id=1; id=2", b"3\n4\n")
+
+
+def test_a_frameworks_variable_is_repaired_for_any_method():
+    copy = {"additionalOperations": {"COPY": {"parameters": [{"name": "name", "in": "path"}]}}}
+    assert list(api_of({"openapi": "3.2.0", "paths": {"/files/:name": copy}}).operations) == ["COPY /files/{name}"]

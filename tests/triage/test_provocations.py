@@ -15,6 +15,7 @@ def posted(body):
     [
         (b"[" * 501 + b"]" * 501, "a very deeply nested body"),
         (b'{"a":[],"b":' * 3000 + b"1" + b"}" * 3000, "a very deeply nested body"),
+        (b'["]\\\\",' * 800 + b"0" + b"]" * 800, "a very deeply nested body"),
         (b"[1,", "a body that is not JSON"),
         (b'{"a": NaN}', "NaN"),
         (b'{"a": 1e99}', "a huge number"),

@@ -4,7 +4,6 @@ import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 from resthound.jobs.analysis import analyse
@@ -66,9 +65,9 @@ def replay(settings: ReplaySettings) -> list[Replayed]:
         summary = summarise(recording, analysis)
         faults = _chosen(summary.faults, settings)
         trials = [_trial(recording, fault, summary.failures) for fault in faults]
-        control = _control(recording)
         session = Session(settings.connection, summary.api or Api({}), recording.spec)
         old_base = BaseUrl.parse(url).base_path if (url := recording.settings.get("url")) else ""
+        control = _control(recording, summary.api, old_base)
     with tempfile.TemporaryDirectory() as scratch:
         out = settings.out or Path(scratch, "replay.rec")
         check_free(out, settings.force)
@@ -84,11 +83,16 @@ def _trial(recording: Recording, fault: Fault, failures: Sequence[Failure]) -> _
     return _Trial(fault, with_steps(case_of(recording, fault, failures)), with_steps(case_with_data(recording, fault)))
 
 
-def _control(recording: Recording) -> _Case:
-    """The simplest read that worked, to tell an API that has lost a fault from one that is not there."""
-    reads = (each for each in islice(recording.exchanges(), 1000) if each.succeeded and each.request.method == "GET")
-    simplest = min(reads, key=lambda each: each.request.path.count("/"), default=None)
-    return [(simplest, recording.step(simplest.id))] if simplest else []
+def _control(recording: Recording, api: Api | None, base_path: str) -> _Case:
+    """A read that worked and rests on no data, to tell an API that has lost a fault from one that is not there."""
+    fixed = {base_path + each.path for each in api.operations.values() if each.method == "GET"} if api else ()
+    for exchange in recording.exchanges():
+        request = exchange.request
+        if exchange.succeeded and request.method == "GET" and request.path in fixed:
+            step = recording.step(exchange.id)
+            if step is None or not step.refs:
+                return [(exchange, step)]
+    return []
 
 
 def _verdict(trial: _Trial, failed: set[tuple[int, Check]], settings: ReplaySettings) -> Replayed:

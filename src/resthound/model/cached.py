@@ -1,4 +1,4 @@
-"""A property of a frozen value that is worked out once."""
+"""A property that is worked out once, for values that are made for every request. Others use `cached_property`."""
 
 from collections.abc import Callable
 from typing import Any, Generic, Self, TypeVar, overload

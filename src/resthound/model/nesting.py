@@ -1,23 +1,19 @@
 """One limit on how deeply a JSON body may nest. Python's own differs between versions, and verdicts must not."""
 
-import re
+from itertools import accumulate
 
 _LIMIT = 500
+_QUICK_LEVELS = 12
 _AS_SQUARE = bytes.maketrans(b"{}", b"[]")
-_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
-_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+_OTHER_BYTES = bytes(set(range(256)) - set(b'[]{}"'))
+_STEP = {ord("["): 1, ord("]"): -1}
 
 
 def is_too_deep(json: bytes) -> bool:
-    return len(json) > 2 * _LIMIT and _nests(json) and _nests(_STRING.sub(b"", json))
-
-
-def _nests(text: bytes) -> bool:
-    brackets = text.translate(_AS_SQUARE, _NOT_BRACKETS)
-    if b"[" * (_LIMIT + 1) in brackets:
-        return True
-    for _ in range(_LIMIT):  # each round takes away the innermost level
-        if b"[]" not in brackets:
-            return False
+    if len(json) <= 2 * _LIMIT or json.count(b"[") + json.count(b"{") <= _LIMIT:
+        return False
+    marks = json.replace(b"\\\\", b"").replace(b'\\"', b"").translate(_AS_SQUARE, _OTHER_BYTES)
+    brackets = b"".join(marks.replace(b'""', b"").split(b'"')[::2])  # those outside strings
+    for _ in range(_QUICK_LEVELS):  # each round takes away the innermost level, which leaves nothing of most bodies
         brackets = brackets.replace(b"[]", b"")
-    return b"[]" in brackets
+    return _QUICK_LEVELS + max(accumulate(map(_STEP.__getitem__, brackets)), default=0) > _LIMIT

@@ -9,7 +9,7 @@ _W3C = re.compile(r"(?!ff)([0-9a-f]{2})-(?!0{32})([0-9a-f]{32})-(?!0{16})([0-9a-
 _B3 = re.compile(r"(?!0+-)([0-9a-f]{16}|[0-9a-f]{32})-(?!0{16})([0-9a-f]{16})(-[01d](-[0-9a-f]{16})?)?")
 _B3_HEADERS = frozenset((b"b3", b"x-b3-traceid", b"x-b3-spanid", b"x-b3-parentspanid", b"x-b3-sampled", b"x-b3-flags"))
 _W3C_HEADERS = frozenset((b"traceparent", b"tracestate"))
-_CONTEXT_HEADERS = _W3C_HEADERS | _B3_HEADERS | {b"x-request-id"}
+CONTEXT_HEADERS = _W3C_HEADERS | _B3_HEADERS | {b"x-request-id"}
 
 
 class Stamper:
@@ -20,7 +20,7 @@ class Stamper:
 
     def stamp(self, request: Request) -> tuple[Request, str, str]:
         """The request with every kind of context, its trace id and its request id. Valid context stays as it is."""
-        if _CONTEXT_HEADERS.isdisjoint([name.lower() for name, _ in request.headers]):
+        if CONTEXT_HEADERS.isdisjoint([name.lower() for name, _ in request.headers]):
             trace, span, new_id = self._hex(32), self._hex(16), _uuid(self._random.getrandbits(128))
             headers = (*request.headers, _as_w3c(trace, span), *_as_b3(trace, span), (b"x-request-id", new_id.encode()))
             return Request(request.method, request.target, headers, request.body), trace, new_id

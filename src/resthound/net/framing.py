@@ -18,6 +18,7 @@ _SHORT_HEAD: Final = 8 << 10
 _HEAD_END = re.compile(rb"\n\r?\n")
 _BLANK_LINES = re.compile(rb"[\r\n]+")
 _FIELD = re.compile(rb"[^\n]*\n(?:[ \t][^\n]*\n)*")
+_FOLD = re.compile(rb"\r?\n[ \t]+")
 _STATUS_LINE = re.compile(rb"HTTP/\d(?:\.\d)? +([1-9]\d\d)\s")
 _CHUNK_SIZE = re.compile(rb"([0-9A-Fa-f]{1,16})[ \t]*(?:;[^\n]*|\r)?\n")
 _FRAMING_FIELDS = frozenset((b"content-length", b"transfer-encoding", b"connection", b"expect", b"upgrade"))
@@ -70,7 +71,7 @@ class HeadReader:
 def _field(line: bytes) -> tuple[tuple[bytes, bytes], bytes | None]:
     """The header, and its name in lower case if it steers the connection."""
     name, colon, value = line.partition(b":")
-    header = (name if colon else name.rstrip(b"\r\n"), value.strip(b" \t\r\n"))
+    header = (name if colon else name.rstrip(b"\r\n"), _FOLD.sub(b" ", value.strip(b" \t\r\n")))
     return header, name.lower() if name.lower() in _FRAMING_FIELDS else None
 
 
@@ -187,7 +188,11 @@ def reply_body(head: Head, status: int, method: str) -> Body:
         return Body(0)
     if b"transfer-encoding" in head.framing:
         return Body(None, chunked=_is_chunked(head))
-    return _sized(head.framing[b"content-length"]) if b"content-length" in head.framing else Body(None)
+    if b"content-length" in head.framing:
+        return _sized(head.framing[b"content-length"])
+    # In a reply, space before the colon is to be dropped (section 5.1).
+    lengths = [value for name, value in head.headers if name.rstrip().lower() == b"content-length"]
+    return _sized(b",".join(lengths)) if lengths else Body(None)
 
 
 def switches_protocol(status: int, method: str) -> bool:

@@ -22,6 +22,7 @@ class Line(asyncio.Protocol):
         """Returns once the reply is whole or hopeless, the connection has ended, or the time is up."""
         loop = asyncio.get_running_loop()
         self._reply, self._waiter = reply, loop.create_future()
+        self.timed_out = False  # the last alarm may have rung just as its reply came
         alarm = loop.call_later(timeout, self._time_out)
         try:
             if self._unasked:  # a server in trouble may answer as soon as it accepts

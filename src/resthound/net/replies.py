@@ -59,4 +59,7 @@ class ReplyReader:
             return Response(self.status, self._head.headers, self.body.kept, truncated)
         if self.garbled is not None:
             return NoResponse(Silence.GARBLED, f"the reply is not HTTP: it began with {self.garbled[:80]!r}")
-        return silence or NoResponse(Silence.DROPPED)
+        silence = silence or NoResponse(Silence.DROPPED)
+        if self.surplus and silence.reason is Silence.DROPPED:
+            return NoResponse(Silence.DROPPED, f"the reply broke off in its head: {bytes(self.surplus[:80])!r}")
+        return silence

@@ -9,8 +9,8 @@ from resthound.report import wording
 from resthound.report.findings import Findings
 from resthound.report.tables import Cell, Table, cells
 
-# GitHub refuses a comment of more than 65,536 characters.
 MARK = "<!-- Resthound -->"  # by which a later report knows that it may replace this one
+# GitHub refuses a comment of more than 65,536 characters.
 _LONGEST = 60_000
 _LONGEST_CASE = 3000
 _MOST_ROWS = 30

@@ -72,7 +72,8 @@ def _path_items(documents: Documents) -> Iterator[tuple[str, Node]]:
 
 def _repaired_path(documents: Documents, written: str, item: Node, members: dict[str, Node]) -> str:
     def variable(found: re.Match[str]) -> str:
-        lists = [node if key == "parameters" else node["parameters"] for key, node in members.items()]
+        lists = [node["parameters"] for _, node in _by_method(documents, members)]
+        lists += [members["parameters"]] if "parameters" in members else []
         names = {documents.resolved(entry)["name"].text for holder in lists for entry in holder.elements()}
         # A colon may be meant literally, as may a variable's odd name: the declared parameters tell.
         literal = found[0][1:-1] in names - set(found.groups()) or (found[4] and found[4] not in names)

@@ -129,7 +129,7 @@ class Binder:
         chosen, has_aims = scene.entities, bool(scene.places or scene.focus)
         for record, edge in self._candidates(edges, scene, thorough=thorough):
             entity = record.entity
-            gone = record.retired or entity.deleted or (entity.parent is not None and entity.parent.gone)
+            gone = record.retired or entity.gone
             if gone and not (scene.wants_deleted and entity in scene.focus):
                 continue
             if ours and not entity.ours and not any(pick.entity.ours for pick in record.scope.values()):

@@ -149,6 +149,7 @@ class Draft(Struct, frozen=True, eq=False):
 
     def step(self) -> Step:
         refs = {slot: pick.ref for slot, pick in self.picks.items()}
+        # As `prerequisites`, less the exchanges that `refs` name already.
         after = {done.id for done in self.after}
         for pick in self.picks.values():
             entity = pick.record.entity

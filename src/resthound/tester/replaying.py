@@ -8,15 +8,13 @@ from typing import Any
 from resthound.model.http import ABSENT, Exchange, Request
 from resthound.model.slots import Location, value_at, with_value
 from resthound.model.steps import Ref, Step
+from resthound.net.context import CONTEXT_HEADERS
 from resthound.spec.schemas import ANYTHING, Schemas
 from resthound.store.redaction import MASK
 from resthound.tester.pool import is_usable, located, part_of, value_of
 from resthound.tester.sending import Sender
 
-_OF_ONE_SENDING = (
-    *(b"host", b"content-length", b"transfer-encoding", b"connection"),
-    *(b"traceparent", b"tracestate", b"x-request-id", b"b3", b"x-b3-"),
-)
+_OF_ONE_SENDING = CONTEXT_HEADERS | {b"host", b"content-length", b"transfer-encoding", b"connection"}
 
 
 async def replay_case(
@@ -87,7 +85,7 @@ def _like(old: Any, new: Any) -> Any:
 
 
 def _moved(request: Request, old_base: str, new_base: str) -> Request:
-    headers = [(name, value) for name, value in request.headers if not name.lower().startswith(_OF_ONE_SENDING)]
+    headers = [(name, value) for name, value in request.headers if name.lower() not in _OF_ONE_SENDING]
     target = request.target
     if target.startswith(old_base.encode()):
         target = new_base.encode() + target.removeprefix(old_base.encode())

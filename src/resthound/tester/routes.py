@@ -89,7 +89,7 @@ def _route(operation: Operation, parts: list[str], variables: list[Variable], co
     elif operation.method in SAFE_METHODS:
         role = Role.READ
     else:
-        role = {"PUT": Role.WRITE, "PATCH": Role.WRITE, "DELETE": Role.DELETE}.get(operation.method, Role.ACT)
+        role = Role.DELETE if operation.method == "DELETE" else Role.WRITE
     return Route(
         operation,
         operation.key,

@@ -1,6 +1,6 @@
 """Lets go of large old replies. The pool keeps exchanges for their requests, and the recording has the rest."""
 
-from collections import deque
+from collections import defaultdict, deque
 from dataclasses import replace
 
 from resthound.tester.drafts import Done
@@ -15,6 +15,7 @@ class Shedder:
     def __init__(self) -> None:
         self._held: deque[tuple[Done, Standing, int]] = deque()
         self._bytes = 0
+        self._spared: defaultdict[Standing, list[Done]] = defaultdict(list)
 
     def note(self, done: Done, standing: Standing) -> None:
         if (response := done.exchange.response) is None or (size := len(response.body)) < _LARGE:
@@ -24,8 +25,15 @@ class Shedder:
         while self._bytes > _BYTES_KEPT and len(self._held) > _NEWEST:
             old, its_standing, size = self._held.popleft()
             self._bytes -= size
-            if old is not its_standing.nearest and old not in its_standing.recipes:  # scripts read those again
-                _shed(old)
+            self._spared[its_standing].append(old)
+            self._review(its_standing)
+
+    def _review(self, standing: Standing) -> None:
+        """Scripts read an operation's recipes again, and its nearest miss."""
+        needed, spared = (standing.nearest, *standing.recipes), self._spared[standing]
+        for done in [each for each in spared if each not in needed]:
+            spared.remove(done)
+            _shed(done)
 
 
 def _shed(done: Done) -> None:

@@ -14,7 +14,7 @@ from typing import Protocol, cast
 
 from resthound.net.urls import BaseUrl
 
-# Servers end idle connections after two seconds or more.
+# Under the shortest keep-alive time of common servers (1 s).
 _IDLE_SECONDS = 0.8
 # A server that closes after a reply without saying so does it within this time.
 _PROBATION_SECONDS = 0.25

@@ -121,7 +121,7 @@ def build_span(
     layout = _layout(tuple(attributes))
     # ASGI's note of sending a reply repeats its status, and starts after the downstream failure that caused it.
     if name.endswith(" http send") and kind is SpanKind.INTERNAL:
-        layout, failed, message = _Layout(kept=layout.kept), False, ""
+        layout, failed, message = _only_kept(layout.kept), False, ""
     host, path = _host_and_path(attributes, layout) if layout.path or layout.url else ("", None)
     texts = [None if (value := attributes[each]) is None else f"{value}"[:_TEXT_LIMIT] for each in layout.names]
     gist = _gist(layout, service, kind, host, *texts)
@@ -186,6 +186,11 @@ def _layout(names: tuple[str, ...]) -> _Layout:
     steady = {name: meaning for meaning, known in present.items() for name in reversed(known)}
     kept = tuple(name for name in names if name in _KEPT)
     return _Layout(tuple(steady), tuple(steady.values()), path, url, request_id, kept)
+
+
+@lru_cache(maxsize=1024)
+def _only_kept(names: tuple[str, ...]) -> _Layout:
+    return _Layout(kept=names)
 
 
 @lru_cache(maxsize=1024)
