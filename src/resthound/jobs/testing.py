@@ -1,6 +1,7 @@
 """Tests an API from its description: wires the tester to a server and a recording."""
 
 import asyncio
+import gc
 import secrets
 import signal
 import threading
@@ -17,6 +18,7 @@ from resthound.jobs.analysis import analyse
 from resthound.jobs.hints import read_hints, unused
 from resthound.jobs.sessions import Connection, Session
 from resthound.jobs.specs import open_spec
+from resthound.jobs.troubles import Symptoms
 from resthound.model.advice import AdviceSettings
 from resthound.model.api import Api
 from resthound.model.errors import UsageError
@@ -41,7 +43,6 @@ from resthound.tester.settings import tuning_of
 # The budget when none is given: enough to reach each operation and try some forty things on it.
 _PER_OPERATION, _SMALLEST, _LARGEST = 50, 500, 20_000
 _GUESSED_PACE = 100  # requests a second, to plan a run that has only a time limit
-_NEARLY_ALL = 0.8  # of the replies: some mutated requests are refused before anything looks at them
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,10 +112,12 @@ def run_tests(
         allowed_origins=settings.allowed_origins,
     )
     run = _Run(settings, api, Session(settings.connection, api, source), say, show)
-    loop.run(run.run(out))
+    symptoms, interrupted = loop.run(run.run(out)), run.interrupted
+    del run
+    gc.collect()  # so that the analysis can have the tester's memory
     summary = analyse(out, settings.analysis)
     failing = tuple(fault for fault in summary.faults if fault.check in settings.fail_on and not fault.accepted)
-    return Tested(out, summary, failing, run.interrupted, None if run.interrupted else run.trouble(bool(failing)))
+    return Tested(out, summary, failing, interrupted, None if interrupted else symptoms.trouble(bool(failing)))
 
 
 def _check(settings: TestSettings) -> None:
@@ -142,7 +145,6 @@ class _Run:
         self._protect = not session.url.is_loopback if settings.protect_existing is None else settings.protect_existing
         self._statuses: Counter[int] = Counter()
         self._redirect: str | None = None
-        self._stopped: str | None = None
         self._campaign: Campaign | None = None
         self.interrupted = False
         self._announce()
@@ -177,7 +179,7 @@ class _Run:
             ranker=load_ranker() if settings.embeddings else None,
         )
 
-    async def run(self, out: Path) -> None:
+    async def run(self, out: Path) -> Symptoms:
         settings, session = self._settings, self._session
         stored = {"source": "test", "seed": self._seed, "budget": self._budget, "preset": settings.preset}
         stored |= {"without": sorted(self._tuning.off), "time": settings.time}
@@ -197,8 +199,11 @@ class _Run:
                 if sender.login_trouble:
                     campaign.notes.remarks.append(f"Logging in again failed: {sender.login_trouble}")
                 self._keep_notes(writer, campaign)
+                symptoms = self._symptoms(campaign)
+                writer.set("trouble", None if self.interrupted else symptoms.trouble(found_faults=False))
         except BudgetSpent:
             raise UsageError("logging in took the whole budget") from None
+        return symptoms
 
     def _advise(self, campaign: Campaign) -> None:
         hints = self._hints
@@ -248,66 +253,27 @@ class _Run:
 
     def _keep_notes(self, writer: RecordingWriter, campaign: Campaign) -> None:
         notes = campaign.notes
-        self._stopped = notes.stopped and self._session.redactor.text(notes.stopped)
         remarks = list(notes.remarks)
         if notes.stopped:
             remarks.append(f"The run ended early: {notes.stopped}.")
         if self._settings.clean_up and (left := len(leftovers(campaign))):
             remarks.append(f"{left} of the resources that this run created could not be deleted.")
         writer.set("notes", remarks)
-        writer.set("trouble", None if self.interrupted else self.trouble(found_faults=False))
         writer.set("cases", {str(number): case for number, case in notes.cases.items()})
         writer.set("casualties", notes.casualties)
         writer.set("crashes", notes.crashes)
         writer.set("skipped", {key: each.avoided for key, each in campaign.standings.items() if each.avoided})
 
-    def trouble(self, found_faults: bool) -> str | None:
-        statuses, url = self._statuses, self._session.url
-        if self._stopped and not (found_faults and any(statuses)):
-            return self._stopped
-        if not statuses:
-            return "no request could be sent; see the reasons given for each operation"
-        if not found_faults and (obstacle := self._obstacle()):
-            return obstacle
-        if any(200 <= status < 400 for status in statuses) and not self._is_shut_out():
-            return None
-        if statuses[401] or statuses[403] > statuses[404]:
-            advice = (
-                "check the credentials"
-                if self._session.authenticators
-                else "give credentials with --bearer, --header or --auth"
-            )
-            return f"the server refused the requests as unauthorised; {advice}"
-        if statuses[404] + statuses[405] >= _NEARLY_ALL * statuses.total():
-            bases = [base for base in self._api.base_paths if base and base != url.base_path]
-            return "the server answered 404 throughout; " + (
-                f"try --url {url.origin}{bases[0]}" if bases else "check the base path of --url"
-            )
-        return None
-
-    def _obstacle(self) -> str | None:
-        """Something in front of the API may have given every answer."""
-        assert self._campaign is not None
-        statuses = self._statuses
-        if self._campaign.reached:
-            return None
-        if statuses[429] >= _NEARLY_ALL * statuses.total():
-            return "the server answered 429 throughout; slow down with --rate"
-        replies = (reply for key in self._selected for reply in self._api.operations[key].replies)
-        redirects = sum(times for status, times in statuses.items() if 300 <= status < 400)
-        if redirects >= _NEARLY_ALL * statuses.total() and not any(each.status.startswith("3") for each in replies):
-            place = one_line(self._session.redactor.text((self._redirect or "elsewhere").partition("?")[0]))
-            return f"the server redirected the requests, the first to {place}; check --url and the credentials"
-        if not any(statuses) and not self._campaign.causes:
-            return "no reply came before the run ended"
-        return None
-
-    def _is_shut_out(self) -> bool:
-        """Open operations such as /health may answer while every secured one refuses."""
-        assert self._campaign is not None
-        secured = [key for key in self._selected if (security := self._api.operations[key].security) and all(security)]
-        return (
-            bool(secured)
-            and self._campaign.reached.isdisjoint(secured)
-            and self._statuses[401] > self._statuses.total() / 2
+    def _symptoms(self, campaign: Campaign) -> Symptoms:
+        redacted, stopped = self._session.redactor.text, campaign.notes.stopped
+        return Symptoms(
+            self._session.url,
+            self._api.base_paths,
+            bool(self._session.authenticators),
+            [self._api.operations[key] for key in self._selected],
+            campaign.reached,
+            self._statuses,
+            bool(campaign.causes),
+            one_line(redacted((self._redirect or "elsewhere").partition("?")[0])),
+            stopped and redacted(stopped),
         )

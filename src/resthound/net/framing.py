@@ -4,6 +4,7 @@ Readers take from the front of a buffer that the caller fills, and give the same
 """
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import lru_cache
@@ -27,10 +28,10 @@ _FRAMING_FIELDS = frozenset((b"content-length", b"transfer-encoding", b"connecti
 @dataclass(slots=True)
 class Head:
     start: bytes  # the request or status line
-    lines: list[bytes]  # one for each header, as it came, folded lines together
     end: bytes  # the blank line
+    lines: tuple[bytes, ...]  # one for each header, as it came, folded lines together
     headers: Headers
-    framing: dict[bytes, bytes]  # the headers that steer the connection, in lower case, repeats joined by commas
+    framing: Mapping[bytes, bytes]  # the headers that steer the connection, in lower case, repeats joined by commas
 
     @property
     def wire(self) -> bytes:
@@ -59,13 +60,18 @@ class HeadReader:
         fields_end, raw = found.start() + 1, bytes(buffer[: found.end()])
         del buffer[: len(raw)]
         fields_start = raw.index(b"\n") + 1
-        lines = _FIELD.findall(raw, fields_start, fields_end)
-        headers, framing = [], dict[bytes, bytes]()
-        for header, name in map(_short_field if len(raw) < _SHORT_HEAD else _field, lines):
-            headers.append(header)
-            if name:
-                framing[name] = b"%s,%s" % (framing[name], header[1].lower()) if name in framing else header[1].lower()
-        return Head(raw[:fields_start], lines, raw[fields_end:], tuple(headers), framing)
+        read = _short_fields if len(raw) < _SHORT_HEAD else _fields
+        return Head(raw[:fields_start], raw[fields_end:], *read(raw[fields_start:fields_end]))
+
+
+def _fields(block: bytes) -> tuple[tuple[bytes, ...], Headers, Mapping[bytes, bytes]]:
+    lines = tuple(_FIELD.findall(block))
+    headers, framing = [], dict[bytes, bytes]()
+    for header, name in map(_short_field if len(block) < _SHORT_HEAD else _field, lines):
+        headers.append(header)
+        if name:
+            framing[name] = b"%s,%s" % (framing[name], header[1].lower()) if name in framing else header[1].lower()
+    return lines, tuple(headers), framing
 
 
 def _field(line: bytes) -> tuple[tuple[bytes, bytes], bytes | None]:
@@ -75,7 +81,9 @@ def _field(line: bytes) -> tuple[tuple[bytes, bytes], bytes | None]:
     return header, name.lower() if name.lower() in _FRAMING_FIELDS else None
 
 
-_short_field = lru_cache(maxsize=1024)(_field)  # most lines are the same from one message to the next
+# Most lines are the same from one message to the next, and often all of them are.
+_short_field = lru_cache(maxsize=1024)(_field)
+_short_fields = lru_cache(maxsize=256)(_fields)
 
 
 def split_request_line(line: bytes) -> tuple[bytes, bytes, bytes]:

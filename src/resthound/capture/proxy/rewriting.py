@@ -45,7 +45,7 @@ class Rewriter:
 
     def _addressed(self, head: Head) -> tuple[Headers, list[bytes]]:
         """Sets Host, and withholds an offer of HTTP/2, under which later requests would pass uncounted."""
-        headers, lines = list(head.headers), head.lines.copy()
+        headers, lines = list(head.headers), list(head.lines)
         names = [name.lower() for name, _ in headers]
         at = -1
         for _ in range(names.count(b"host")):
