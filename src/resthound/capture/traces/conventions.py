@@ -5,7 +5,7 @@ Understood are OpenTelemetry's old and stable names, OpenTracing's, Brave's, Spr
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, make_dataclass
 from functools import lru_cache
 from typing import Any, Final, TypeAlias
 
@@ -71,6 +71,8 @@ _URL: Final = re.compile(r"(?:[a-zA-Z][\w+.-]*://)?(?:[^/?#]*@)?([^/?#]*)([^?#]*
 _CALLS: Final = (SpanKind.CLIENT, SpanKind.PRODUCER)
 _TEXT_LIMIT: Final = 2_000
 _STACK_LIMIT: Final = 32_000
+# A frozen class takes six times as long to fill, which would be a sixth of reading a span.
+_ThawedSpan: Final = make_dataclass("_ThawedSpan", list(Span.__dataclass_fields__), slots=True)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -126,7 +128,7 @@ def build_span(
     texts = [None if (value := attributes[each]) is None else f"{value}"[:_TEXT_LIMIT] for each in layout.names]
     gist = _gist(layout, service, kind, host, *texts)
     error = failed or gist.error
-    return Span(
+    span: Span = _ThawedSpan(
         trace_id,
         span_id,
         parent_id if parent_id != span_id else None,
@@ -147,6 +149,8 @@ def build_span(
         exceptions or gist.exceptions,
         _kept(attributes, layout.kept) if layout.kept else {},
     )
+    span.__class__ = Span
+    return span
 
 
 def thrown_in(event: str, fields: Attributes) -> tuple[Thrown, ...]:

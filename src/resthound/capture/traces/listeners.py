@@ -95,12 +95,12 @@ async def _answer(inbox: Inbox, request: web.BaseRequest) -> web.Response:
 async def _body(request: web.BaseRequest) -> bytes:
     if request.headers.get("Expect", "").lower() == "100-continue" and request.transport:
         request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-    body = bytearray()
+    chunks, size = [], 0
     async for chunk in request.content.iter_any():
-        body += chunk
-        if len(body) > SIZE_LIMIT:
+        chunks.append(chunk)
+        if (size := size + len(chunk)) > SIZE_LIMIT:
             raise TooLargeError(f"a batch is larger than {SIZE_LIMIT >> 20} MiB")
-    return bytes(body)
+    return b"".join(chunks)
 
 
 def _export_response(rejected: int) -> bytes:
