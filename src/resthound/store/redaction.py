@@ -46,10 +46,18 @@ _PART = re.compile(rb'(; name="([^"]{1,200})"[^\r]*\r\n(?:[^\r]+\r\n){0,5}\r\n).
 _ELEMENT = re.compile(rb"(<(?:\w{1,40}:)?([\w.-]{1,80})(?:\s[^<>]*)?>)[^<]+(?=</)")
 _end_of_json = json.JSONDecoder(strict=False, parse_int=str).raw_decode
 
+_EQUALS, _AT, _QUOTE = b'=@"'  # as numbers, they are found several times as fast
 _name_of, _value_of = itemgetter(0), itemgetter(1)
 
 _OPAQUE_ENCODINGS = ("br", "zstd")
 _NAMES_CACHED = 4096
+
+
+@lru_cache(maxsize=_NAMES_CACHED)
+def _parameter(written: bytes) -> tuple[bytes, bool]:
+    """Its plain name, and whether that is the name of a credential."""
+    name = _plain(unquote_to_bytes(written))
+    return name, _PARAMETER.fullmatch(name) is not None
 
 
 @lru_cache(maxsize=_NAMES_CACHED)
@@ -259,16 +267,16 @@ class Redactor:
         return found[1] + b"=" + MASK_BYTES
 
     def _free_text(self, data: bytes) -> bytes:
-        if b"=" in data:
+        if _EQUALS in data:
             data = self._pairs(data)
-        if b'":' in data:
+        if _QUOTE in data and b'":' in data:
             data = self._json_fields(data, login=False)
         return self._secrets.masked(_without_userinfo(data))
 
     def _pairs(self, data: bytes, pair: re.Pattern[bytes] = _PAIR) -> bytes:
         def masked(found: re.Match[bytes]) -> bytes:
-            name = _plain(unquote_to_bytes(found[1]))
-            if name not in self._parameters and not _PARAMETER.fullmatch(name):
+            name, is_credential = _parameter(found[1])
+            if not is_credential and name not in self._parameters:
                 return found[0]
             if pair is _QUERY_PAIR:
                 self._secrets.learn(found[2])
@@ -328,7 +336,7 @@ class Redactor:
 
 
 def _without_userinfo(data: bytes) -> bytes:
-    return _USERINFO.sub(b"://%s@" % MASK_BYTES, data) if b"@" in data else data
+    return _USERINFO.sub(b"://%s@" % MASK_BYTES, data) if _AT in data else data
 
 
 def _describing(headers: Headers, body: bytes, *, unpacked: bool) -> Headers:

@@ -24,10 +24,13 @@ class Rewriter:
         self._inside_base = tuple(self._base + delimiter for delimiter in (b"/", b"?", b";", b"#"))
         self._authorise = authorise
         self._stamper = Stamper()
+        self._last: tuple[object, Headers, list[bytes]] = None, (), []
 
     def rewrite(self, head: Head) -> Outgoing:
         method, target, version = split_request_line(head.start)
-        headers, lines = self._addressed(head)
+        if head.lines is not self._last[0]:  # repeated heads share their lines
+            self._last = head.lines, *self._addressed(head)
+        _, headers, lines = self._last
         request = Request(method.decode(errors="surrogateescape"), self._based(target), headers)
         if self._authorise:
             request = self._authorise(request)
