@@ -115,3 +115,12 @@ def test_values_of_one_resource_travel_together(tmp_path, without, together):
     paths = {"/repos": listing({})} | {f"/repos/{{owner}}/{{repo}}/part{number}": item for number in range(12)}
     tested, _ = run_against(server, document(paths), tmp_path, budget=14, without=without)
     assert (tested.summary.operations_2xx >= 12) == together
+
+
+def test_a_read_only_field_is_no_producer_in_a_request():
+    pet = {"properties": {"id": {"type": "string", "readOnly": True}, "name": {"type": "string"}}}
+    paths = {"/pets": {"post": {"requestBody": body(pet), "responses": OK}}}
+    paths["/pets/{petId}"] = needing(parameter("petId", "path"), method="get")
+    assert "request body.id" not in {each.field for each in dependencies(campaign_of(document(paths)))}
+    pet["properties"]["id"].pop("readOnly")
+    assert "request body.id" in {each.field for each in dependencies(campaign_of(document(paths)))}

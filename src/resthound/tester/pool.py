@@ -172,6 +172,8 @@ class Pool:
             entity = Entity(shape.nouns, under if shape.main else None)
             if single and keys and (done.route.role is Role.CREATE or done.exchange.status == 201):
                 self._born(entity, done)
+        elif single and done.exchange.status == 201 and _was_overtaken(done, entity):
+            self._born(entity, done)
         if shape.main and shape.route.home not in entity.homes:
             entity.homes += (shape.route.home,)
         record = Record(shape, data, slot, done, entity, scope)
@@ -256,6 +258,13 @@ class Pool:
         for pick in done.draft.picks.values():
             if pick.entity is not target and (referrer := done.made or target):
                 pick.entity.referrers = [*pick.entity.referrers[-3:], referrer]
+
+
+def _was_overtaken(creation: Done, entity: Entity) -> bool:
+    """With several workers, a list can show a new resource before the reply to its creation has come."""
+    if entity.birth or not entity.records or (first := entity.records[0].done) is creation:
+        return False
+    return first.exchange.started + first.exchange.seconds > creation.exchange.started
 
 
 def _inner(fields: dict[str, Any]) -> list[tuple[str, Any]]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from resthound.tester.campaign import Campaign
 from resthound.tester.constraints.rulebook import idl_rules
+from resthound.tester.graph.offers import Offer
 
 _PRODUCERS_SHOWN = 5
 _WEAKEST_SHOWN = 0.6
@@ -28,10 +29,19 @@ def dependencies(campaign: Campaign) -> Iterator[Listed]:
             need = campaign.graph.need(route, field) if len(slot.inner) <= 3 else None
             if need is None or (need.own and need.attribute != "id") or not (need.nouns or need.identifying):
                 continue
-            others = [pair for pair in campaign.graph.producers(need, _WEAKEST_SHOWN) if pair[0] is not route]
+            producers = campaign.graph.producers(need, _WEAKEST_SHOWN)
+            others = [pair for pair in producers if pair[0] is not route and _can_hold(campaign, pair[1].offer)]
             for producer, edge in others[:_PRODUCERS_SHOWN]:
                 score = round(min(edge.score, 1.0), 2)
                 yield Listed(producer.key, route.key, slot.name, str(slot), str(edge.offer), score, edge.source)
+
+
+def _can_hold(campaign: Campaign, offer: Offer) -> bool:
+    """A schema that requests and replies share has read-only fields, which no request holds."""
+    shape = offer.shape
+    if not shape.sent or offer.name is None:
+        return True
+    return shape.slot.child(offer.name) in campaign.composer.form(shape.route).inputs
 
 
 def unreadable_rules(campaign: Campaign) -> Iterator[str]:
