@@ -55,7 +55,7 @@ def test_an_integer_too_long_to_print_comes_back(tmp_path):
 
 def test_a_step_nested_too_deep_costs_only_itself(tmp_path):
     value = []
-    for _ in range(5000):
+    for _ in range(500_000):  # too deep for any version of Python
         value = [value]
     steps = {1: Step("GET /", {BODY: value}), 2: Step("GET /")}
     with Recording(recording_of(tmp_path / "r", map(exchange, (1, 2)), steps=steps)) as recording:
