@@ -52,6 +52,18 @@ CASES = {
         "gateway",
         [entry(), call(1, "d", "g", "gateway", "db", None, attributes={"db.system": "postgresql"})],
     ),
+    "below the spans of a traced client": (
+        "stock",
+        [
+            span(1, "test", None, "suite", None, kind=SpanKind.INTERNAL),
+            *hop(1, "g", "test", "suite", "gateway", 500),
+            *calls("stock", 500),
+        ],
+    ),
+    "not a traced client": (
+        "gateway",
+        [span(1, "test", None, "suite", None, kind=SpanKind.INTERNAL), *hop(1, "g", "test", "suite", "gateway", 500)],
+    ),
     "a mesh with no inbound span": ("stock", calls("stock", 500)),
     "a mesh where every call worked": ("gateway", calls("stock", 200)),
     "a gRPC failure": (

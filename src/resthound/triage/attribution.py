@@ -69,7 +69,7 @@ def _entry(tree: Tree, target: str | None, status: int) -> Span:
         entry = next((span for span in own if span.status == status), own[0])
     unanswered = [span for span in tree.spans if is_call(span) and not tree.children(span)]
     for root in tree.roots:
-        if root is entry or (own and entry in tree.inside(root)):
+        if entry in _below(tree, root):  # a client that is traced itself has spans above the entry
             continue
         callers = [call for call in unanswered if is_served(root) and _could_have_called(call, root)]
         parent = callers[-1] if callers and callers[-1] not in _below(tree, root) else entry
