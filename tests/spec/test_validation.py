@@ -21,6 +21,16 @@ def test_direction_decides_what_is_required_and_what_is_out_of_place():
     assert sorted(broken(schema, {"id": 1}, "request", definitions)) == [("", "required"), ("/id", "readOnly")]
 
 
+@pytest.mark.parametrize(("mark", "direction"), [("readOnly", "request"), ("writeOnly", "response")])
+def test_a_property_that_an_heir_hides_is_not_required_by_its_ancestors(mark, direction):
+    definitions = {"Base": {"required": ["a/b", "c"]}, "Parent": {"allOf": [{"$ref": "#/$defs/Base"}]}}
+    parent = {"$ref": "#/$defs/Parent"}
+    schema = {"properties": {"heir": {"allOf": [parent, {"properties": {"a/b": {mark: True}}}]}, "plain": parent}}
+    assert broken(schema, {"heir": {"c": 1}}, direction, definitions) == []
+    assert broken(schema, {"heir": {}}, direction, definitions) == [("/heir", "required")]
+    assert broken(schema, {"plain": {"c": 1}}, direction, definitions) == [("/plain", "required")]
+
+
 @pytest.mark.parametrize(
     ("schema", "good", "bad"),
     [

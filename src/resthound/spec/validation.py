@@ -6,7 +6,7 @@ from typing import Any, Final
 
 import jsonschema_rs
 
-from resthound.model.api import Api, Operation, Schema
+from resthound.model.api import REF_PREFIX, Api, Operation, Schema
 from resthound.model.http import ABSENT
 from resthound.model.slots import BODY, Slot, Values, escape
 from resthound.model.text import one_line
@@ -63,6 +63,7 @@ class Validator:
         self._formats = frozenset(formats)
         self._compiled: dict[tuple[int | str, Direction], _Compiled] = {}
         self._prepared: dict[tuple[str, Direction], tuple[dict[str, Any], list[str]]] = {}
+        self._variants: dict[str, tuple[str, frozenset[str]]] = {}  # a definition, and what its heir hides
 
     def violations(self, schema: Schema, value: Any, direction: Direction) -> list[Violation] | None:
         """None when there is no verdict: the schema cannot be compiled, or the value cannot be examined."""
@@ -143,7 +144,8 @@ class Validator:
     def _definition(self, name: str, direction: Direction) -> tuple[dict[str, Any], list[str]]:
         if (name, direction) not in self._prepared:
             referred: list[str] = []
-            prepared = self._prepare(self._definitions.get(name, {}), direction, referred)
+            source, hidden = self._variants.get(name, (name, frozenset()))
+            prepared = self._prepare(self._definitions.get(source, {}), direction, referred, hidden)
             self._prepared[name, direction] = prepared, referred
         return self._prepared[name, direction]
 
@@ -164,12 +166,23 @@ class Validator:
             elif key not in _NOT_ASSERTED:
                 copy[key] = value
         if name := referred_name(schema):
-            referred.append(name)
+            referred.append(self._variant(name, direction, hidden) if hidden else name)
+            copy["$ref"] = REF_PREFIX + referred[-1]
         if hidden:
             copy["required"] = [name for name in schema.get("required", ()) if name not in hidden]
             for name in hidden.intersection(schema.get("properties", ())):
                 copy["properties"][name] = {"not": {"title": HIDDEN_BY[direction]}}
         return _guarding_patterns(copy | self._format_rules(schema))
+
+    def _variant(self, name: str, direction: Direction, hidden: frozenset[str]) -> str:
+        """The definition's name, or that of a copy if it requires a property that a schema beside it hides."""
+        flat = self._schemas.flatten(self._definitions.get(name, {}))
+        excused = hidden.intersection(flat.get("required", ())).difference(self._hidden(flat, direction))
+        if not excused:
+            return name
+        variant = "!".join((name, *(each.encode(errors="surrogatepass").hex() for each in sorted(excused))))
+        self._variants[variant] = name, excused
+        return variant
 
     def _hidden(self, schema: Schema, direction: Direction) -> Iterator[str]:
         for name, member in self._schemas.flatten(schema).get("properties", {}).items():
