@@ -265,3 +265,33 @@ def test_mismatches_are_reported_only_where_the_validator_proves_them(one, expec
 def test_what_the_sender_meant_can_only_silence():
     invalid = Step("GET /find", intent=Intent.INVALID)
     assert verdicts(call("GET /find?q=a"), call("GET /find?q=a", 400), spec=searching(), step=invalid) == []
+
+
+def echoing(schema, **schemas):
+    """One operation that answers with the schema, and one that takes it."""
+    post = {"requestBody": body(schema), "responses": {"default": EMPTY}}
+    return document(
+        {"/a": {"get": {"responses": {"200": body(schema)}}, "post": post}}, components={"schemas": schemas}
+    )
+
+
+EITHER = {"oneOf": [ref("Cat"), ref("Dog")]}
+BY_KIND = {"discriminator": {"propertyName": "kind"}}
+
+
+@pytest.mark.parametrize(
+    ("schema", "parent"),
+    [(EITHER | BY_KIND, {}), (EITHER, BY_KIND), (ref("Pet"), EITHER | BY_KIND), (ref("Cat"), EITHER | BY_KIND)],
+    ids=["beside", "inherited", "parent lists its heirs", "heir of such a parent"],
+)
+def test_a_value_may_fit_several_branches_that_a_discriminator_tells_apart(schema, parent):
+    heir = {"allOf": [ref("Pet"), {"properties": {"age": {"type": "integer"}}}]}
+    spec = echoing(schema, Pet={"properties": {"kind": {"type": "string"}}} | parent, Cat=heir, Dog=heir)
+    cat = {"kind": "Cat", "age": 9}
+    calls = call("GET /a", 200, cat), call("POST /a", 200, sent=cat), call("POST /a", 400, sent=cat)
+    assert verdicts(*calls, spec=spec) == []
+    assert [each.check for each in failures(call("GET /a", 200, cat | {"age": ""}), spec=spec)] == ["response_schema"]
+
+
+def test_without_a_discriminator_a_value_fits_one_branch_only():
+    assert verdicts(call("GET /a", 200, {}), spec=echoing(EITHER, Cat={}, Dog={})) == ["response_schema 200 body oneOf"]

@@ -48,9 +48,9 @@ class Checker:
 
 class _SpecChecks:
     def __init__(self, api: Api) -> None:
-        schemas, validator = schemas_of(api), Validator(api)
-        self._conformance = Conformance(schemas, validator)
-        self._expectations = Expectations(api, schemas, validator)
+        schemas, lenient = schemas_of(api), Validator(api, lenient=True)
+        self._conformance = Conformance(schemas, lenient)
+        self._expectations = Expectations(api, schemas, strict=Validator(api), lenient=lenient)
         self._lifecycle = Lifecycle(api)
         self._auth = AuthCheck(api)
 

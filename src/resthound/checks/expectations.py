@@ -33,8 +33,8 @@ _TEXTUAL = frozenset(
 
 
 class Expectations:
-    def __init__(self, api: Api, schemas: Schemas, validator: Validator) -> None:
-        self._api, self._schemas, self._validator = api, schemas, validator
+    def __init__(self, api: Api, schemas: Schemas, *, strict: Validator, lenient: Validator) -> None:
+        self._api, self._schemas, self._strict, self._lenient = api, schemas, strict, lenient
 
     def check(self, exchange: Exchange, match: Match, step: Step | None) -> Failure | None:
         request, operation, status = exchange.request, match.operation, exchange.status
@@ -48,7 +48,8 @@ class Expectations:
         values = decode(self._api, match, request)
         if request.body and (BODY not in values or content_for(operation.bodies, request.media_type) is None):
             return None
-        violations = self._validator.request_violations(operation, values, request.media_type or None)
+        validator = self._strict if rejected else self._lenient  # the server may read the spec either way
+        violations = validator.request_violations(operation, values, request.media_type or None)
         if violations is None or not (violations or rejected):
             return None
         if rejected:

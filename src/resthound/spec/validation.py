@@ -55,9 +55,13 @@ class _Compiled:
 
 
 class Validator:
-    """A `readOnly` property is not required in a request, and is a violation there; `writeOnly` so in replies."""
+    """A `readOnly` property is not required in a request, and is a violation there; `writeOnly` so in replies.
 
-    def __init__(self, api: Api, *, formats: Iterable[str] = CERTAIN_FORMATS) -> None:
+    With `lenient`, a value may fit several branches of a `oneOf` if a discriminator tells them apart.
+    """
+
+    def __init__(self, api: Api, *, formats: Iterable[str] = CERTAIN_FORMATS, lenient: bool = False) -> None:
+        self._lenient = lenient
         self._definitions = api.definitions
         self._schemas = schemas_of(api)
         self._formats = frozenset(formats)
@@ -165,6 +169,8 @@ class Validator:
                 copy[key] = False if value == {"not": {}} else self._prepare(value, direction, referred, inherited)
             elif key not in _NOT_ASSERTED:
                 copy[key] = value
+        if self._lenient and "oneOf" in copy and self._is_discriminated(schema):
+            copy["allOf"] = [*copy.get("allOf", ()), {"anyOf": copy.pop("oneOf")}]
         if name := referred_name(schema):
             referred.append(self._variant(name, direction, hidden) if hidden else name)
             copy["$ref"] = REF_PREFIX + referred[-1]
@@ -173,6 +179,10 @@ class Validator:
             for name in hidden.intersection(schema.get("properties", ())):
                 copy["properties"][name] = {"not": {"title": HIDDEN_BY[direction]}}
         return _guarding_patterns(copy | self._format_rules(schema))
+
+    def _is_discriminated(self, schema: Schema) -> bool:
+        """The discriminator may stand beside the `oneOf`, or in a parent that its branches extend."""
+        return any("discriminator" in self._schemas.flatten(each) for each in (schema, *schema["oneOf"]))
 
     def _variant(self, name: str, direction: Direction, hidden: frozenset[str]) -> str:
         """The definition's name, or that of a copy if it requires a property that a schema beside it hides."""
