@@ -295,3 +295,20 @@ def test_a_value_may_fit_several_branches_that_a_discriminator_tells_apart(schem
 
 def test_without_a_discriminator_a_value_fits_one_branch_only():
     assert verdicts(call("GET /a", 200, {}), spec=echoing(EITHER, Cat={}, Dog={})) == ["response_schema 200 body oneOf"]
+
+
+@pytest.mark.parametrize("status", [301, 307, 404])
+def test_a_server_may_mind_a_final_slash(status):
+    spec = document({path: {"get": {"responses": {"200": EMPTY}}} for path in ("/a", "/b/")})
+    assert verdicts(call("GET /a/", status), call("GET /b", status), spec=spec) == []
+    assert len(verdicts(call("GET /a", status), call("GET /b/", status), call("GET /a/", 418), spec=spec)) == 3
+    assert verdicts(create(1), call("GET /shelves/1/", status, {})) == []
+
+
+@pytest.mark.parametrize(("first", "second"), [("/a/1#list", "/a/1#count"), ("/a/{id}", "/a/{name}")])
+def test_a_request_that_fits_two_operations_alike_is_judged_only_if_its_step_says_which(first, second):
+    types = {first: "array", second: "integer"}
+    spec = document({path: {"get": {"responses": {"200": body({"type": name})}}} for path, name in types.items()})
+    one = call("GET /a/1", 200, 3)
+    assert verdicts(one, spec=spec) == verdicts(one, spec=spec, step=Step(f"GET {second}")) == []
+    assert verdicts(one, spec=spec, step=Step(f"GET {first}")) == ["response_schema 200 body type"]

@@ -11,10 +11,13 @@ from resthound.model.api import Api, Match
 from resthound.model.faults import Check, Failure
 from resthound.model.http import Exchange, NoResponse, Silence
 from resthound.model.steps import Step
+from resthound.spec.routing import ends_otherwise, indistinguishable
 from resthound.spec.schemas import schemas_of
 from resthound.spec.validation import Validator
 
 _READ_AHEAD = 128
+# How a server that minds a final slash answers, without running the operation.
+_NOT_ROUTED = frozenset({301, 302, 307, 308, 404, 405})
 
 _SILENCES = {
     Silence.DROPPED: "the connection closed with no response",
@@ -53,6 +56,7 @@ class _SpecChecks:
         self._expectations = Expectations(api, schemas, strict=Validator(api), lenient=lenient)
         self._lifecycle = Lifecycle(api)
         self._auth = AuthCheck(api)
+        self._indistinguishable = indistinguishable(api)
 
     def observe(
         self, exchange: Exchange, match: Match | None, step: Step | None, ahead: Iterable[Exchange]
@@ -60,9 +64,14 @@ class _SpecChecks:
         found = [self._lifecycle.observe(exchange, match, step, ahead)]
         # A 5xx is a server error already, and what else is wrong with it follows from that.
         if match is not None and (response := exchange.response) and 200 <= response.status < 500:
+            operation = match.operation
+            if response.status in _NOT_ROUTED and ends_otherwise(exchange.request, operation):
+                return []
+            if operation.key in self._indistinguishable and (step is None or step.operation != operation.key):
+                return found
             found += [
-                self._conformance.check(exchange, response, match.operation),
-                self._auth.observe(exchange, match.operation, step),
+                self._conformance.check(exchange, response, operation),
+                self._auth.observe(exchange, operation, step),
                 self._expectations.check(exchange, match, step),
             ]
         return found

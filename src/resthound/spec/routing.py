@@ -1,6 +1,7 @@
 """Which operation a request addresses."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
@@ -60,6 +61,21 @@ class Router:
                 if found := _find(root, segments, request) or _find(root, _other_ending(segments), request):
                     return found
         return None
+
+
+def indistinguishable(api: Api) -> frozenset[str]:
+    """Keys of operations that share their address with another, as /a#list and /a#count do. The first is matched."""
+    by_address = defaultdict(list)
+    for key, operation in api.operations.items():
+        template = parse_template(operation.path)
+        literals = tuple(segment[::2] for segment in template.segments)
+        by_address[operation.method, literals, frozenset(template.fixed_query)].append(key)
+    return frozenset(key for keys in by_address.values() if len(keys) > 1 for key in keys)
+
+
+def ends_otherwise(request: Request, operation: Operation) -> bool:
+    """Whether only one of the two paths has a final slash."""
+    return request.path.endswith("/") != (parse_template(operation.path).segments[-1:] == (("",),))
 
 
 def _other_ending(segments: list[str]) -> list[str]:
