@@ -312,3 +312,30 @@ def test_a_request_that_fits_two_operations_alike_is_judged_only_if_its_step_say
     one = call("GET /a/1", 200, 3)
     assert verdicts(one, spec=spec) == verdicts(one, spec=spec, step=Step(f"GET {second}")) == []
     assert verdicts(one, spec=spec, step=Step(f"GET {first}")) == ["response_schema 200 body type"]
+
+
+def test_media_types_that_differ_in_a_parameter_each_have_their_schema():
+    versions = {f"{JSON}; v={number}": {"schema": {"type": name}} for number, name in enumerate(["array", "object"])}
+    both = {"content": versions}
+    spec = document({"/a": {"post": {"requestBody": both, "responses": {"200": both}}}})
+    second = {"content-type": f"{JSON};v=1"}
+    assert verdicts(call("POST /a", 200, {}, sent={}, headers=second, reply=second), spec=spec) == []
+    assert verdicts(call("POST /a", 200, 1, reply=second), spec=spec) == ["response_schema 200 body anyOf"]
+
+
+def test_a_stream_of_json_values_is_not_malformed():
+    stream = "application/stream+json"
+    spec = document({"/a": {"get": {"responses": {"200": body({"type": "array"}, stream)}}}})
+    assert verdicts(call("GET /a", 200, b"{}\n{}\n", reply={"content-type": stream}), spec=spec) == []
+
+
+def test_a_raw_string_may_look_like_another_scalar():
+    calls = [call("GET /a", 200, text, reply=AS_JSON) for text in (b"abc", b"123", b"true", b"{}")]
+    assert [each.exchange for each in failures(*calls, spec=echoing({"type": "string"}))] == [4]
+
+
+@pytest.mark.parametrize(("required", "expected"), [([], []), (["page"], ["invalid_accepted query.pageable required"])])
+def test_a_required_object_in_the_query_may_be_empty(required, expected):
+    pageable = parameter("pageable", required=True) | {"schema": {"properties": {"page": {}}, "required": required}}
+    spec = document({"/a": {"get": {"parameters": [pageable], "responses": {"200": EMPTY}}}})
+    assert verdicts(call("GET /a"), spec=spec) == expected

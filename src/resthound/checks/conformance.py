@@ -10,7 +10,7 @@ from resthound.model.faults import Check, Failure
 from resthound.model.http import ABSENT, Exchange, Response, is_json, is_xml
 from resthound.model.slots import follow, tokens_of
 from resthound.model.text import one_line
-from resthound.spec.media import content_for
+from resthound.spec.media import content_for, variants_of
 from resthound.spec.replies import has_body
 from resthound.spec.schemas import Schemas
 from resthound.spec.validation import Validator, Violation
@@ -19,6 +19,7 @@ from resthound.spec.validation import Validator, Violation
 _PROTOCOL = frozenset({206, 304, 408, 413, 414, 416, 429, 431})
 _NEGOTIATION = frozenset({406, 415})
 _VIOLATIONS_READ = 50
+_STREAM = "application/stream+json"  # many values in a row
 
 _Mismatch: TypeAlias = tuple[Check, str, str]  # with its message and its detail
 
@@ -68,15 +69,19 @@ class Conformance:
             message = f"answered {status} with {got}; the spec documents {documented}"
             return Check.WRONG_CONTENT_TYPE, message, f"{reply.status} {one_line(got, 80)}"
         flat = self._schemas.flatten(content.schema)
-        if is_json(media_type) and content.schema and flat.get("format") != "binary":
-            return _Body(reply.status, content.schema, "string" in flat.get("type", ()))
-        return None
+        if not is_json(media_type) or media_type == _STREAM or not content.schema or flat.get("format") == "binary":
+            return None
+        others = [each.schema for each in variants_of(reply.contents, content) if each.schema != content.schema]
+        schema = {"anyOf": [content.schema, *others]} if others else content.schema
+        return _Body(reply.status, schema, "string" in flat.get("type", ()))
 
     def _against_schema(self, response: Response, expected: _Body, key: str) -> tuple[str, str] | None:
         body, status = response.json(), expected.status
         if body is ABSENT:
             problem = "is not JSON" if response.body else "is empty"
             return None if expected.may_be_raw or is_masked(response.text) else (problem, f"{status} {problem}")
+        if expected.may_be_raw and isinstance(body, int | float):  # raw text that happens to read as JSON: 42, true
+            return None
         found: dict[str, str] = {}
         for violation in (self._validator.violations(expected.schema, body, "response") or [])[:_VIOLATIONS_READ]:
             tokens = tokens_of(violation.pointer)

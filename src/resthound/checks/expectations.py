@@ -14,8 +14,8 @@ from resthound.model.slots import BODY, Location, Slot, Values, value_at, walk
 from resthound.model.steps import Intent, Step
 from resthound.model.text import one_line
 from resthound.spec.decoding import decode
-from resthound.spec.media import content_for
-from resthound.spec.schemas import Schemas
+from resthound.spec.media import content_for, variants_of
+from resthound.spec.schemas import Schemas, is_object
 from resthound.spec.validation import Validator, Violation
 
 # Any other 4xx has a reason besides the request's form: who asks, what exists, how often.
@@ -25,7 +25,7 @@ _ACCEPTED = frozenset(range(200, 300)) - {202, 207}
 # A request with this many values may have been refused for its size.
 _INPUTS_READ = 500
 # JSON Schema leaves formats as hints, and a server may ignore a read-only property.
-_LENIENT = frozenset({"format", "readOnly", "contentEncoding", "contentMediaType"})
+_LENIENT = frozenset({"format", "readOnly"})
 # What text can break without doubt. Its type and structure are a matter of how it is read.
 _TEXTUAL = frozenset(
     {"enum", "const", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "minLength", "maxLength", "pattern"}
@@ -46,7 +46,7 @@ class Expectations:
         if not has_verdict or not is_whole(request):
             return None
         values = decode(self._api, match, request)
-        if request.body and (BODY not in values or content_for(operation.bodies, request.media_type) is None):
+        if request.body and (BODY not in values or not _has_one_schema(request, operation)):
             return None
         validator = self._strict if rejected else self._lenient  # the server may read the spec either way
         violations = validator.request_violations(operation, values, request.media_type or None)
@@ -61,6 +61,7 @@ class Expectations:
             f"{self._place(slot, request, operation)} {violation.keyword}": f"{slot}: {violation.message}"
             for slot, violation in violations[:50]
             if self._proves(slot, violation, value_at(values, slot), request)
+            and not self._may_be_empty(slot, operation, values)
         }
         if not proven:
             return None
@@ -99,10 +100,25 @@ class Expectations:
             return False
         return violation.keyword in _TEXTUAL or (violation.keyword == "type" and _is_no_number(value, violation))
 
+    def _may_be_empty(self, slot: Slot, operation: Operation, values: Values) -> bool:
+        """An exploded object without members, such as Spring's `pageable`, leaves no trace in the query."""
+        for parameter in operation.parameters:
+            if parameter.slot == slot and slot not in values and parameter.explode and not parameter.media_type:
+                schema = parameter.schema
+                return is_object(self._schemas.shape(schema)) and not self._lenient.violations(schema, {}, "request")
+        return False
+
     def _place(self, slot: Slot, request: Request, operation: Operation) -> str:
         if slot.location is Location.BODY and (content := content_for(operation.bodies, request.media_type)):
             return ".".join(("body", *general_place(self._schemas, content.schema, slot.tokens)))
         return str(slot.root)
+
+
+def _has_one_schema(request: Request, operation: Operation) -> bool:
+    content = content_for(operation.bodies, request.media_type)
+    if content is None or len(operation.bodies) == 1:
+        return content is not None
+    return all(each is content or each.schema == content.schema for each in variants_of(operation.bodies, content))
 
 
 def _is_no_number(value: Any, violation: Violation) -> bool:

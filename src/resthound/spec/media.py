@@ -37,6 +37,11 @@ def content_for(contents: Sequence[Content], media_type: str) -> Content | None:
     return None
 
 
+def variants_of(contents: Sequence[Content], content: Content) -> list[Content]:
+    """The body, and those whose media type differs from its own only in parameters such as `version=2`."""
+    return [each for each in contents if essence(each.media_type) == essence(content.media_type)]
+
+
 def concrete(media_type: str, content: Content | None, schemas: Schemas) -> str:
     """The media type itself, or for a wildcard one that it covers and that suits the body."""
     family, _, subtype = essence(media_type).partition("/")
