@@ -23,6 +23,9 @@ def touch(spec, one):
         ("id", {"got": {"id": 1}, "reply": {"location": "http://h.test/v1/users/a%20b/?x=1"}}, "a b", True),
         ("id", {"got": b"<user><id>7</id></user>", "reply": XML}, "7", True),
         ("id", {"got": {"teamId": 1, "userId": 7}}, "7", False),
+        ("user_uid", {"got": {"id": 7, "uid": "x"}}, "7", False),
+        ("accountId", {"got": {"id": 7, "account": {"id": 3}}}, "7", False),
+        ("username", {"got": {"name": "Ann", "login": "ann1"}}, "Ann", False),
         ("id", {"got": 7}, "7", False),
         ("login", {"sent": {"login": "ann"}}, "ann", False),
         ("id", {"reply": {"location": "/jobs/3"}}, "3", False),
@@ -32,6 +35,20 @@ def touch(spec, one):
 def test_a_new_resource_is_named_by_location_or_by_a_fitting_field(variable, answer, name, certain):
     found = touch(document(crud("/users", variable, "User")), call("POST /users", 201, **answer))
     assert (found.action, found.address, found.certain) == (Action.CREATE, ("users", name), certain)
+
+
+@pytest.mark.parametrize(
+    ("path", "variable"),
+    [
+        ("/pet", "petId"),
+        ("/boxes", "box_id"),
+        ("/cities", "cityId"),
+        ("/line-items", "itemId"),
+        ("/items", "lineItemId"),
+    ],
+)
+def test_a_variable_that_is_named_after_its_collection_is_the_id(path, variable):
+    assert touch(document(crud(path, variable, "Thing")), create(7, path)).certain
 
 
 def test_a_nested_resource_knows_its_parents():

@@ -155,7 +155,8 @@ def _new_names(exchange: Exchange, collection: Address, variable: str) -> tuple[
     keys = _keys_for(wanted)
     answered = _scalars(response, keys)
     if located or answered:
-        return tuple(dict.fromkeys((*located, *filter(None, map(answered.get, keys))))), True
+        certain = bool(located) or wanted in answered or _is_own_key(wanted, collection[-1:])
+        return tuple(dict.fromkeys((*located, *filter(None, map(answered.get, keys))))), certain
     answered, sent, noun = _scalars(response), _scalars(exchange.request), _plain("".join(collection[-1:]))
     guessed = [value for key, value in answered.items() if key.endswith("id") and noun.startswith(key[:-3])]
     guessed += [fields[key] for fields in (answered, sent) for key in (wanted, *_KEY_WORDS, "") if key in fields]
@@ -165,6 +166,15 @@ def _new_names(exchange: Exchange, collection: Address, variable: str) -> tuple[
 @lru_cache(maxsize=4096)
 def _keys_for(variable: str) -> tuple[str, ...]:
     return variable, *[word for word in _KEY_WORDS if variable.endswith(word)][:1]
+
+
+@lru_cache(maxsize=4096)
+def _is_own_key(variable: str, collection: Address) -> bool:
+    """Under /pets, `petId` is the item's `id`. `ownerId` and `pet_uid` are not, nor is a `username` a `name`."""
+    owner, noun = variable.removesuffix(_keys_for(variable)[-1]), _plain("".join(collection))
+    stem = re.sub("(y|fe?)$", "", owner)  # what city and shelf keep in the plural
+    related = owner.endswith(noun.removesuffix("s")) or (len(owner) > 2 and stem in noun)
+    return related and variable != "username"
 
 
 @lru_cache(maxsize=4096)
