@@ -185,3 +185,10 @@ def test_servers_security_and_links():
         ("bearer", "header"),
     ]
     assert create.replies[0].links == (Link(read.key, {"id": "$response.body#/id"}), Link(read.key, {}))
+
+
+def test_a_stray_components_section_does_not_make_swagger_openapi_3():
+    parameters = [{"name": "Authorization", "in": "header"}, {"name": "ids", "in": "query", "type": "array"}]
+    api = api_of({"swagger": "2.0", "components": {}, "paths": {"/a": {"get": {"parameters": parameters}}}})
+    read = [(each.name, each.explode) for each in api.operations["GET /a"].parameters]
+    assert read == [("Authorization", False), ("ids", False)]

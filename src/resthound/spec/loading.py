@@ -88,7 +88,7 @@ def _check_is_spec(documents: Documents, location: str) -> None:
 def _read_api(documents: Documents) -> Api:
     root = documents.root
     version = root["openapi"].text
-    swagger = version.startswith("2") or ("openapi" not in root and "components" not in root)
+    swagger = (version or root["swagger"].text).startswith("2") or ("openapi" not in root and "components" not in root)
     schemas = SchemaReader(documents, ref_siblings=bool(re.match(r"3\.[1-9]", version)))
     operations = OperationReader(documents, InputReader(documents, schemas, swagger=swagger)).read()
     if not operations:
