@@ -5,6 +5,7 @@ from random import Random
 import pytest
 
 from resthound.spec.matching import matches
+from resthound.spec.patterns import ecma_pattern
 from resthound.spec.validation import Validator
 from resthound.tester.values.keywords import fits
 from resthound.tester.values.patterns import text_matching
@@ -60,3 +61,9 @@ def test_a_long_name_of_a_property_gets_no_verdict_and_the_next_value_gets_one()
 )
 def test_writing_text_for_a_pattern_ends_with_little_text(pattern):
     assert len(text_matching(pattern, Random(1))) <= 40_000
+
+
+@pytest.mark.parametrize(("flags", "expected"), [("", False), ("g", False), ("i", True), ("gim", True)])
+def test_a_javascript_literal_keeps_its_flags(flags, expected):
+    pattern = ecma_pattern(f"/^[a-z]+$/{flags}")
+    assert (matches(pattern, "abc"), matches(pattern, "ABC")) == (True, expected)

@@ -31,8 +31,9 @@ def ecma_pattern(pattern: str) -> str | None:
     """The pattern, or its equivalent in ECMA-262; None if it cannot be read."""
     if len(pattern) > _LENGTH_LIMIT:
         return None
-    if literal := re.fullmatch(r"/(\^.*|.*\$)/[gu]*", pattern):
-        pattern = literal[1]
+    if literal := re.fullmatch(r"/(\^.*|.*\$)/([gimsu]*)", pattern):
+        modes = "".join(mode for mode in "ims" if mode in literal[2])
+        pattern = f"(?{modes}){literal[1]}" if modes else literal[1]
     if flags := re.match(r"(\^?)\(\?([ims]+)\)", pattern):
         pattern = f"(?{flags[2]}:{flags[1]}{pattern[flags.end() :]})"
     pattern = _translated(pattern)
