@@ -18,6 +18,11 @@ def test_yaml_scalars_follow_version_1_2():
     assert parse(text) == expected | {"tagged": "x"}
 
 
+def test_a_tab_may_follow_a_key_and_an_emoji_may_be_escaped_as_in_json():
+    text = 'a:\t&x b\nc:\n  - d:\t\t-1\ne: "\\uD83D\\ude00 \\\\ud83d\\\\ude00"\nf: *x'
+    assert parse(text) == {"a": "b", "c": [{"d": -1}], "e": "\U0001f600 \\ud83d\\ude00", "f": "b"}
+
+
 def test_long_integers_are_exact_and_long_digit_strings_stay_text():
     big = 2**64 + 1
     text = f"a: {big}\nb: -{big + 1}\nc: '{big}'\nd: up to {big} only\n{big}: 1"

@@ -24,6 +24,8 @@ _TAG = re.compile(r"!(?<![^\s\[{,]!)[\w!/:.-]*(?=\s)")
 _LONG_INTEGER = re.compile(r"(?<![\w.])[1-9][0-9]{18,4000}(?![\w.])")
 _STAND_IN = re.compile(r"731942865017[0-9]{6}")
 _FIRST_STAND_IN: Final = 731942865017_000000
+_TAB_AFTER_KEY = re.compile(r"^([ -]*+[^\s:]++:)\t", re.MULTILINE)
+_SURROGATE_PAIR = re.compile(r"\\u(?i:d[89ab][0-9a-f]{2})\\u(?i:d[c-f][0-9a-f]{2})")
 
 
 def parse_document(data: bytes, name: str) -> Any:
@@ -102,10 +104,21 @@ def _yaml_documents(text: str, name: str) -> list[Any]:
     except (ValueError, TypeError) as error:
         if "recursion limit" in str(error):
             raise _too_deep(name) from None
+        if (respelt := _respelt(text, str(error))) != text:
+            return _yaml_documents(respelt, name)
         hint = "replace the no-break spaces with plain ones" if re.search(r"(?m)^ *\xa0|:\xa0", text) else None
         found = _PLACE.match(str(error))
         place, cause = (f"{name}, line {found[2]}, column {found[3]}", found[1]) if found else (name, str(error))
         raise UsageError(f"{place}: not valid YAML: {one_line(cause)}", hint=hint) from None
+
+
+def _respelt(text: str, complaint: str) -> str:
+    """The parser refuses a tab after a key, and an emoji escaped as JSON escapes it. YAML 1.2 allows both."""
+    if "valid YAML whitespace" in complaint:
+        return _TAB_AFTER_KEY.sub(r"\1 ", text)
+    if "invalid Unicode character escape" in complaint:
+        return _SURROGATE_PAIR.sub(lambda found: json.loads(f'"{found[0]}"'), text)
+    return text
 
 
 def _check_expansion(text: str, name: str) -> None:
