@@ -205,6 +205,13 @@ def test_authentication_that_is_not_enforced():
     assert verdicts(keyed, spec=spec, step=Step("GET /a", identity=IMPOSTOR)) == ["ignored_auth false credentials"]
 
 
+def test_schemes_that_are_required_together_are_not_called_alternatives():
+    spec = secured({"key": [], "basic": []})
+    spec["components"]["securitySchemes"]["basic"] = {"type": "http", "scheme": "basic"}
+    (failure,) = failures(call("GET /a"), spec=spec, step=Step("GET /a", identity=ANONYMOUS))
+    assert failure.message.endswith("requires key and basic")
+
+
 def test_authentication_that_may_be_in_order():
     spec, bare, keyed = secured({"key": []}), call("GET /a"), call("GET /a", headers={"x-pass": MASK})
     assert verdicts(bare, bare, spec=spec) == [], "stripped by an exporter, or added by the recorder"

@@ -54,7 +54,8 @@ class AuthCheck:
             return None
         else:
             detail = "no credentials"
-        message = f"answered {exchange.status} to a request with {detail}; the spec requires {' or '.join(names)}"
+        required = " or ".join(sorted({" and ".join(alternative) for alternative in operation.security}))
+        message = f"answered {exchange.status} to a request with {detail}; the spec requires {required}"
         return Failure(Check.IGNORED_AUTH, exchange.id, operation.key, message, detail)
 
 
