@@ -51,6 +51,11 @@ def test_a_variable_that_is_named_after_its_collection_is_the_id(path, variable)
     assert touch(document(crud(path, variable, "Thing")), create(7, path)).certain
 
 
+def test_xml_with_a_document_type_names_nothing():
+    answer = b'<!DOCTYPE user [<!ENTITY n "7">]><user><id>&n;</id></user>'
+    assert touch(document(crud("/users", "id", "User")), call("POST /users", 201, answer, reply=XML)).names == ()
+
+
 def test_a_nested_resource_knows_its_parents():
     found = touch(library(), create(5, "/shelves/2/books"))
     assert (found.address, found.parent_addresses()) == (("shelves", "2", "books", "5"), [("shelves", "2")])

@@ -11,6 +11,7 @@ from resthound.jobs.specs import open_spec
 from resthound.model.advice import AdviceSettings
 from resthound.model.api import Api
 from resthound.net.urls import BaseUrl
+from resthound.spec.references import is_url
 from resthound.tester.campaign import Brief, Campaign
 from resthound.tester.graph.embeddings import load_ranker
 from resthound.tester.graph.listing import Listed, dependencies, unreadable_rules
@@ -46,8 +47,7 @@ def inspect_spec(
     say: Callable[[str], None] = lambda _: None,
 ) -> Inspection:
     access = access or AccessSettings()
-    remote = spec.lower().startswith(("http://", "https://"))
-    headers = access.spec_headers(spec, BaseUrl.parse("/".join(spec.split("/")[:3]))) if remote else ()
+    headers = access.spec_headers(spec, BaseUrl.parse("/".join(spec.split("/")[:3]))) if is_url(spec) else ()
     api, _ = open_spec(spec, headers=headers, tls=access.tls(), allowed_origins=allowed_origins)
     campaign = Campaign(Brief(api, 0, datetime.now(UTC), 0, ranker=load_ranker() if embeddings else None))
     Advising(advice or AdviceSettings(), access.redactor(api), say).give(campaign)

@@ -7,15 +7,15 @@ from enum import StrEnum
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 from urllib.parse import unquote
-from xml.etree import ElementTree
 
 from resthound.model.api import Api, Match, Operation
 from resthound.model.http import ABSENT, Exchange, Message, is_xml
+from resthound.spec.templates import VARIABLE
+from resthound.spec.xml_bodies import parse_xml
 
 # A path as decoded segments, without the base path. In a template's shape, each variable is "{}".
 Address: TypeAlias = tuple[str, ...]
 
-_VARIABLE = re.compile(r"\{([^{}]*)\}")
 _KEY_WORDS = ("uuid", "guid", "id", "name", "slug", "key", "code", "number")
 
 
@@ -68,7 +68,7 @@ class Resources:
     def __init__(self, api: Api) -> None:
         by_shape: dict[Address, dict[str, Operation]] = {}
         for operation in api.operations.values():
-            by_shape.setdefault(segments(_VARIABLE.sub("{}", operation.path)), {})[operation.method] = operation
+            by_shape.setdefault(segments(VARIABLE.sub("{}", operation.path)), {})[operation.method] = operation
         collections = dict.fromkeys(shape[:-1] if shape[-1:] == ("{}",) else shape for shape in by_shape)
         kinds: dict[Address, Kind] = {}
         for shape in sorted(collections, key=len):
@@ -76,7 +76,7 @@ class Resources:
             one = by_shape.get((*shape, "{}"), {})
             actions = _actions(many, one)
             if one or Action.CREATE in actions:
-                variable = _VARIABLE.findall(next(iter(one.values())).path)[-1] if one else None
+                variable = VARIABLE.findall(next(iter(one.values())).path)[-1] if one else None
                 above = (shape[:end] for end, part in enumerate(shape) if part == "{}")
                 kinds[shape] = Kind(shape, variable, actions, tuple(kinds[at] for at in above if at in kinds))
         self.kinds = tuple(kinds.values())
@@ -108,7 +108,7 @@ def _address(match: Match) -> Address:
     address, values = list(literals), match.path_values
     for position, name in variables:
         if name is None:
-            address[position] = _VARIABLE.sub(lambda found: values.get(found[1], ""), address[position])
+            address[position] = VARIABLE.sub(lambda found: values.get(found[1], ""), address[position])
         else:
             address[position] = values.get(name, "")
     return tuple(address)
@@ -118,7 +118,7 @@ def _address(match: Match) -> Address:
 def _parts(template: str) -> tuple[Address, list[tuple[int, str | None]]]:
     """The segments, and the place of each that has variables, with the name of one that is a variable alone."""
     parts = [part for part in template.split("/") if part]
-    variables = [(at, alone[1] if (alone := _VARIABLE.fullmatch(part)) else None) for at, part in enumerate(parts)]
+    variables = [(at, alone[1] if (alone := VARIABLE.fullmatch(part)) else None) for at, part in enumerate(parts)]
     literals = tuple(part if "{" in part else unquote(part) for part in parts)
     return literals, [(at, name) for at, name in variables if "{" in parts[at]]
 
@@ -194,9 +194,7 @@ def _scalars(message: Message, only: tuple[str, ...] = ()) -> dict[str, str]:
 
 def _fields(message: Message) -> Iterator[tuple[str, Any]]:
     if is_xml(message.media_type):
-        try:
-            root = ElementTree.fromstring(message.content)
-        except (ElementTree.ParseError, ValueError, LookupError):
+        if (root := parse_xml(message.content)) is None:
             return
         yield from root.attrib.items()
         yield from ((child.tag.rpartition("}")[2], (child.text or "").strip()) for child in root)

@@ -73,11 +73,18 @@ class _RefusingDoctype(ElementTree.TreeBuilder):
         raise ValueError("a document type can define entities, and no API body needs one")
 
 
-def read_xml(data: bytes, schema: Schema, schemas: Schemas) -> Any:
+def parse_xml(data: bytes) -> ElementTree.Element | None:
     try:
-        root = ElementTree.fromstring(data.lstrip(), ElementTree.XMLParser(target=_RefusingDoctype()))
-        return _value(root, schemas.shape(schema), schemas)
-    except (ElementTree.ParseError, ValueError, LookupError, RecursionError):
+        return ElementTree.fromstring(data.lstrip(), ElementTree.XMLParser(target=_RefusingDoctype()))
+    except (ElementTree.ParseError, ValueError, LookupError):
+        return None
+
+
+def read_xml(data: bytes, schema: Schema, schemas: Schemas) -> Any:
+    root = parse_xml(data)
+    try:
+        return ABSENT if root is None else _value(root, schemas.shape(schema), schemas)
+    except (ValueError, RecursionError):
         return ABSENT
 
 
