@@ -1,16 +1,27 @@
 """Whole runs on the local back end, with the real recorder."""
 
 import json
+import os
+import signal
+import subprocess
+import time
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from http.server import ThreadingHTTPServer
+from pathlib import Path
 from threading import Thread
 
 import pytest
 
+from resthound.bench.local.ports import reserved_port
 from resthound.jobs.bench import run_experiment
 from resthound.model.experiment import Ending
+from resthound.store.experiments import ExperimentFolder
 from resthound.store.reader import Recording
 from resthound.summary.experiment import summarise_experiment
-from tests.support.experiments import experiment_file, toy_chain, toy_system, toy_tool
+from tests.support.cli import RESTHOUND
+from tests.support.experiments import eventually, experiment_file, processes_with, toy_chain, toy_system, toy_tool
 from tests.support.toy_service import Toy
 
 slow = pytest.mark.external
@@ -111,6 +122,56 @@ def test_time_ends_a_run(tmp_path):
 
 
 @slow
+def test_a_tool_that_is_slow_to_stop_gains_no_time(tmp_path):
+    command = ["sh", "-c", 'trap "" TERM; exec "$@"', "sh", *toy_tool("loop=/ok")["command"]]
+    folder = run(tmp_path, tools=[{"name": "deaf", "command": command}], budget={"time": "3s"})
+    (record,) = folder.records()
+    with Recording(folder.recording(record.run)) as recording:
+        times = [exchange.started for exchange in recording.exchanges()]
+    assert record.ending is Ending.TIME_SPENT
+    assert max(times) - min(times) < record.seconds + 1
+
+
+@slow
+def test_a_run_that_outlasts_its_time_while_the_orchestrator_is_suspended_does_not_count(tmp_path):
+    folder, path = ExperimentFolder(tmp_path / "out"), experiment_file(tmp_path, budget={"time": "2s"})
+    with subprocess.Popen([*RESTHOUND, "bench", "run", path, "--out", folder.path]) as running:
+        eventually(lambda: any(b"/api/ok" in log.read_bytes() for log in folder.path.glob("runs/*/logs/front.log")))
+        running.send_signal(signal.SIGSTOP)
+        time.sleep(7.5)
+        running.send_signal(signal.SIGCONT)
+    (record,) = folder.records()
+    assert not record.valid
+    assert "the orchestrator was held up" in record.reason
+
+
+@slow
+def test_a_recorder_that_dies_while_it_waits_for_spans_voids_the_run(tmp_path, monkeypatch):
+    monkeypatch.setenv("MARK", marker := uuid.uuid4().hex)
+    ended = tmp_path / "ended"
+    script = 'trap \'touch "$0"; exit\' TERM; "$@" & wait'
+    tool = {"name": "toy", "command": ["sh", "-c", script, str(ended), *toy_tool("loop=/ok")["command"]]}
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(run, tmp_path, tools=[tool], timeouts={"drain": 30})
+        eventually(ended.exists)
+        for pid in processes_with(marker):
+            with suppress(OSError):
+                if Path(f"/proc/{pid}/cmdline").read_bytes().split(b"\0")[2:4] == [b"resthound", b"record"]:
+                    os.kill(pid, signal.SIGKILL)
+    (record,) = running.result().records()
+    assert record.ending is Ending.DEPLOYMENT_FAILED
+    assert record.reason.startswith("the recorder was killed by signal 9")
+
+
+def test_a_credential_expands_once(tmp_path, monkeypatch):
+    monkeypatch.setenv("TOY_LOGIN", "a${b}c${1")
+    system = toy_system(auth={"bearer": "${TOY_LOGIN}$${d}"}, env={"TOKEN": "${TOY_LOGIN}$${d}"})
+    (result,) = summarise_experiment(run(tmp_path, systems=[system])).runs
+    assert result.record.valid, result.record.reason
+    assert result.summary.operations_2xx == 1
+
+
+@slow
 @pytest.mark.parametrize(("prefix", "service"), [("", "front"), ("/next", "back-end")])
 def test_a_service_that_dies_is_restarted_and_its_killer_alone_is_a_fault(tmp_path, prefix, service):
     tool = toy_tool(f"{prefix}/ok", f"{prefix}/die", f"loop={prefix}/ok")
@@ -135,3 +196,24 @@ def test_a_running_system_is_used_as_it_is_by_one_run_at_a_time(tmp_path):
         server.shutdown()
     assert (first.summary.operations_2xx, second.summary.operations_2xx) == (1, 1)
     assert second.record.started > first.record.started + first.record.seconds
+
+
+@slow
+@pytest.mark.parametrize("shared", ["server", "otlp_port"])
+def test_running_systems_that_share_something_take_turns(tmp_path, shared):
+    with (
+        ThreadingHTTPServer(("127.0.0.1", 0), Toy) as one,
+        ThreadingHTTPServer(("127.0.0.1", 0), Toy) as two,
+        reserved_port() as port,
+    ):
+        for server in (one, two):
+            Thread(target=server.serve_forever, daemon=True).start()
+        first = {"name": "first", "url": f"http://127.0.0.1:{one.server_port}/api", "spec": "/spec", "otlp_port": port}
+        second = first | {"name": "second", "url": f"http://127.0.0.1:{two.server_port}/api"}
+        if shared == "server":
+            second |= {"url": f"http://127.0.0.1:{one.server_port}", "base_path": "/api", "otlp_port": None}
+        earlier, later = run(tmp_path, systems=[first, second], parallel=2).records()
+        for server in (one, two):
+            server.shutdown()
+    assert earlier.valid and later.valid
+    assert later.started > earlier.started + earlier.seconds

@@ -18,6 +18,9 @@ _SETTLE = 0.5  # for the recorder's status to catch up with a tool that has just
 _PATIENCE = 3
 # A start that crashes before it has spent this share of the requests came to nothing.
 _FRUITFUL = 0.01
+# By so many seconds, or this share of the time if that is more, a run may outlast its budget and still count.
+_LATE_SECONDS = 5.0
+_LATE_SHARE = 0.01
 
 Verdict = tuple[Ending, str]
 
@@ -51,19 +54,21 @@ class Execution:
     def run(self) -> Verdict:
         """A tool that ends early starts again, with a seed of its own and the budget that is left."""
         self._began = time.monotonic()
-        logins = self._sent = self.recorder.status().admitted
         fruitless = 0
         while True:
             before = self._sent
             process = self._start(whole_budget=fruitless > 0)
             try:
                 verdict = self._watch(process)
+                if verdict and verdict[0] is Ending.TIME_SPENT:  # else a tool that is slow to stop would have longer
+                    process.pause()
+                    self.recorder.stop()
             finally:
                 process.stop(_GRACE)
             if verdict is None:
                 fruitless = 0 if self._bore_fruit(process, self._sent - before) else fruitless + 1
                 verdict = self._give_up(process) if fruitless >= _PATIENCE else None
-            if verdict and self._sent == logins and verdict[0] is not Ending.REQUESTS_SPENT:
+            if verdict and not self._sent:
                 return Ending.STALLED, f"the tool sent no request{self.deployment.logs.last_words(TOOL)}"
             if verdict:
                 return verdict
@@ -106,6 +111,8 @@ class Execution:
             self._sent, self._last_request = status.admitted, now
         self.tick(status.requests, now)
         budget, stall = self.experiment.budget, self.experiment.timeouts.stall
+        if budget.time and (late := now - budget.time) > max(_LATE_SECONDS, _LATE_SHARE * budget.time):
+            return Ending.STALLED, f"the orchestrator was held up, and the tool had {late:.0f} s too many"
         if status.spent and status.requests >= status.admitted:
             return Ending.REQUESTS_SPENT, ""
         if budget.time and now >= budget.time:

@@ -113,7 +113,8 @@ class Attempt:
             return cast.tool(self._tool, Launch(seed, budget, aimed, spec.operations, dictionary))
 
         settings = {"seed": run.seed, "payload": self._system.payload, "tool": run.tool, "system": run.system}
-        recorder = Recorder(deployment, cast.recorder(spec.json, experiment, settings, serves_traces=self._tool.traces))
+        workload = cast.recorder(spec.json, experiment, settings, serves_traces=self._tool.traces)
+        recorder = Recorder(deployment, workload, experiment.timeouts.drain)
         with ExitStack() as stack:
             stack.callback(self._collect, deployment, recorder)
             recorder.await_listening()
@@ -122,8 +123,10 @@ class Attempt:
             stage.watcher.phase(run, "starting the tool")
             tick = partial(stage.watcher.advance, run)
             verdict = Execution(experiment, self._tool, run.seed, tool, deployment, recorder, self._tally, tick).run()
-        if verdict[0].valid and not is_whole(stage.folder.recording(run)):
-            raise DeploymentError("the recorder was lost before its whole recording was collected")
+        if verdict[0].valid:
+            if not is_whole(stage.folder.recording(run)):
+                raise DeploymentError("the recorder was lost before its whole recording was collected")
+            recorder.check_ending()
         return verdict
 
     def _collect(self, deployment: Deployment, recorder: Recorder) -> None:

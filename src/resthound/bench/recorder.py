@@ -1,15 +1,16 @@
 """The lifecycle's view of the recorder workload, which is the only judge of how much budget is spent."""
 
+import signal
 from contextlib import suppress
 from dataclasses import dataclass
 
 import msgspec
 
-from resthound.bench.backend import DeploymentError, Workload
+from resthound.bench.backend import DeploymentError, Exit, Workload
 from resthound.bench.deployment import Deployment, ending_of
 from resthound.bench.workloads import RECORDER, STATUS
 
-_GRACE = 60.0  # it waits for requests in flight and for late spans, and must not be cut off while it writes
+_GRACE = 60.0  # beyond its wait for late spans, since it must not be cut off while it writes
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,8 +22,9 @@ class Status:
 
 
 class Recorder:
-    def __init__(self, deployment: Deployment, workload: Workload) -> None:
+    def __init__(self, deployment: Deployment, workload: Workload, drain: float) -> None:
         self._deployment = deployment
+        self._grace = _GRACE + 2 * drain  # spans that still flow get a second `drain`
         self._process = deployment.box.start(workload)
         self._status = Status()
 
@@ -44,9 +46,17 @@ class Recorder:
         status = self.status()
         if exit and (exit.code or not status.spent):
             self._process.stop(0)
-            raise DeploymentError(f"the recorder {ending_of(exit)}{self._deployment.logs.last_words(RECORDER)}")
+            raise self._failure(exit)
         return status
 
     def stop(self) -> None:
         """Completes the recording. The system must still be up, to send its last spans."""
-        self._process.stop(_GRACE)
+        self._process.stop(self._grace)
+
+    def check_ending(self) -> None:
+        """After `stop`, whose signal may meet it as it leaves. Any other end may have cost exchanges or spans."""
+        if (exit := self._process.exit) and exit.code not in (0, -signal.SIGTERM):
+            raise self._failure(exit)
+
+    def _failure(self, exit: Exit) -> DeploymentError:
+        return DeploymentError(f"the recorder {ending_of(exit)}{self._deployment.logs.last_words(RECORDER)}")

@@ -8,16 +8,17 @@ from threading import Condition, Thread
 
 from resthound.bench.deployment import Cancelled
 from resthound.bench.lifecycle import Attempt, Stage
-from resthound.model.experiment import Ending, Retry, Run, RunRecord
+from resthound.bench.workloads import running_url
+from resthound.model.experiment import Ending, Retry, Run, RunRecord, System
 
 
 class _Queue:
     """Runs in the experiment's order, but one at a time of those that would have to share something."""
 
-    def __init__(self, runs: list[Run], shared: dict[str, str]) -> None:
+    def __init__(self, runs: list[Run], shared: dict[str, set[str]]) -> None:
         self._runs = runs
         self._shared = shared
-        self._busy: set[str | None] = set()
+        self._busy: set[str] = set()
         self._changed = Condition()
 
     @contextmanager
@@ -26,16 +27,16 @@ class _Queue:
             self._changed.wait_for(lambda: not self._runs or self._free())
             if run := self._free():
                 self._runs.remove(run)
-                self._busy |= {self._shared.get(run.system)} - {None}
+                self._busy |= self._shared[run.system]
         try:
             yield run
         finally:
             with self._changed:
-                self._busy -= {self._shared.get(run.system)} if run else set()
+                self._busy -= self._shared[run.system] if run else set()
                 self._changed.notify_all()
 
     def _free(self) -> Run | None:
-        return next((run for run in self._runs if self._shared.get(run.system) not in self._busy), None)
+        return next((run for run in self._runs if self._busy.isdisjoint(self._shared[run.system])), None)
 
 
 def run_missing(stage: Stage) -> None:
@@ -44,9 +45,7 @@ def run_missing(stage: Stage) -> None:
     runs = experiment.runs()
     missing = [run for run in runs if not ((record := stage.folder.record(run)) and record.valid)]
     stage.watcher.begin(runs, len(runs) - len(missing), experiment.budget)
-    shared = {system.name: system.url for system in experiment.systems if system.url}
-    if not stage.backend.isolates:
-        shared |= {system.name: "this machine's ports" for system in experiment.systems if system.fixed_addresses}
+    shared = {system.name: _needed_alone(system, stage.backend.isolates) for system in experiment.systems}
     queue = _Queue(list(missing), shared)
     outcomes: SimpleQueue[Exception | None] = SimpleQueue()
     workers = [Thread(target=_work, args=(stage, queue, outcomes), daemon=True) for _ in missing[: experiment.parallel]]
@@ -63,6 +62,12 @@ def run_missing(stage: Stage) -> None:
         stage.cancelled.set()
         for worker in workers:
             worker.join()
+
+
+def _needed_alone(system: System, isolated: bool) -> set[str]:
+    if url := running_url(system):
+        return {url.origin, f"port {system.otlp_port}"} if system.otlp_port else {url.origin}
+    return {"this machine's ports"} if system.fixed_addresses and not isolated else set()
 
 
 def _work(stage: Stage, queue: _Queue, outcomes: SimpleQueue[Exception | None]) -> None:

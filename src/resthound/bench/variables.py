@@ -1,7 +1,9 @@
 """`${NAME}` in what an experiment says of a program."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from resthound.model.experiment import Program
 from resthound.model.variables import expand, expand_all
@@ -18,3 +20,12 @@ def given(program: Program, variables: Mapping[str, str], place: str) -> Program
         cwd=program.cwd and expand(program.cwd, env, place),
         needs=tuple(expand(word, env, place) for word in program.needs),
     )
+
+
+def escaped(data: Any) -> Any:
+    """For a reader that expands variables, where that has been done already."""
+    if isinstance(data, dict):
+        return {key: escaped(value) for key, value in data.items()}
+    if isinstance(data, list):
+        return [escaped(value) for value in data]
+    return re.sub(r"\$\{[A-Za-z_]\w*(:-[^}]*)?\}", r"$\g<0>", data) if isinstance(data, str) else data

@@ -10,7 +10,7 @@ from resthound.bench.backend import ARTIFACTS, DATA, Layout, Workload
 from resthound.bench.contracts import meeting
 from resthound.bench.instrumenting import instrumented, probe_variables
 from resthound.bench.plan import RESERVED
-from resthound.bench.variables import given
+from resthound.bench.variables import escaped, given
 from resthound.model.errors import UsageError
 from resthound.model.experiment import Budget, Experiment, Program, System, Tool, Tracing
 from resthound.model.variables import expand, expand_all
@@ -31,6 +31,11 @@ _DICTIONARY = "dictionary.json"
 _ENDLESS_REQUESTS = 1_000_000_000
 _ENDLESS_SECONDS = 7 * 86400
 _USUAL_REQUESTS_PER_OPERATION = 100
+
+
+def running_url(system: System) -> BaseUrl | None:
+    """None for a system that a run starts."""
+    return BaseUrl.parse(expand(system.url, {}, f"system {system.name}: url")) if system.url else None
 
 
 def span_variables(system: System, service: str, collector: str) -> dict[str, str]:
@@ -68,8 +73,7 @@ class Cast:
     def base_url(self) -> BaseUrl:
         """The target itself, as workloads reach it."""
         system = self.system
-        origin = expand(system.url, {}, f"{self._place}: url") if system.url else self._url(system.target or "")
-        url = BaseUrl.parse(origin)
+        url = running_url(system) or BaseUrl.parse(self._url(system.target or ""))
         return url if url.base_path.endswith(system.base_path) else BaseUrl.parse(f"{url}{system.base_path}")
 
     @property
@@ -108,7 +112,7 @@ class Cast:
         system, home = self.system, self.layout.home(RECORDER)
         files = {_SPEC: spec}
         if system.auth is not None:
-            files[_AUTH] = json.dumps(self.auth()).encode()
+            files[_AUTH] = json.dumps(escaped(self.auth())).encode()
         spans = system.otlp_port if system.url else self.layout.address(SPANS).port
         serving = ["--serve-traces"] if serves_traces and not self.layout.traces_url else []
         flags = {
