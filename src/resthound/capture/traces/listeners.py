@@ -13,7 +13,7 @@ from google.protobuf.wrappers_pb2 import StringValue
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
 from resthound.capture.traces import otlp, zipkin
-from resthound.capture.traces.decoding import Batch, TooLargeError, UnreadableError, parse_json, reading, unpack
+from resthound.capture.traces.decoding import Batch, TooLargeError, UnreadableError, unpack
 from resthound.model.errors import UsageError
 from resthound.model.http import is_json
 from resthound.model.text import one_line
@@ -84,8 +84,7 @@ async def _answer(inbox: Inbox, request: web.BaseRequest) -> web.Response:
     try:
         body = await _body(request)
         body = body if encoding in ("identity", "none") else unpack(body, SIZE_LIMIT)
-        with reading("JSON"):
-            batch: Batch = form.from_protobuf(body) if as_protobuf else form.from_json(parse_json(body or b"{}"))
+        batch: Batch = form.from_protobuf(body) if as_protobuf else form.from_json_text(body or b"{}")
     except UnreadableError as error:
         return _refusal(inbox, request, 413 if isinstance(error, TooLargeError) else 400, one_line(str(error)))
     inbox.take(batch, may_share_ids=form is zipkin)

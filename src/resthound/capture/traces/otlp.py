@@ -1,12 +1,12 @@
 """Reads OTLP, as protobuf and as JSON. The JSON reader also takes Tempo's dialect: base64 ids and named enums."""
 
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from typing import Any
 
 from resthound.capture.traces.conventions import WANTED, build_span, thrown_in, without_namespace
 from resthound.capture.traces.decoding import Batch, binary_id, hex_id, nanoseconds, reading
+from resthound.capture.traces.otlp_shapes import Attribute, ResourceSpans, Value, resources_in, resources_in_text
 from resthound.capture.traces.protobufs import message_types, text
 from resthound.model.traces import Span, SpanKind, Thrown
 
@@ -42,7 +42,12 @@ def from_protobuf(data: bytes) -> Batch:
 
 def from_json(document: Any) -> Batch:
     with reading("OTLP JSON"):
-        return Batch.of(_json_spans(document))
+        return Batch.of(_json_spans(resources_in(document)))
+
+
+def from_json_text(data: bytes) -> Batch:
+    with reading("OTLP JSON"):
+        return Batch.of(_json_spans(resources_in_text(data)))
 
 
 def _service(resource: Mapping[str, Any]) -> str:
@@ -98,62 +103,46 @@ def _protobuf_value(value: Any) -> Any:
     return None
 
 
-def _json_spans(document: Any) -> Iterator[Span | None]:
-    if "resource_spans" in document:
-        document = _camel_case(document)
-    for resource in document.get("resourceSpans") or document.get("batches") or ():
-        service = _service(_json_attributes(resource.get("resource") or {}))
-        for scope in resource.get("scopeSpans") or resource.get("instrumentationLibrarySpans") or ():
-            for span in scope.get("spans") or ():
+def _json_spans(resources: Iterable[ResourceSpans]) -> Iterator[Span | None]:
+    for resource in resources:
+        service = _service(_json_attributes(resource.resource.attributes if resource.resource else ()))
+        for scope in resource.scope_spans or resource.instrumentation_library_spans:
+            for span in scope.spans:
                 exceptions: tuple[Thrown, ...] = ()
-                for event in span.get("events") or ():
-                    exceptions += thrown_in(event.get("name"), _json_attributes(event))
-                status = span.get("status") or {}
+                for event in span.events:
+                    exceptions += thrown_in(event.name, _json_attributes(event.attributes))
+                status = span.status
                 yield build_span(
-                    hex_id(span.get("traceId"), 32),
-                    hex_id(span.get("spanId"), 16),
-                    hex_id(span.get("parentSpanId"), 16),
+                    hex_id(span.trace_id, 32),
+                    hex_id(span.span_id, 16),
+                    hex_id(span.parent_span_id, 16),
                     service,
-                    str(span.get("name") or ""),
-                    _KINDS.get(span.get("kind")) or SpanKind.INTERNAL,
-                    nanoseconds(span.get("startTimeUnixNano")),
-                    nanoseconds(span.get("endTimeUnixNano")),
-                    _wanted_in_json(span.get("attributes") or ()),
-                    failed=status.get("code") in _ERROR,
-                    message=str(status.get("message") or ""),
+                    str(span.name or ""),
+                    _KINDS.get(span.kind) or SpanKind.INTERNAL,
+                    nanoseconds(span.start_time_unix_nano),
+                    nanoseconds(span.end_time_unix_nano),
+                    {
+                        pair.key: (type(value := pair.value) is Value and value.string_value) or _json_value(value)
+                        for pair in span.attributes
+                        if pair.key in WANTED
+                    },
+                    failed=status is not None and status.code in _ERROR,
+                    message=str(status.message or "") if status else "",
                     exceptions=exceptions,
                 )
 
 
-def _wanted_in_json(pairs: Any) -> dict[str, Any]:
-    attributes = {}
-    for pair in pairs:
-        if (key := pair.get("key")) in WANTED:
-            value = pair.get("value")
-            attributes[key] = (type(value) is dict and value.get("stringValue")) or _json_value(value)
-    return attributes
+def _json_attributes(pairs: Iterable[Attribute]) -> dict[str, Any]:
+    return {pair.key: _json_value(pair.value) for pair in pairs}
 
 
-def _json_attributes(owner: Any) -> dict[str, Any]:
-    return {pair.get("key"): _json_value(pair.get("value")) for pair in owner.get("attributes") or ()}
-
-
-def _json_value(value: Any) -> Any:
-    if not isinstance(value, dict):
+def _json_value(value: object) -> Any:
+    if not isinstance(value, Value):
         return value
-    if "stringValue" in value:
-        return value["stringValue"]
-    if "intValue" in value:
-        return int(value["intValue"])
-    if "arrayValue" in value:
-        return next(map(_json_value, value["arrayValue"].get("values") or ()), None)
-    return value.get("boolValue", value.get("doubleValue"))
-
-
-def _camel_case(node: Any) -> Any:
-    """Protobuf's own JSON printers can be told to keep the field names of the schema."""
-    if isinstance(node, list):
-        return [_camel_case(item) for item in node]
-    if isinstance(node, dict):
-        return {re.sub("_(.)", lambda m: m[1].upper(), key): _camel_case(item) for key, item in node.items()}
-    return node
+    if value.int_value is not None:
+        return int(value.int_value)
+    if value.string_value is not None:
+        return value.string_value
+    if value.array_value:
+        return next(map(_json_value, value.array_value.values), None)
+    return value.double_value if value.bool_value is None else value.bool_value

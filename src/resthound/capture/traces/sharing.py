@@ -12,6 +12,7 @@ from hashlib import blake2b
 from resthound.model.traces import Span, SpanKind
 
 SHARED = "zipkin.shared"  # the attribute by which a reader marks a server half
+_CLIENT, _SERVER = SpanKind.CLIENT, SpanKind.SERVER  # up to Python 3.11, an enum is slow to give a member
 
 
 @dataclass(slots=True)
@@ -34,8 +35,13 @@ class _Trace:
         held, self.held = self.held, []
         ready: list[Span] = []
         for span in held:
-            if everything or self._is_placed(span):
-                ready.append(self._placed(span))
+            placed = everything or span.parent_id is None
+            if self._is_half(span):
+                ready.append(self._split(span)) if placed or span.span_id in self.plain else self.held.append(span)
+            elif span.parent_id in self.halves:
+                ready.append(replace(span, parent_id=self._parent(span)))
+            elif placed or span.kind is _SERVER or self._has_plain_parent(span):
+                ready.append(span)
             else:
                 self.held.append(span)
         return ready
@@ -43,30 +49,23 @@ class _Trace:
     def _is_half(self, span: Span) -> bool:
         if SHARED in span.attributes:
             return True
-        twin = self.plain.get(span.span_id)  # Jaeger and older tracers leave the mark out
-        return span.kind is SpanKind.SERVER and twin is not None and twin[0] is SpanKind.CLIENT
+        twin = self.plain.get(span.span_id) if span.kind is _SERVER else None
+        return twin is not None and twin[0] is _CLIENT  # Jaeger and older tracers leave the mark out
 
-    def _is_placed(self, span: Span) -> bool:
-        if span.parent_id is None:
-            return True
-        if self._is_half(span):
-            return span.span_id in self.plain
-        if span.kind is SpanKind.SERVER or span.parent_id in self.halves:
-            return True
-        parent = self.plain.get(span.parent_id)
-        return parent is not None and (parent[0] is not SpanKind.CLIENT or parent[1] == span.service)
+    def _has_plain_parent(self, span: Span) -> bool:
+        """A client span of another service may yet turn out to have a server half."""
+        parent = self.plain.get(span.parent_id or "")
+        return parent is not None and (parent[0] is not _CLIENT or parent[1] == span.service)
 
-    def _placed(self, span: Span) -> Span:
-        if self._is_half(span):
-            # Where the client half is lost, the span's own parent is the nearest ancestor.
-            lost = span.parent_id is not None and span.span_id not in self.plain
-            return replace(
-                span,
-                span_id=_own_id(span),
-                parent_id=self._parent(span) if lost else span.span_id,
-                attributes={name: value for name, value in span.attributes.items() if name != SHARED},
-            )
-        return replace(span, parent_id=self._parent(span)) if span.parent_id in self.halves else span
+    def _split(self, half: Span) -> Span:
+        # Where the client half is lost, the span's own parent is the nearest ancestor.
+        lost = half.parent_id is not None and half.span_id not in self.plain
+        return replace(
+            half,
+            span_id=_own_id(half),
+            parent_id=self._parent(half) if lost else half.span_id,
+            attributes={name: value for name, value in half.attributes.items() if name != SHARED},
+        )
 
     def _parent(self, span: Span) -> str | None:
         """A proxy's retries give one client half several server halves: take the one that was running."""
@@ -93,7 +92,7 @@ class SharedSpans:
     def add(self, spans: Iterable[Span], now: float) -> list[Span]:
         """The spans, of this batch or earlier ones, whose place is now known or that have waited long enough."""
         touched: dict[str, _Trace] = {}
-        for span in sorted(spans, key=lambda span: span.kind is SpanKind.SERVER):  # client halves first
+        for span in sorted(spans, key=lambda span: span.kind is _SERVER):  # client halves first
             if (trace := touched.get(span.trace_id)) is None:
                 trace = self._traces.pop(span.trace_id, None) or _Trace()
                 self._traces[span.trace_id] = touched[span.trace_id] = trace

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from resthound.capture.traces.conventions import build_span, thrown_in
-from resthound.capture.traces.decoding import Batch, UnreadableError, hex_id, nanoseconds, reading
+from resthound.capture.traces.decoding import Batch, UnreadableError, hex_id, nanoseconds, parse_json, reading
 from resthound.capture.traces.protobufs import message_types, text
 from resthound.capture.traces.sharing import SHARED
 from resthound.model.traces import Span, SpanKind
@@ -33,6 +33,11 @@ def from_json(spans: Any) -> Batch:
         if any("binaryAnnotations" in span for span in spans):
             raise UnreadableError("these are Zipkin v1 spans; only v2 is read")
         return Batch.of(map(_span, _merged(spans)))
+
+
+def from_json_text(data: bytes) -> Batch:
+    with reading("JSON"):
+        return from_json(parse_json(data))
 
 
 def from_protobuf(data: bytes) -> Batch:
