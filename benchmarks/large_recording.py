@@ -63,13 +63,13 @@ def enlarge(seed, size, out):
             (_, started, seconds, _, *rest), step, spans = patterns[at]
             trace, ids = chance.randbytes(16).hex(), [chance.randbytes(8).hex() for _ in IDS]
             row = (number, started + lap * duration, seconds, trace, *rest)
-            database.execute(f"INSERT INTO exchanges VALUES (?{', ?' * 15})", row)
+            database.execute(rows.INSERT_EXCHANGE, row)
             database.execute("INSERT INTO steps VALUES (?, ?)", (number, step))
             for own, (_, _, request_key, failed, cell) in enumerate(spans, 1):
                 for old, new in ((TRACE, trace), (IDS[own], ids[own]), (IDS[own - 1], ids[own - 1])):
                     cell = cell.replace(old.encode(), new.encode(), 1)
                 row = (trace, ids[own], request_key, failed, cell)
-                database.execute("INSERT INTO spans VALUES (?, ?, ?, ?, ?)", row)
+                database.execute(rows.INSERT_SPAN, row)
 
 
 if __name__ == "__main__":

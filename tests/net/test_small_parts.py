@@ -1,4 +1,5 @@
 import asyncio
+from uuid import UUID
 
 import pytest
 
@@ -26,7 +27,9 @@ def test_urls(text, origin, base_path, loopback):
     assert (url.origin, url.base_path, url.is_loopback) == (origin, base_path, loopback)
 
 
-@pytest.mark.parametrize("text", ["h:80", "http://", "http://h:x", "http://[", "http://u:hush@h", "http://h?k=hush"])
+@pytest.mark.parametrize(
+    "text", ["h:80", "http://", "http://h:x", "http://[", "http://u:hush@h", "http://u:a/hush@h", "http://h?k=hush"]
+)
 def test_bad_urls_are_refused_without_showing_secrets(text):
     with pytest.raises(UsageError) as caught:
         BaseUrl.parse(text)
@@ -38,6 +41,13 @@ def test_a_stamp_carries_one_trace_in_every_form():
     assert ids_of(request) == (trace, request_id)
     assert request.header("x-b3-traceid") == request.header("b3")[:32] == trace
     assert Stamper(1).stamp(Request("GET", b"/"))[0] == request == Stamper(2).stamp(request)[0]
+
+
+def test_request_ids_are_uuids_of_version_4():
+    stamper = Stamper(1)
+    ids = {stamper.new_context()[2] for _ in range(100)}
+    assert len(ids) == 100
+    assert all(str(UUID(each)) == each and UUID(each).version == 4 for each in ids)
 
 
 @pytest.mark.parametrize(
@@ -89,3 +99,10 @@ def test_pacing(status, headers, second_turn):
 
     asyncio.run(two_turns())
     assert sum(slept) == second_turn
+
+
+def test_a_user_name_is_told_from_an_at_sign_in_the_path():
+    with pytest.raises(UsageError, match="http://h:81 holds a user name"):
+        BaseUrl.parse("http://u:a/hush@h:81")
+    for text in ("http://h/@me", "http://h:81/@me", "http://[::1]:81/a:b/@me"):
+        assert str(BaseUrl.parse(text)) == text

@@ -1,4 +1,6 @@
 import math
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -87,3 +89,12 @@ def test_a_trace_is_found_by_the_request_id_that_envoy_rewrote(tmp_path):
     with Recording(recording_of(tmp_path / "r", [sent, own_trace], spans=[*spans, span(2)])) as recording:
         assert recording.trace(sent) == tuple(spans)
         assert (recording.traced_ids(), recording.error_ids()) == ({1, 2}, {1})
+
+
+def test_cells_have_the_types_that_a_query_expects(tmp_path):
+    path = recording_of(tmp_path / "run.rec", [exchange(1)], spans=[span()])
+    with closing(sqlite3.connect(path)) as database:
+        kinds = "typeof(silence), typeof(detail), typeof(target), typeof(spans.request_key), typeof(span)"
+        assert database.execute(f"SELECT {kinds} FROM exchanges, spans").fetchall() == [
+            ("null", "null", "blob", "null", "blob")
+        ]

@@ -10,6 +10,7 @@ _B3 = re.compile(r"(?!0+-)([0-9a-f]{16}|[0-9a-f]{32})-(?!0{16})([0-9a-f]{16})(-[
 _B3_HEADERS = frozenset((b"b3", b"x-b3-traceid", b"x-b3-spanid", b"x-b3-parentspanid", b"x-b3-sampled", b"x-b3-flags"))
 _W3C_HEADERS = frozenset((b"traceparent", b"tracestate"))
 CONTEXT_HEADERS = _W3C_HEADERS | _B3_HEADERS | {b"x-request-id"}
+_SET_BITS = 1 << 200 | 1 << 136  # an id of zeros is no id
 
 
 class Stamper:
@@ -20,30 +21,32 @@ class Stamper:
 
     def stamp(self, request: Request) -> tuple[Request, str, str]:
         """The request with every kind of context, its trace id and its request id. Valid context stays as it is."""
-        if CONTEXT_HEADERS.isdisjoint([name.lower() for name, _ in request.headers]):
-            trace, span, new_id = self._hex(32), self._hex(16), _uuid(self._random.getrandbits(128))
-            headers = (*request.headers, _as_w3c(trace, span), *_as_b3(trace, span), (b"x-request-id", new_id.encode()))
-            return Request(request.method, request.target, headers, request.body), trace, new_id
-        w3c, b3 = _w3c_context(request), _b3_context(request)
-        trace, span = w3c or b3 or (self._hex(32), self._hex(16))
-        stale: frozenset[bytes] = frozenset()
-        added: list[tuple[bytes, bytes]] = []
-        if not w3c:
-            stale |= _W3C_HEADERS
-            added.append(_as_w3c(trace, span))
-        if not b3:
-            stale |= _B3_HEADERS
-            added += _as_b3(trace, span)
-        request_id = _request_id(request)
-        if not request_id:
-            request_id = _uuid(self._random.getrandbits(128))
-            stale |= {b"x-request-id"}
-            added.append((b"x-request-id", request_id.encode()))
+        if lacks_context(request.headers):
+            added, trace, new_id = self.new_context()
+            return Request(request.method, request.target, request.headers + added, request.body), trace, new_id
+        w3c, b3, request_id = _w3c_context(request), _b3_context(request), _request_id(request)
+        trace, span, new_id = self._new_ids()
+        trace, span = w3c or b3 or (trace, span)
+        stale = (frozenset() if w3c else _W3C_HEADERS) | (frozenset() if b3 else _B3_HEADERS)
+        stale |= frozenset() if request_id else {b"x-request-id"}
         kept = [each for each in request.headers if each[0].lower() not in stale]
-        return Request(request.method, request.target, (*kept, *added), request.body), trace, request_id
+        kept += [each for each in _as_headers(trace, span, new_id) if each[0] in stale]
+        return Request(request.method, request.target, tuple(kept), request.body), trace, request_id or new_id
 
-    def _hex(self, digits: int) -> str:
-        return (self._random.getrandbits(digits * 4) or 1).to_bytes(digits // 2).hex()
+    def new_context(self) -> tuple[Headers, str, str]:
+        """For a request that has none: the headers to add, the trace id and the request id."""
+        trace, span, request_id = self._new_ids()
+        return _as_headers(trace, span, request_id), trace, request_id
+
+    def _new_ids(self) -> tuple[str, str, str]:
+        """Of a trace, a span and a request. The standard library's UUID costs more than all the rest of a stamp."""
+        text = (self._random.getrandbits(320) | _SET_BITS).to_bytes(40).hex()
+        variant = "89ab"[ord(text[64]) & 3]
+        return text[:32], text[32:48], f"{text[48:56]}-{text[56:60]}-4{text[61:64]}-{variant}{text[65:68]}-{text[68:]}"
+
+
+def lacks_context(headers: Headers) -> bool:
+    return CONTEXT_HEADERS.isdisjoint([name.lower() for name, _ in headers])
 
 
 def ids_of(request: Request) -> tuple[str | None, str | None]:
@@ -52,19 +55,15 @@ def ids_of(request: Request) -> tuple[str | None, str | None]:
     return context[0] if context else None, _request_id(request)
 
 
-def _as_w3c(trace: str, span: str) -> tuple[bytes, bytes]:
-    return b"traceparent", f"00-{trace}-{span}-01".encode()
-
-
-def _as_b3(trace: str, span: str) -> Headers:
-    single = (b"b3", f"{trace}-{span}-1".encode())
-    return (b"x-b3-traceid", trace.encode()), (b"x-b3-spanid", span.encode()), (b"x-b3-sampled", b"1"), single
-
-
-def _uuid(bits: int) -> str:
-    """Of version 4. The standard library's class costs more than all the rest of a stamp."""
-    text = bits.to_bytes(16).hex()
-    return f"{text[:8]}-{text[8:12]}-4{text[13:16]}-{'89ab'[bits >> 60 & 3]}{text[17:20]}-{text[20:]}"
+def _as_headers(trace: str, span: str, request_id: str) -> Headers:
+    return (
+        (b"traceparent", f"00-{trace}-{span}-01".encode()),
+        (b"x-b3-traceid", trace.encode()),
+        (b"x-b3-spanid", span.encode()),
+        (b"x-b3-sampled", b"1"),
+        (b"b3", f"{trace}-{span}-1".encode()),
+        (b"x-request-id", request_id.encode()),
+    )
 
 
 def _request_id(request: Request) -> str | None:

@@ -5,10 +5,10 @@ Readers take from the front of a buffer that the caller fills, and give the same
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
-from enum import Enum, auto
 from functools import lru_cache
 from typing import Final
+
+from msgspec import Struct
 
 from resthound.model.http import BODY_LIMIT, Headers
 
@@ -25,20 +25,18 @@ _CHUNK_SIZE = re.compile(rb"([0-9A-Fa-f]{1,16})[ \t]*(?:;[^\n]*|\r)?\n")
 _FRAMING_FIELDS = frozenset((b"content-length", b"transfer-encoding", b"connection", b"expect", b"upgrade"))
 
 
-@dataclass(slots=True)
-class Head:
+class Head(Struct, frozen=True):
     start: bytes  # the request or status line
     end: bytes  # the blank line
     lines: tuple[bytes, ...]  # one for each header, as it came, folded lines together
     headers: Headers
     framing: Mapping[bytes, bytes]  # the headers that steer the connection, in lower case, repeats joined by commas
-
-    @property
-    def wire(self) -> bytes:
-        return b"".join((self.start, *self.lines, self.end))
+    wire: bytes  # all of it
 
     def keeps_alive(self, version: bytes) -> bool:
-        connection = self.framing.get(b"connection", b"")
+        connection = self.framing.get(b"connection")
+        if connection is None or connection == b"keep-alive":  # nearly always, and quicker than a search
+            return version == b"HTTP/1.1" or connection is not None
         return b"close" not in connection and (version == b"HTTP/1.1" or b"keep-alive" in connection)
 
 
@@ -57,11 +55,15 @@ class HeadReader:
             self._searched = max(len(buffer) - 2, 0)
             return None
         self._searched = 0
-        fields_end, raw = found.start() + 1, bytes(buffer[: found.end()])
+        raw = bytes(buffer[: found.end()])
         del buffer[: len(raw)]
-        fields_start = raw.index(b"\n") + 1
-        read = _short_fields if len(raw) < _SHORT_HEAD else _fields
-        return Head(raw[:fields_start], raw[fields_end:], *read(raw[fields_start:fields_end]))
+        return _short_head(raw) if len(raw) < _SHORT_HEAD else _head(raw)
+
+
+def _head(raw: bytes) -> Head:
+    fields_start, fields_end = raw.index(b"\n") + 1, raw.rindex(b"\n", 0, -1) + 1
+    fields = (_short_fields if len(raw) < _SHORT_HEAD else _fields)(raw[fields_start:fields_end])
+    return Head(raw[:fields_start], raw[fields_end:], *fields, raw)
 
 
 def _fields(block: bytes) -> tuple[tuple[bytes, ...], Headers, Mapping[bytes, bytes]]:
@@ -84,6 +86,7 @@ def _field(line: bytes) -> tuple[tuple[bytes, bytes], bytes | None]:
 # Most lines are the same from one message to the next, and often all of them are.
 _short_field = lru_cache(maxsize=1024)(_field)
 _short_fields = lru_cache(maxsize=256)(_fields)
+_short_head = lru_cache(maxsize=64)(_head)
 
 
 def split_request_line(line: bytes) -> tuple[bytes, bytes, bytes]:
@@ -103,12 +106,8 @@ def could_be_reply(buffer: bytearray) -> bool:
     return b"HTTP/".startswith(buffer[:5]) and len(buffer) <= HEAD_LIMIT
 
 
-class _Next(Enum):
-    DATA = auto()
-    CHUNK_SIZE = auto()
-    CHUNK_END = auto()
-    TRAILER = auto()
-    REST = auto()
+# What a body's next bytes are. Up to Python 3.11, an enum takes ten times as long to give a member.
+_DATA, _SIZE_LINE, _CHUNK_END, _TRAILER, _REST = range(5)
 
 
 class Body:
@@ -123,12 +122,12 @@ class Body:
         self.limit = BODY_LIMIT  # of what is kept
         self._chunked = chunked
         self._remaining = length or 0
-        self._next = _Next.CHUNK_SIZE if chunked else _Next.REST if length is None else _Next.DATA
-        self._kept = bytearray()
+        self._next = _SIZE_LINE if chunked else _REST if length is None else _DATA
+        self._kept: bytes | bytearray = bytearray()
 
     @property
     def until_close(self) -> bool:
-        return self._next is _Next.REST
+        return self._next == _REST
 
     @property
     def kept(self) -> bytes:
@@ -137,12 +136,12 @@ class Body:
     def take(self, buffer: bytearray) -> bytes:
         """Removes and returns the bytes that belong to this body."""
         if len(buffer) == self._remaining <= self.limit and not (self.size or self._chunked or self.until_close):
-            self._kept, self.size, self.done = buffer.copy(), len(buffer), True  # the usual case, quickly
+            self._kept, self.size, self.done = bytes(buffer), len(buffer), True  # the usual case, quickly
             buffer.clear()
-            return bytes(self._kept)
+            return self._kept
         at = 0
         while not self.done and at < len(buffer):
-            if self._next is _Next.DATA or self._next is _Next.REST:
+            if self._next in (_DATA, _REST):
                 at = self._take_data(buffer, at)
             elif end := buffer.find(b"\n", at, at + _CHUNK_LINE_LIMIT) + 1:
                 at = end if self._accept_line(buffer[at:end]) else at
@@ -156,11 +155,11 @@ class Body:
 
     def _take_data(self, buffer: bytearray, at: int) -> int:
         count = len(buffer) - at
-        if self._next is _Next.DATA:
+        if self._next == _DATA:
             count = min(count, self._remaining)
             self._remaining -= count
             if not self._remaining:
-                self._next, self.done = _Next.CHUNK_END, not self._chunked
+                self._next, self.done = _CHUNK_END, not self._chunked
         if self.size < self.limit:
             self._kept += buffer[at : at + min(count, self.limit - self.size)]
         self.size += count
@@ -168,19 +167,19 @@ class Body:
 
     def _accept_line(self, line: bytearray) -> bool:
         blank = bytes(line) in (b"\r\n", b"\n")
-        if self._next is _Next.TRAILER:
+        if self._next == _TRAILER:
             self.done = blank
-        elif self._next is _Next.CHUNK_END and blank:
-            self._next = _Next.CHUNK_SIZE
-        elif self._next is _Next.CHUNK_SIZE and (found := _CHUNK_SIZE.fullmatch(line)):
+        elif self._next == _CHUNK_END and blank:
+            self._next = _SIZE_LINE
+        elif self._next == _SIZE_LINE and (found := _CHUNK_SIZE.fullmatch(line)):
             self._remaining = int(found[1], 16)
-            self._next = _Next.DATA if self._remaining else _Next.TRAILER
+            self._next = _DATA if self._remaining else _TRAILER
         else:
             self._lose_track()
         return not self.malformed
 
     def _lose_track(self) -> None:
-        self._next, self.malformed = _Next.REST, True
+        self._next, self.malformed = _REST, True
 
 
 def request_body(head: Head) -> Body:

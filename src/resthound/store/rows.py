@@ -16,6 +16,11 @@ from resthound.model.traces import Span
 
 Row: TypeAlias = tuple[Any, ...]
 
+# sqlite3 seeks an adapter for each `None` and `bytes`, which costs as much as the insert. So rows hold `bytearray`, and
+# 0 for their usual nulls.
+INSERT_EXCHANGE: Final = f"INSERT OR REPLACE INTO exchanges VALUES ({'?, ' * 8}nullif(?, 0), nullif(?, 0){', ?' * 6})"
+INSERT_SPAN: Final = "INSERT OR IGNORE INTO spans VALUES (?, ?, nullif(?, 0), ?, ?)"
+
 # What reading a row of a damaged file can raise.
 DAMAGE: Final = (msgspec.DecodeError, ValueError, TypeError, KeyError)
 
@@ -88,8 +93,8 @@ def request_key(request_id: str | None) -> str | bytes | None:
 def exchange_row(exchange: Exchange) -> Row:
     request, outcome = exchange.request, exchange.outcome
     if isinstance(outcome, Response):
-        verdict: Row = (outcome.status, int(outcome.truncated), None, None)
-        headers, body = encode(outcome.headers), outcome.body
+        verdict: Row = (outcome.status, int(outcome.truncated), 0, 0)
+        headers, body = bytearray(encode(outcome.headers)), bytearray(outcome.body)
     else:
         verdict, headers, body = (None, None, outcome.reason.value, text_cell(outcome.detail)), None, None
     return (
@@ -101,10 +106,10 @@ def exchange_row(exchange: Exchange) -> Row:
         request_key(exchange.request_id),
         *verdict,
         text_cell(request.method),
-        request.target,
-        encode(request.headers),
+        bytearray(request.target),
+        bytearray(encode(request.headers)),
         headers,
-        request.body,
+        bytearray(request.body),
         body,
     )
 
@@ -167,7 +172,8 @@ def _slot(location: str, pointer: str = "") -> Slot:
 
 def span_row(span: Span) -> Row:
     span_id = span.span_id if span.span_id.isascii() else text_cell(span.span_id)
-    return span.trace_id, span_id, request_key(span.request_id) if span.request_id else None, +span.error, _pack(span)
+    key = request_key(span.request_id) if span.request_id else 0
+    return span.trace_id, span_id, key, +span.error, bytearray(_pack(span))
 
 
 def span_of(cell: bytes) -> Span:

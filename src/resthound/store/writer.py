@@ -141,9 +141,9 @@ class RecordingWriter:
             with self._transaction():
                 if spans:
                     schema.widen_cache(self._database, 32)
-                self._database.executemany(f"INSERT OR REPLACE INTO exchanges VALUES (?{', ?' * 15})", exchanges)
+                self._database.executemany(rows.INSERT_EXCHANGE, exchanges)
                 self._database.executemany("INSERT OR REPLACE INTO steps VALUES (?, ?)", steps)
-                self._database.executemany("INSERT OR IGNORE INTO spans VALUES (?, ?, ?, ?, ?)", spans)
+                self._database.executemany(rows.INSERT_SPAN, spans)
 
     def close(self) -> None:
         """Leaves one self-contained file."""

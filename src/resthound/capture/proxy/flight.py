@@ -12,7 +12,7 @@ class Flight:
     def __init__(self, number: int, head: Head, outgoing: Outgoing) -> None:
         self.number = number
         self.sending = request_body(head)
-        self.reply = ReplyReader(outgoing.request.method)
+        self.reply = ReplyReader(outgoing.method)
         self._head, self._outgoing = head, outgoing
         self._started, self._clock = time.time(), time.monotonic()
 
@@ -23,7 +23,7 @@ class Flight:
 
     @property
     def switched(self) -> bool:
-        return switches_protocol(self.reply.status, self._outgoing.request.method)
+        return switches_protocol(self.reply.status, self._outgoing.method)
 
     @property
     def keeps_alive(self) -> bool:
@@ -31,8 +31,7 @@ class Flight:
         return self.reply.keeps_alive and self.sending.done and self._head.keeps_alive(self._outgoing.version)
 
     def exchange(self, silence: NoResponse | None) -> Exchange:
-        request, _, _, trace_id, request_id = self._outgoing
-        if self.sending.size:
-            request = Request(request.method, request.target, request.headers, self.sending.kept)
+        sent, outcome = self._outgoing, self.reply.outcome(silence)
+        request = Request(sent.method, sent.target, sent.headers, self.sending.kept)
         seconds = time.monotonic() - self._clock
-        return Exchange(self.number, request, self.reply.outcome(silence), self._started, seconds, trace_id, request_id)
+        return Exchange(self.number, request, outcome, self._started, seconds, sent.trace_id, sent.request_id)

@@ -3,18 +3,30 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from resthound.model.http import Headers, Request
-from resthound.net.context import Stamper
+from resthound.net.context import Stamper, lacks_context
 from resthound.net.framing import Head, split_request_line
 from resthound.net.urls import BaseUrl
 
 
-class Outgoing(NamedTuple):
-    request: Request  # without its body
-    wire: bytes
+class Outgoing(Struct, frozen=True):
+    method: str
+    target: bytes
     version: bytes
+    headers: Headers
+    wire: bytes
     trace_id: str
     request_id: str
+
+
+class _Addressed(NamedTuple):
+    """A head's fields as the server is to get them, before credentials and trace context."""
+
+    headers: Headers
+    lines: list[bytes]
+    lacks_context: bool
 
 
 class Rewriter:
@@ -24,29 +36,32 @@ class Rewriter:
         self._inside_base = tuple(self._base + delimiter for delimiter in (b"/", b"?", b";", b"#"))
         self._authorise = authorise
         self._stamper = Stamper()
-        self._last: tuple[object, Headers, list[bytes]] = None, (), []
+        self._last: tuple[object, _Addressed] = None, _Addressed((), [], lacks_context=True)
 
     def rewrite(self, head: Head) -> Outgoing:
-        method, target, version = split_request_line(head.start)
+        verb, asked, version = split_request_line(head.start)
         if head.lines is not self._last[0]:  # repeated heads share their lines
-            self._last = head.lines, *self._addressed(head)
-        _, headers, lines = self._last
-        request = Request(method.decode(errors="surrogateescape"), self._based(target), headers)
-        if self._authorise:
-            request = self._authorise(request)
-        request, trace_id, request_id = self._stamper.stamp(request)
-        start = head.start
-        if request.target != target:
-            start = b"%s %s%s" % (method, request.target, start[len(method) + 1 + len(target) :])
-        wire = b"".join((start, *_spelled(request.headers, headers, lines), head.end))
-        return Outgoing(request, wire, version, trace_id, request_id)
+            self._last = head.lines, self._addressed(head)
+        headers, lines, is_bare = self._last[1]
+        method, target = verb.decode(errors="surrogateescape"), self._based(asked) if self._base else asked
+        if is_bare and not self._authorise:
+            added, trace_id, request_id = self._stamper.new_context()
+            headers, lines = headers + added, [*lines, b"\r\n".join(map(b": ".join, added)), b"\r\n"]
+        else:
+            request = Request(method, target, headers)
+            request, trace_id, request_id = self._stamper.stamp(
+                self._authorise(request) if self._authorise else request
+            )
+            target, headers, lines = request.target, request.headers, _spelled(request.headers, headers, lines)
+        start = head.start if target == asked else b"%s %s%s" % (verb, target, head.start[len(verb) + 1 + len(asked) :])
+        return Outgoing(method, target, version, headers, b"".join((start, *lines, head.end)), trace_id, request_id)
 
     def _based(self, target: bytes) -> bytes:
         if target.startswith(self._inside_base) or target == self._base or not target.startswith(b"/"):
             return target
         return self._base + target
 
-    def _addressed(self, head: Head) -> tuple[Headers, list[bytes]]:
+    def _addressed(self, head: Head) -> _Addressed:
         """Sets Host, and withholds an offer of HTTP/2, under which later requests would pass uncounted."""
         headers, lines = list(head.headers), list(head.lines)
         names = [name.lower() for name, _ in headers]
@@ -60,7 +75,7 @@ class Rewriter:
         if at < 0:
             headers.append((b"Host", self._host))
             lines.append(b"%s: %s\r\n" % headers[-1])
-        return tuple(headers), lines
+        return _Addressed(tuple(headers), lines, lacks_context(head.headers))
 
 
 def _spelled(wanted: Headers, original: Headers, lines: list[bytes]) -> list[bytes]:
