@@ -1,7 +1,7 @@
 import asyncio
 import json
 import time
-from base64 import urlsafe_b64encode
+from base64 import b64encode, urlsafe_b64encode
 from urllib.parse import parse_qsl
 
 import pytest
@@ -67,6 +67,43 @@ def test_a_login_is_shared_and_its_secrets_reported(rule, answer, header, value)
     assert set(secrets) == {"hush-hush", "t0k"} and not authenticator.needs_login
     authenticator.rejected()
     assert authenticator.needs_login
+
+
+@pytest.mark.parametrize(
+    ("call", "expected"),
+    [
+        ({"json": {"user": "ada", "pw": "hush-hush"}}, {"hush-hush"}),
+        ({"form": {"email": "ada@x.test", "senha": "hush-hush"}, "headers": {"X-Key": "k3y"}}, {"hush-hush", "k3y"}),
+        ({"url": "/login?login=ada&p=hush-hush"}, {"hush-hush"}),
+        ({"json": {"tenant": "acme", "password": "hush-hush"}}, {"hush-hush"}),
+        ({"json": {"tenant": "acme"}, "basic": "ada:pw"}, {"pw", "YWRhOnB3"}),
+        ({"form": {"grant_type": "client_credentials", "client_id": "by-certificate"}}, set()),
+    ],
+)
+def test_a_password_is_a_secret_under_any_name(call, expected):
+    secrets = []
+    logged_in({"login": {"url": "/login"} | call}, lambda _: reply(200, {"token": "t0k"}), on_secret=secrets.append)
+    assert set(secrets) == expected | {"t0k"}
+
+
+def test_the_other_tokens_of_a_login_are_secrets_too():
+    secrets = []
+    body = {"access": "t0k", "refresh": "0paque-and-long-enough", "user": {"name": "Ada", "proof": jwt(sub=7)}}
+    body |= {"refreshExpiresAt": "2031-03-10T00:00:00Z"}
+    logged_in({"login": LOGIN}, lambda _: reply(200, body), on_secret=secrets.append)
+    assert set(secrets) == {"hush-hush", "t0k", "0paque-and-long-enough", jwt(sub=7)}
+
+
+def test_the_fresh_name_goes_into_basic_credentials():
+    seen, basic = [], {"basic": "{random}:hush-hush"}
+    data = {
+        "signup": {"url": "/users", "json": {"user": "{random}"}},
+        "login": {"url": "/login", "cookies": True} | basic,
+    }
+    authenticator = logged_in(data | basic, lambda it: seen.append(it) or reply(200, headers={"Set-Cookie": "s=1"}))
+    name = seen[0].json()["user"]
+    expected = "Basic " + b64encode(f"{name}:hush-hush".encode()).decode()
+    assert seen[1].header("authorization") == authenticator.apply(GET).header("authorization") == expected
 
 
 @pytest.mark.parametrize("by_claim", [False, True])

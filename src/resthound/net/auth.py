@@ -18,7 +18,7 @@ from resthound.net.fields import to_bytes
 from resthound.net.identity import secrets_of, spellings, split_cookies, users_in_token, users_of
 from resthound.net.placeholders import filled, invented, with_values
 from resthound.net.placing import cookies_in, with_credentials
-from resthound.net.sessions import Session, read_session
+from resthound.net.sessions import Session, read_session, tokens_in
 from resthound.net.tls import Tls
 from resthound.net.urls import BaseUrl, is_url, shown, split_url, wire_target
 
@@ -122,6 +122,7 @@ class Authenticator:
             if reply.status >= 300:
                 raise self._refusal("login", call, reply) from None
             raise self._error("login", call, f"answered {reply.status}, but {error.message}", error.hint) from None
+        self._keep_secret(*tokens_in(reply))
         # Only the call that worked is used from now on.
         self._credential = replace(self._credential, login=replace(login, calls=(call,)))
         return session

@@ -67,6 +67,8 @@ def secrets_of(credential: Credential) -> frozenset[str]:
         if basic := _basic(value):
             user, _, password = basic.partition(":")
             secrets.update((password or user, unquote_plus(password)))  # an API key may stand as the user
+    for call in credential.login.calls if credential.login else ():
+        secrets.update(_possible_passwords(call))
     return frozenset(secrets - {""})
 
 
@@ -75,15 +77,29 @@ def calls_of(credential: Credential) -> tuple[Call, ...]:
     return (*calls, credential.signup) if credential.signup else calls
 
 
+def _possible_passwords(login: Call) -> list[str]:
+    """A login proves who the user is. Where no name tells with what (`pw`, `senha`), any of its values may."""
+    fields = list(_call_fields(login))
+    if any(looks_secret(name) or name == "grant_type" for name, _ in fields):
+        return []
+    if any(name.lower() == b"authorization" for name, _ in login.headers):
+        return []
+    return [value for name, value in fields if not _USER_NAME.fullmatch(name)]
+
+
 def _fields(credential: Credential) -> Iterator[tuple[str, str]]:
     yield from (*credential.query, *credential.cookies, *_header_fields(credential.headers))
     for call in calls_of(credential):
-        yield from (*_header_fields(call.headers), *parse_qsl(call.url.partition("?")[2]))
-        message = Request(call.method, b"", call.headers, call.body)
-        if (body := message.json()) is ABSENT:
-            yield from _XML_FIELD.findall(message.text) or parse_qsl(message.text)
-        else:
-            yield from ((slot.name, str(value)) for slot, value in walk({BODY: body}) if type(value) in (str, int))
+        yield from (*_header_fields(call.headers), *_call_fields(call))
+
+
+def _call_fields(call: Call) -> Iterator[tuple[str, str]]:
+    yield from parse_qsl(call.url.partition("?")[2])
+    message = Request(call.method, b"", call.headers, call.body)
+    if (body := message.json()) is ABSENT:
+        yield from _XML_FIELD.findall(message.text) or parse_qsl(message.text)
+    else:
+        yield from ((slot.name, str(value)) for slot, value in walk({BODY: body}) if type(value) in (str, int))
 
 
 def _header_fields(headers: Headers) -> Iterator[tuple[str, str]]:

@@ -1,7 +1,9 @@
 """Fresh names for a user that we sign up, filled into the calls that the user wrote."""
 
 import string
+from base64 import b64decode, b64encode
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from random import Random
 from urllib.parse import quote_plus
@@ -40,7 +42,14 @@ def filled(call: Call, values: Mapping[str, str]) -> Call:
 
 
 def _filled_headers(headers: Headers, values: Mapping[str, str]) -> Headers:
-    return tuple((name, _filled(value, values)) for name, value in headers)
+    return tuple((name, _filled_header(value, values)) for name, value in headers)
+
+
+def _filled_header(value: bytes, values: Mapping[str, str]) -> bytes:
+    if value.lower().startswith(b"basic "):
+        with suppress(ValueError):
+            return value[:6] + b64encode(_filled(b64decode(value[6:], validate=True), values))
+    return _filled(value, values)
 
 
 def _filled(data: bytes, values: Mapping[str, str]) -> bytes:

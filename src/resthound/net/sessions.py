@@ -38,6 +38,17 @@ def read_session(login: Login, reply: Response) -> Session:
     return Session(token, tuple(cookies.items()), min(filter(None, seconds), default=None))
 
 
+def tokens_in(reply: Response) -> list[str]:
+    """A login's reply may hold more tokens than the one that requests carry, and they open the account as well."""
+    return [
+        value
+        for slot, value in walk({BODY: reply.json()})
+        if isinstance(value, str)
+        and _BARE_TOKEN.fullmatch(value)
+        and ("refresh" in slot.name.lower() or claims_of(value))
+    ]
+
+
 def _cookies(reply: Response) -> tuple[dict[str, str], list[Any]]:
     cookies, lifetimes = {}, []
     for header, line in reply.headers:
