@@ -10,6 +10,8 @@ from resthound.model.text import one_line
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _EXAMPLE = "write it as http://localhost:8080/api"
+# A password may hold a slash, so what follows a colon counts as one unless it is a port.
+_USER = r"(?:[^/]*|[^/:\[]*:(?!//|[0-9]*/).*)@"
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +58,8 @@ def split_url(text: str) -> tuple[BaseUrl, bytes]:
     """A whole URL's origin, and its path and query as they go on the wire."""
     if not is_url(text):
         raise UsageError(f"{shown(text)!r} is not an http:// or https:// URL", hint=_EXAMPLE)
+    if re.match(_USER, re.split("[?#]", text)[0].partition("//")[2]):
+        raise UsageError(f"the URL {shown(text)} holds a user name", hint="give it with --basic USER:PASSWORD")
     try:
         parts = urlsplit(text.strip())
         host = (parts.hostname or "").encode("idna").decode()
@@ -64,8 +68,6 @@ def split_url(text: str) -> tuple[BaseUrl, bytes]:
         host, port = "", 0
     if not port or not re.fullmatch(r"[\w.:%-]+", host):
         raise UsageError(f"the URL {shown(text)} has no valid host and port", hint=_EXAMPLE)
-    if parts.username is not None:
-        raise UsageError(f"the URL {shown(text)} holds a user name", hint="give it with --basic USER:PASSWORD")
     return BaseUrl(parts.scheme, host, port), wire_target(parts.path + (f"?{parts.query}" if parts.query else ""))
 
 
@@ -77,4 +79,4 @@ def wire_target(path_and_query: str) -> bytes:
 
 def shown(url: str) -> str:
     """The URL for a message, without the parts that may be secret."""
-    return one_line(re.sub(r"(^|//)[^/]*@", r"\1", url.strip()).partition("?")[0])
+    return one_line(re.sub(f"(^|//){_USER}", r"\1", url.strip()).partition("?")[0])
