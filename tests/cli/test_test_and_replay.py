@@ -8,7 +8,7 @@ import pytest
 
 from resthound.store.reader import Recording
 from tests.support.cli import RESTHOUND, resthound
-from tests.support.har import entry, har
+from tests.support.har import entry, har, pairs
 from tests.support.library import library
 from tests.support.servers import free_port, reply, serving
 from tests.support.shelves import Shelves
@@ -68,6 +68,47 @@ def test_a_cure_that_answers_404_passes_where_every_read_needs_an_id(tmp_path):
         assert "passes" in resthound("replay", "pets.rec", "--url", url, cwd=tmp_path).stdout
 
 
+def imported_fault(folder, **request):
+    """A recording with one 500 below /v1, of which neither a spec nor the base path is known."""
+    (folder / "pets.har").write_bytes(har(entry("http://api.test/v1/pets", status=500, request=request)))
+    resthound("import", "pets.har", "--out", "pets.rec", cwd=folder)
+    return folder / "pets.rec"
+
+
+def test_a_base_path_that_the_recorded_requests_have_is_not_doubled(tmp_path):
+    recording = imported_fault(tmp_path)
+    for path, base in (("/v1/pets", "/v1"), ("/v1/pets", ""), ("/v/v1/pets", "/v")):
+        with serving(lambda request, path=path: reply(500 if request.path == path else 404, {})) as url:
+            resthound("replay", recording, "--url", url + base, expect=1)
+
+
+@pytest.mark.parametrize(
+    ("answer", "words"),
+    [
+        (None, "no response"),
+        (reply(301, headers={"Location": "https://api.test/"}), "turned away with 301"),
+        (reply(403, {}), "turned away with 403"),
+    ],
+)
+def test_a_request_that_did_not_get_through_is_no_cure(tmp_path, answer, words):
+    recording = imported_fault(tmp_path, headers=pairs({"Authorization": "Bearer hush"}))
+    with serving(lambda _: answer) as url:
+        assert words in resthound("replay", recording, "--url", url, expect=2).stderr
+
+
+def test_a_403_is_a_cure_for_a_user_who_is_logged_in(tmp_path):
+    recording = imported_fault(tmp_path, headers=pairs({"Authorization": "Bearer hush"}))
+    with serving(lambda _: reply(403, {})) as url:
+        assert "passes" in resthound("replay", recording, "--url", url, "--bearer", "hush").stdout
+
+
+def test_a_server_error_is_no_cure_for_a_missing_response(tmp_path):
+    (tmp_path / "pets.har").write_bytes(har(entry(status=0, response={"_error": "net::ERR_CONNECTION_RESET"})))
+    resthound("import", "pets.har", "--out", "pets.rec", cwd=tmp_path)
+    with serving(lambda _: reply(502, {})) as url:
+        assert "fails with 502" in resthound("replay", "pets.rec", "--url", url, cwd=tmp_path, expect=2).stderr
+
+
 class Unlistable(Shelves):
     """Cannot list its shelves once one has been added."""
 
@@ -92,6 +133,13 @@ def test_the_suggested_report_gives_the_verdict_of_the_run(spec, tmp_path):
     document = json.loads(resthound(*suggested, "--format", "json", cwd=tmp_path).stdout)
     assert document["passed"]
     assert "server_error" in [fault["check"] for fault in document["faults"]]
+
+
+def test_the_suggested_report_groups_as_the_run_did(spec, tmp_path):
+    flags = ["--strategy=payload_only", "--payload-threshold=0.0", "--payload-preprocess=mask"]
+    with serving(Shelves()) as url:
+        done = resthound("test", spec, "--url", url, "--budget", 20, *flags, cwd=tmp_path)
+    assert done.stdout.splitlines()[-1].partition("resthound.rec ")[2].split() == flags
 
 
 def test_no_report_passes_a_run_that_was_shut_out(tmp_path):
@@ -123,6 +171,13 @@ def test_a_run_that_got_nowhere_is_an_error(spec, tmp_path, status, advice):
     with serving(lambda _: reply(status, {})) as url:
         done = resthound("test", spec, "--url", url, "--budget", 40, cwd=tmp_path, expect=2)
     assert advice in done.stderr.splitlines()[-1]
+
+
+def test_a_few_401s_do_not_hide_a_server_that_fails_throughout(tmp_path):
+    paths = {f"/{name}": {"get": {}} for name in "abcd"}
+    (tmp_path / "api.json").write_text(json.dumps({"openapi": "3.0.3", "paths": paths}))
+    with serving(lambda request: reply(401 if request.path == "/a" else 500, {})) as url:
+        resthound("test", "api.json", "--url", url, "--seed", 1, "--budget", 40, cwd=tmp_path, expect=1)
 
 
 def test_an_unreachable_server_is_an_error(spec, tmp_path):

@@ -1,5 +1,6 @@
 """The flags that say how failures are grouped. A command under `@grouped` takes them all as `analysis: Analysis`."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
@@ -18,6 +19,7 @@ def _flag(metavar: str, help: str, *, show_default: bool = False) -> Any:
     return typer.Option(metavar=metavar, help=help, rich_help_panel="Faults", show_default=show_default)
 
 
+_DEFAULT_STRATEGY = "origin"
 _STRATEGY = "origin, or one of the paper's: payload_only, operation_only, trace_payload, trace_operation, hybrid."
 
 
@@ -48,7 +50,9 @@ Grouping: TypeAlias = Annotated[AnalysisSettings, Group(grouping_flags)]
 def analysis_flags(
     *,
     grouping: Grouping,
-    strategy: Annotated[str, _flag("NAME", f"How to group failures: {_STRATEGY}", show_default=True)] = "origin",
+    strategy: Annotated[
+        str, _flag("NAME", f"How to group failures: {_STRATEGY}", show_default=True)
+    ] = _DEFAULT_STRATEGY,
     baseline: Annotated[Path | None, _flag("FILE", "Faults that you accept. They are marked and fail no run.")] = None,
 ) -> AnalysisSettings:
     from resthound.jobs.analysis import analysis_settings
@@ -58,3 +62,14 @@ def analysis_flags(
 
 
 Analysis: TypeAlias = Annotated[AnalysisSettings, Group(analysis_flags)]
+
+
+def flags_to_repeat(values: Mapping[str, Any]) -> list[str]:
+    """The flags that make another command group faults alike. A recording keeps only the target."""
+    flags = []
+    for name in ("baseline", "rules", "strategy", "payload_threshold", "payload_preprocess"):
+        given = values[name]
+        if given is not None and (name, given) != ("strategy", _DEFAULT_STRATEGY):
+            listed = given if isinstance(given, list | tuple) else [given]
+            flags += [f"--{name.replace('_', '-')}={value}" for value in listed]
+    return flags

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from resthound.cli.analysis_flags import Analysis
+from resthound.cli.analysis_flags import Analysis, flags_to_repeat
 from resthound.cli.connection_flags import ConnectionFlags, FailOn
 from resthound.cli.llm_flags import AdvisedRun
 from resthound.cli.options import grouped
@@ -71,9 +71,7 @@ def test(
     embeddings: Annotated[bool, _flag("Engine", "--embeddings", help="Also match names by meaning.")] = False,
     advice: AdvisedRun,
     analysis: Analysis,
-    baseline: Path | None = None,  # these three are flags of `analysis`
-    rules: Path | None = None,
-    strategy: str = "origin",
+    context: typer.Context,
 ) -> None:
     """Test an API from its OpenAPI document, and report its faults."""
     from resthound.jobs.testing import TestSettings, run_tests
@@ -113,9 +111,9 @@ def test(
     from resthound.report.terminal import print_summary
     from resthound.store.reader import Recording
 
-    checks = None if fail_on == DEFAULT_FAIL_ON else ",".join(fail_on) or "none"
-    given = {"baseline": baseline, "rules": rules, "strategy": strategy != "origin" and strategy, "fail-on": checks}
-    flags = [f"--{name}={value}" for name, value in given.items() if value]
+    flags = flags_to_repeat(context.params)
+    if fail_on != DEFAULT_FAIL_ON:
+        flags.append(f"--fail-on={','.join(fail_on) or 'none'}")
     with Recording(tested.recording) as recording:
         print_summary(tested.summary, recording, Console(), fail_on=fail_on, report_flags=flags)
     raise typer.Exit(130 if tested.interrupted else int(bool(tested.failing)))

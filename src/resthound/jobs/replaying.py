@@ -11,20 +11,22 @@ from resthound.jobs.sessions import Connection, Session
 from resthound.model.api import Api
 from resthound.model.errors import UsageError, nearest
 from resthound.model.faults import ADVISORY, DEFAULT_FAIL_ON, Check, Failure, Fault
-from resthound.model.http import Exchange, NoResponse, Silence
+from resthound.model.http import Exchange, NoResponse, Request, Silence
 from resthound.model.steps import Step
 from resthound.net import loop
 from resthound.net.urls import BaseUrl
 from resthound.report.cases import case_of, case_with_data
 from resthound.spec.schemas import schemas_of
 from resthound.store.reader import Recording
+from resthound.store.secrets import MASK_BYTES
 from resthound.store.writer import check_free
 from resthound.summary.recording import summarise
 from resthound.summary.settings import AnalysisSettings
 from resthound.tester.replaying import replay_case
 
 _Case = list[tuple[Exchange, Step | None]]
-_NOT_THE_API = {301, 302, 307, 308, 403, 404, 405}  # what a wrong base path, or a gate before the API, answers
+_REDIRECTS = {301, 302, 307, 308}
+_NOT_THE_API = {*_REDIRECTS, 403, 404, 405}  # what a wrong base path, or a gate before the API, answers
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,14 +68,15 @@ def replay(settings: ReplaySettings) -> list[Replayed]:
         faults = _chosen(summary.faults, settings)
         trials = [_trial(recording, fault, summary.failures) for fault in faults]
         session = Session(settings.connection, summary.api or Api({}), recording.spec)
-        old_base = BaseUrl.parse(url).base_path if (url := recording.settings.get("url")) else ""
+        old_base = _old_base(recording, summary.api, trials, session.url.base_path)
         control = _control(recording, summary.api, old_base)
     with tempfile.TemporaryDirectory() as scratch:
         out = settings.out or Path(scratch, "replay.rec")
         check_free(out, settings.force)
         loop.run(_send(session, summary.api or Api({}), trials, control, old_base, out, settings.force))
         failed = {(failure.exchange, failure.check) for failure in analyse(out, analysis).failures}
-    return [_verdict(trial, failed, settings) for trial in trials]
+    doubt = partial(_doubt, settings=settings, logged_in=bool(session.authenticators), controlled=bool(control))
+    return [_reproduced(trial, failed) or Replayed(trial.fault, trial.sent, False, doubt(trial)) for trial in trials]
 
 
 def _trial(recording: Recording, fault: Fault, failures: Sequence[Failure]) -> _Trial:
@@ -81,6 +84,16 @@ def _trial(recording: Recording, fault: Fault, failures: Sequence[Failure]) -> _
         return [(each, recording.step(each.id)) for each in exchanges]
 
     return _Trial(fault, with_steps(case_of(recording, fault, failures)), with_steps(case_with_data(recording, fault)))
+
+
+def _old_base(recording: Recording, api: Api | None, trials: list[_Trial], new_base: str) -> str:
+    """A recording of another tool's traffic may name no base path, though its requests start with one."""
+    stored = BaseUrl.parse(url).base_path if (url := recording.settings.get("url")) else ""
+    if stored or not new_base:
+        return stored
+    paths = [f"{exchange.request.path}/" for trial in trials for exchange, step in trial.case if step is None]
+    bases = filter(None, (new_base, *(api.base_paths if api else ())))
+    return next((base for base in bases if any(path.startswith(f"{base}/") for path in paths)), "")
 
 
 def _control(recording: Recording, api: Api | None, base_path: str) -> _Case:
@@ -95,11 +108,11 @@ def _control(recording: Recording, api: Api | None, base_path: str) -> _Case:
     return []
 
 
-def _verdict(trial: _Trial, failed: set[tuple[int, Check]], settings: ReplaySettings) -> Replayed:
+def _reproduced(trial: _Trial, failed: set[tuple[int, Check]]) -> Replayed | None:
     for sent in filter(None, (trial.sent, trial.sent_with_data)):
         if (sent[-1].id, trial.fault.check) in failed:
             return Replayed(trial.fault, sent, True)
-    return Replayed(trial.fault, trial.sent, False, _doubt(trial, settings))
+    return None
 
 
 def _chosen(faults: Sequence[Fault], settings: ReplaySettings) -> list[Fault]:
@@ -148,7 +161,8 @@ async def _send(
         )
 
 
-def _doubt(trial: _Trial, settings: ReplaySettings) -> str | None:
+def _doubt(trial: _Trial, settings: ReplaySettings, *, logged_in: bool, controlled: bool) -> str | None:
+    """`controlled`: the recording has a read that tells a redirect of the API's own from one in front of it."""
     fault, case, sent = trial.fault, trial.case, trial.sent
     for position, ((before, _), now) in enumerate(zip(case[:-1], sent, strict=False), 1):
         if before.succeeded and not now.succeeded:
@@ -156,9 +170,21 @@ def _doubt(trial: _Trial, settings: ReplaySettings) -> str | None:
     outcome = sent[-1].outcome
     if isinstance(outcome, NoResponse) and outcome.reason is Silence.UNREACHABLE:
         return "the server could not be reached"
-    turned_away = (429,) if fault.check is Check.IGNORED_AUTH else (401, 429)  # there, 401 is the cure
+    if isinstance(outcome, NoResponse):
+        return f"the request now gets no response: {outcome.reason}"
+    if trial.status_changed and outcome.status >= 500 and fault.check is not Check.MASKED_ERROR:  # that one's cure
+        return f"the request now fails with {outcome.status}"
+    turned_away = {429}
+    if fault.check is not Check.IGNORED_AUTH:  # there, being turned away is the cure
+        turned_away |= {401} if controlled else {401, *_REDIRECTS}
+        if not logged_in and _had_credentials(case[-1][0].request):
+            turned_away |= {403, *_REDIRECTS}
     if trial.status_changed and sent[-1].status in turned_away:
         return f"the request was turned away with {sent[-1].status}"
     if fault.check is Check.MASKED_ERROR and settings.connection.tracing.source() is None:
         return "it shows only in traces, and none were read"
     return None
+
+
+def _had_credentials(request: Request) -> bool:
+    return any(MASK_BYTES in part for part in (request.target, *(value for _, value in request.headers)))

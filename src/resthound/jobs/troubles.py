@@ -32,7 +32,8 @@ class Symptoms:
             return obstacle
         if any(200 <= status < 400 for status in statuses) and not self._is_shut_out():
             return None
-        if statuses[401] or statuses[403] > statuses[404]:
+        server_errors = sum(times for status, times in statuses.items() if status >= 500)
+        if (statuses[401] or statuses[403] > statuses[404]) and statuses[401] + statuses[403] >= server_errors:
             advice = (
                 "check the credentials"
                 if self.has_credentials
