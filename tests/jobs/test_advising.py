@@ -257,3 +257,11 @@ def test_saving_does_not_replace_edited_hints(run, tmp_path):
     (path := tmp_path / "hints.yaml").write_text("# mine\n")
     with running_airline() as airline, pytest.raises(UsageError, match="may hold edits"):
         run(airline, advice=AdviceSettings(hints=(path,), save_hints=path))
+
+
+def test_a_model_that_gave_no_advice_does_not_empty_the_saved_hints(run, tmp_path):
+    (path := tmp_path / "hints.yaml").write_text("# mine\n")
+    with running_airline() as airline, scripted_model() as model:
+        _, said = run(airline, model.url, budget=5, advice=AdviceSettings(save_hints=path, overwrite=True))
+    assert path.read_text() == "# mine\n"
+    assert any("left as it was" in line for line in said)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from resthound.jobs.consulting import Consultation
 from resthound.jobs.hint_files import read_hint_file, write_hint_file
-from resthound.model.advice import AdviceSettings, ModelAccess
+from resthound.model.advice import Advice, AdviceSettings, ModelAccess
 from resthound.model.errors import UsageError, nearest
 from resthound.model.hints import Mismatch
 from resthound.model.text import one_line
@@ -126,8 +126,12 @@ class Advising:
 
     def _save(self) -> None:
         if path := self._settings.save_hints:
+            kept = {key: desk.kept for key, desk in self._desks.items()}
+            if path.is_file() and all(advice == Advice() for advice in kept.values()):
+                self._say(f"Warning: there is no advice to save, so {path} is left as it was.")
+                return
             try:
-                write_hint_file(path, {key: desk.kept for key, desk in self._desks.items()})
+                write_hint_file(path, kept)
             except OSError as error:
                 self._say(f"Warning: cannot write {path}: {error.strerror}. The model's replies are in the cache.")
 
