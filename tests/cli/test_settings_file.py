@@ -77,6 +77,7 @@ def test_a_replaced_credential_needs_no_variable(call):
         ("apis: {a: {replay: {spec: s}}}", ["s"], "unknown key 'apis.a.replay.spec'"),
         ("max-budget: many", ["s"], "it is set as 'max-budget' in resthound.yaml"),
         ("max-budget: [1]", ["s"], "single value"),
+        ("headers:\n  X-Tenant:", ["s"], "the header X-Tenant has no value"),
         ("- 1", ["s"], "key: value"),
         ("bearer: ${NOT_SET}", ["s"], "NOT_SET"),
         ("apis: {orders: {}}", ["--api", "order"], "did you mean 'orders'"),

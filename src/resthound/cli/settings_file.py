@@ -133,6 +133,9 @@ class SettingsFile:
         for item in value if isinstance(value, list) else [value]:
             if isinstance(item, dict) and separator:
                 for name, entry in item.items():
+                    if entry is None and separator == ": ":
+                        hint = 'give it one, or "" to send it empty'
+                        raise UsageError(f"{self.path}: the header {name} has no value", hint=hint)
                     yield name + separator + (json.dumps(entry) if "JSON" in flag.metavar else self._text(flag, entry))
             elif isinstance(item, list | dict) or item is None:
                 raise UsageError(f"{self.path}: {flag.key} takes a list of single values", hint="put each in quotes")
