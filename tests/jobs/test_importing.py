@@ -101,7 +101,7 @@ def test_nothing_is_lost_to_an_import(imported, folder):
     imported(entry())
     with pytest.raises(UsageError, match="already exists"):
         imported(entry(), entry())
-    with pytest.raises(UsageError, match="one of the files"):
+    with pytest.raises(UsageError, match="har exists and is not a recording"):
         import_traffic("a.har", "a.har", overwrite=True)
     (folder / "copy.rec").write_bytes((folder / "a.rec").read_bytes())
     with pytest.raises(UsageError, match="not RESTgym's"):

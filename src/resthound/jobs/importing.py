@@ -55,8 +55,6 @@ def import_traffic(
 ) -> Imported:
     """`source` is a HAR file or RESTgym's results.db. `out` appears, or is replaced, only if all of it succeeds."""
     source, out = Path(source), Path(out)
-    if out.resolve() in (Path(path).resolve() for path in (source, *traces, *filter(None, [spec]))):
-        raise UsageError(f"{out} is one of the files to import", hint="give --out another name")
     check_free(out, overwrite)
     base_url = BaseUrl.parse(url) if url else None
     api, documents = open_spec(spec) if spec else (None, None)
