@@ -5,12 +5,16 @@ import os
 import re
 import subprocess
 import sys
+from urllib.parse import parse_qsl
+from xml.etree.ElementTree import fromstring
 
+import jsonschema_rs
 import pytest
 
 from resthound.model.slots import BODY, Location, Slot
 from resthound.model.steps import Intent, Ref, Step
 from tests.support.cli import resthound
+from tests.support.failures import spec_of
 from tests.support.reports import HOSTILE, PETS, reported
 from tests.support.servers import free_port, reply, serving
 from tests.support.shop import SCENARIOS, Client, running_shop
@@ -18,6 +22,7 @@ from tests.support.traffic import exchange, recording_of
 
 ID = Slot.of(Location.PATH, "id")
 TOKEN = {"Authorization": "Bearer recorded-t0ken-value"}
+FORM = "application/x-www-form-urlencoded"
 
 
 def outcomes(source, folder, url, **variables):
@@ -144,3 +149,57 @@ def assert_only_faults_fail(results, *, at_least):
     assert {name: why for name, why in faults.items() if "answered 5" not in why or "set-up" in why} == {}
     assert {name: why for name, why in results.items() if name not in faults and why != "PASSED"} == {}
     assert min(len(faults), len(results) - len(faults)) >= at_least
+
+
+def test_credentials_are_escaped_for_their_place(tmp_path):
+    secret, seen = 'p"&+<\\é', []
+    exchanges = [
+        exchange(1, "POST /json", 500, body={"password": "REDACTED"}),
+        exchange(2, "POST /form", 500, body="password=REDACTED", headers={"Content-Type": FORM}),
+        exchange(3, "POST /xml", 500, body="<password>REDACTED</password>", headers={"content-type": "text/xml"}),
+        exchange(4, "GET /cookies", 500, headers=[("cookie", "password=REDACTED"), ("cookie", "other=REDACTED")]),
+    ]
+    with serving(lambda request: seen.append(request) or reply()) as url:
+        recording = recording_of(tmp_path / "r.rec", exchanges)
+        outcomes(recording, tmp_path, url, REDACTED_PASSWORD=secret, REDACTED_OTHER="2")
+    as_json, as_form, as_xml, cookies = seen
+    assert as_json.json() == {"password": secret}
+    assert parse_qsl(as_form.text) == [("password", secret)]
+    assert fromstring(as_xml.body).text == secret
+    assert cookies.header("cookie").endswith("; other=2")
+
+
+USER = {
+    "type": "object",
+    "required": ["id", "password"],
+    "properties": {
+        "id": {"type": "integer", "format": "int32"},
+        "born": {"type": "string", "format": "date-time"},
+        "name": {"type": "string", "pattern": "^\\p{L}+$"},
+        "code": {"type": "string", "pattern": "^[A-Z]+$"},
+        "password": {"type": "string", "writeOnly": True},
+    },
+}
+
+
+def exported_schemas(body, folder):
+    replies = {"200": {"description": "", "content": {"application/json": {"schema": {"$ref": "#/components/User"}}}}}
+    spec = spec_of("GET /me", responses=replies) | {"components": {"User": USER}}
+    text = reported(recording_of(folder / "r.rec", [exchange(1, "GET /me", 200, body)], spec=spec), "pytest", folder)
+    (test,) = (node for node in ast.parse(text).body if getattr(node, "name", "").startswith("test_fault_"))
+    assigned = {node.targets[0].id: node.value for node in test.body if isinstance(node, ast.Assign)}
+    assert ("schema" in assigned) != ("pytest.skip" in ast.unparse(test))
+    return [ast.literal_eval(assigned["schema"])] if "schema" in assigned else []
+
+
+@pytest.mark.parametrize("body", [{"id": "1"}, {}, {"id": 1, "code": "a"}])
+def test_a_schema_test_passes_once_its_fault_is_gone(body, tmp_path):
+    (schema,) = exported_schemas(body, tmp_path)
+    assert not jsonschema_rs.is_valid(schema, body)
+    assert jsonschema_rs.is_valid(schema, {"id": 1, "name": "Zoë"})
+    assert "\\p" not in str(schema)  # jsonschema compiles patterns with `re`
+
+
+@pytest.mark.parametrize("breach", [{"id": 2**40}, {"born": "x"}, {"name": "1"}, {"password": "x"}])
+def test_a_breach_that_jsonschema_would_not_see_is_skipped(breach, tmp_path):
+    assert exported_schemas({"id": 1} | breach, tmp_path) == []

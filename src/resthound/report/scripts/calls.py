@@ -68,7 +68,10 @@ class Calls:
                 headers.setdefault(name.decode("latin-1"), []).append(value.decode("latin-1"))
         if (accept := request.header("accept") or "*/*") != _USUAL_ACCEPT:
             headers["Accept"] = [accept]
-        written = {name: interpolated(", ".join(values), markers) for name, values in headers.items()}
+        written = {
+            name: interpolated(("; " if name.lower() == "cookie" else ", ").join(values), markers)
+            for name, values in headers.items()
+        }
         options = [*([f"headers={source(written, 8)}"] if written else []), *body, *outside]
         return [str(exchange.id), source(request.method), interpolated(target, quoted), *options]
 

@@ -1,13 +1,11 @@
 """Assembles the pytest file, which needs only Python and pytest."""
 
-import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.resources import files
-from typing import Any, Final
+from typing import Final
 
-from resthound.model.api import Api
 from resthound.model.faults import ADVISORY, Check, Fault
 from resthound.model.http import Exchange, is_json
 from resthound.report import wording
@@ -16,6 +14,7 @@ from resthound.report.scripts.calls import Calls
 from resthound.report.scripts.choosing import Case, choose
 from resthound.report.scripts.lineage import Lineage
 from resthound.report.scripts.literals import Code, bracketed, docstring, identifier, source
+from resthound.report.scripts.schemas import schema_broken_by
 from resthound.spec.media import content_for
 
 FIRST_LINE: Final = '"""API tests exported by Resthound.'
@@ -130,25 +129,14 @@ def _assertions(findings: Findings, case: Case) -> list[str]:
         return [_ANSWERED, f"assert response.media_type != {source(response.media_type)}, response"]
     reply = operation.reply_for(response.status)
     content = content_for(reply.contents, response.media_type) if reply and is_json(response.media_type) else None
-    if content is None:
-        return ['pytest.skip("only JSON can be checked against its schema here: use resthound replay")']
+    schema = schema_broken_by(response.json(), content.schema, api) if content else None
+    if schema is None:
+        return ['pytest.skip("this breach of the schema cannot be checked here: use resthound replay")']
     return [
         f"assert response.status == {response.status}, response",
-        f"schema = {source(_standalone(dict(content.schema), api), 4)}",
+        f"schema = {source(schema, 4)}",
         'pytest.importorskip("jsonschema").validate(response.json(), schema)',
     ]
-
-
-def _standalone(schema: dict[str, Any], api: Api) -> Any:
-    """The schema with the definitions that it leads to."""
-    definitions: dict[str, Any] = {}
-    pending: list[Any] = [schema]
-    while pending:
-        for name in re.findall(r'"#/\$defs/([^"]+)"', json.dumps(pending.pop(), default=dict)):
-            if name not in definitions and name in api.definitions:
-                definitions[name] = api.definitions[name]
-                pending.append(definitions[name])
-    return json.loads(json.dumps(schema | ({"$defs": definitions} if definitions else {}), default=dict))
 
 
 def _writes(findings: Findings, lineage: Lineage, writes: Sequence[Exchange]) -> str:
