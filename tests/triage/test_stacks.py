@@ -153,3 +153,17 @@ KeyError: 'x'"""
 def test_two_null_pointers_without_messages_in_one_method_are_told_apart_by_line():
     bodies = [f"java.lang.NullPointerException\n\tat com.acme.Prices.total(Prices.java:{line})" for line in (10, 20)]
     assert len({quick_cause(failing(body), "POST /a") for body in bodies}) == 2
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f"<p>no user &#{'9' * 5000};</p>",
+        f'File "app.py", line {"9" * 5000}, in show',
+        f"main.show()\n\t/app/main.go:{'9' * 5000}",
+        'File "app.py", line 1, in show\nException Type: \u2003',
+    ],
+    ids=["character reference", "Python line", "Go line", "no type"],
+)
+def test_a_body_that_only_looks_well_formed_still_has_a_cause(body):
+    assert cause_of(exchange(1, "GET /", 500, body), UNTRACED).title

@@ -22,6 +22,7 @@ _STACK_FIELD = re.compile(r"(?i)(stack|back)?_?trace(back)?|stack")
 _INVISIBLE = re.compile(r"(?is)<(style|script)\b.*?(</\1>|\Z)")
 _BREAK = re.compile(r"(?i)<!--|-->|</?(br|p|div|pre|li|tr|h\d|title|textarea|body|hr|message|error)\b[^<>]*>")
 _TAG = re.compile(r"<[/!?]?[A-Za-z][^<>]*>")
+_NO_CHARACTER = re.compile(r"&#\d{100,};?")  # `unescape` raises on a number too long for `int`
 _MARKUP = re.compile(r"(?i)\s*<(!doctype|\?xml|[a-z]\w*[\s>])")
 _XML_INCIDENTAL = re.compile(r"(?i)<(timestamp|path|instance|requestid|traceid)>[^<]*</\1>")
 _DATED_LINE = re.compile(r"(?m)^\s*(Mon|Tue|Wed|Thu|Fri|Sat|Sun),? \w+ \w+ .*\d\d:\d\d.*$")
@@ -80,5 +81,5 @@ def _text_parts(name: str, text: str, depth: int) -> Iterator[tuple[str, str]]:
             return
     if _MARKUP.match(text) and "</" in text:
         shown = _BREAK.sub("\n", _XML_INCIDENTAL.sub("", _INVISIBLE.sub("", text)))
-        text = _DATED_LINE.sub("", html.unescape(_TAG.sub(" ", shown))).strip()
+        text = _DATED_LINE.sub("", html.unescape(_NO_CHARACTER.sub("", _TAG.sub(" ", shown)))).strip()
     yield name, text

@@ -46,12 +46,13 @@ class _Section:
 
 EXCEPTION_NAME = re.compile(r"(?<![\w.$])(?:[\w$]+\.)*(?:[A-Z][\w$]*)?(?:Exception|Error|Throwable)(?:\$\w+)?(?!\w)")
 _HEADING = re.compile(r"([A-Za-z_][\w.$<>]*)(?: \[\w+\]| \(\w+\))?(?::\s*(.*))?$")
+_DJANGO_HEADING = re.compile(r"Exception Type: \s*(\S+)")  # on its debug page
 
-_PYTHON_FRAME = re.compile(r'File "([^"]+)", line (\d+), in (\S+)')
+_PYTHON_FRAME = re.compile(r'File "([^"]+)", line (\d{1,9}), in (\S+)')
 _JAVA_FRAME = re.compile(r"(?:at )?(?:[\w.@-]*/){0,2}([\w$]+\.[\w$.<>/-]+)\(([\w$ .<>]+?)(?::(\d+))?\)(?: ~?\[.*)?$")
 _NODE_FRAME = re.compile(r"at (?:async )?(?:(.+?) \()?([^()]+?):(\d+):\d+\)?(?: \{)?$")
 _DOTNET_FRAME = re.compile(r"at ([^\s(]+)\([^()]*\)\S*(?: in (.+):line (\d+))?$")
-_GO_FILE = re.compile(r"(\S+\.go):(\d+)(?: \+0x\w+| \(0x\w+\))?$")
+_GO_FILE = re.compile(r"(\S+\.go):(\d{1,9})(?: \+0x\w+| \(0x\w+\))?$")
 _GO_PANIC = re.compile(r"(?i)panic(?: serving \S+| recovered)?:\s*(.+)")
 # Names that compilers and proxies make up, and number differently in each build.
 _GENERATED = re.compile(r"\$\$.*?(?=\.)|(?<=\$)\d+|(?<=Proxy)\d+|(?<=Accessor)\d+|(?<=__)[\d_]+|(?<=\.func)[\d.]+")
@@ -128,8 +129,8 @@ def _python_sections(lines: list[str]) -> Iterator[tuple[_Section, bool]]:
 
 
 def _python_heading(line: str) -> tuple[str, str] | None:
-    if line.startswith("Exception Type: "):  # Django's debug page
-        return line.split()[2], ""
+    if found := _DJANGO_HEADING.match(line):
+        return found[1], ""
     found = _HEADING.match(line)
     if found and (found[1].rpartition(".")[2].lstrip("_")[:1].isupper() or found[1].endswith(".error")):
         return found[1], found[2] or ""
