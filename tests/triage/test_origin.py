@@ -8,7 +8,7 @@ from resthound.model.faults import Check
 from resthound.model.http import Silence
 from resthound.model.traces import Thrown
 from resthound.triage.rules import parse_rules
-from tests.support.failures import GENERIC, groups, hop, spec_of, summary_of
+from tests.support.failures import GENERIC, call, groups, hop, spec_of, summary_of
 from tests.support.traffic import exchange, span
 
 MULTIPART = {"Content-Type": "multipart/form-data"}
@@ -144,3 +144,11 @@ def test_rules_merge_and_split(tmp_path):
 def test_bad_rules_are_refused(rules, complaint):
     with pytest.raises(UsageError, match=complaint):
         parse_rules(rules, "rules.yaml")
+
+
+def test_a_rule_knows_an_unreachable_service_by_the_name_that_is_shown(tmp_path):
+    spans = [span(1, "g"), call(1, "c", "g", "gateway", "127.0.0.1:8123"), span(1, "s", "c", "stock")]
+    spans += [span(2, "g", None, "gateway", 502), call(2, "c", "g", "gateway", "127.0.0.1:8123", None)]
+    rules = parse_rules({"merge": [{"name": "stock is down", "service": "stock"}]}, "rules")
+    (fault,) = summary_of(tmp_path, [exchange(1), exchange(2, "GET /", 502)], spans, rules=rules).faults
+    assert (fault.title, fault.origin.service) == ("stock is down", "stock")

@@ -48,7 +48,8 @@ class FailureFinder:
         )
         self.mapper = ServiceMapper()
         self._checker = Checker(self.api)
-        self._examiner = Examiner(self.api, self.settings)
+        by_service = any(rule.service for rule in settings.rules)
+        self._examiner = Examiner(self.api, self.settings, self._aliases_ahead() if by_service else {})
         self._crashes = set(facts.get("crashes") or ())
         self._crashed_services: Mapping[str, str] = facts.get("crashed_services") or {}
         self._casualties = set(facts.get("casualties") or ()) - self._crashes
@@ -121,9 +122,19 @@ class FailureFinder:
             self._step = next(self._steps, None)
         return self._step[1] if self._step and self._step[0] == number else None
 
+    def _aliases_ahead(self) -> dict[str, str]:
+        """A pass of its own: a rule is applied before later traces have shown who answers at an address."""
+        mapper = ServiceMapper()
+        for number in self.traced:
+            mapper.observe(self._tree(number))
+        return mapper.aliases()
+
+    def _tree(self, number: int) -> Tree:
+        return Tree(self._recording.trace(self._recording.exchange(number)))
+
     def _first_service(self) -> str | None:
         """By a vote, since any one trace may have lost its first span."""
         ordered = sorted(self.traced)
         voters = islice(ordered, 0, None, len(ordered) // _TRACES_TO_FIND_TARGET + 1)
-        votes = Counter(Tree(self._recording.trace(self._recording.exchange(one))).first_service for one in voters)
+        votes = Counter(self._tree(one).first_service for one in voters)
         return next((service for service, _ in votes.most_common() if service), None)

@@ -1,6 +1,6 @@
 """What grouping needs to know of a failure. Bodies and spans are read once and not kept."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -39,9 +39,11 @@ class Evidence:
 class Examiner:
     """Turns failures into evidence. Equal parts are stored once, since most failures repeat an earlier one."""
 
-    def __init__(self, api: Api | None, settings: TriageSettings) -> None:
+    def __init__(self, api: Api | None, settings: TriageSettings, aliases: Mapping[str, str]) -> None:
+        """`aliases` name the services behind addresses, for the user's rules."""
         self.inspector = Inspector(api)
         self._settings = settings
+        self._aliases = aliases
         self._shared: dict[Any, Any] = {}
 
     def examine(
@@ -78,7 +80,8 @@ class Examiner:
     def _evidence(self, failure: Failure, exchange: Exchange, cause: Cause, blamed: Blame) -> Evidence:
         operation = self._once(operation_or_path(exchange.request, failure.operation))
         if self._settings.rules:
-            cause = apply_rules(self._settings.rules, cause, _facts(failure, exchange, operation, blamed))
+            named = replace(blamed, service=self._aliases.get(blamed.service or "", blamed.service))
+            cause = apply_rules(self._settings.rules, cause, _facts(failure, exchange, operation, named))
         identity = (failure.check, cause.basis, cause.key, cause.variants, cause.title, blamed.service)
         cause = self._shared.setdefault(identity, cause)
         because = self._once(blamed.because)
