@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import re
+import shutil
 from urllib.parse import unquote
 
 import pytest
@@ -106,3 +107,20 @@ def test_every_link_leads_to_a_runs_page(hostile_contest, tmp_path):
 def test_thin_experiments_are_reported_for_what_they_are(results, verdict, format, tmp_path):
     text = reported(experiment_folder(tmp_path / "e", results), format, tmp_path)
     assert {"csv": "a,s,1", "svg": "<svg"}.get(format, verdict) in text
+
+
+def test_equal_means_of_faults_are_ranked_by_operations(tmp_path):
+    """As floats, 0.2 + 0.4 is more than 0.6."""
+
+    def runs(finds, operations):
+        return [{"faults": int(at < finds), "operations": operations} for at in range(5)]
+
+    results = {("a", "s"): runs(1, 1), ("a", "t"): runs(2, 1), ("b", "s"): runs(3, 2), ("b", "t"): runs(0, 2)}
+    assert json.loads(reported(experiment_folder(tmp_path / "e", results), "json", tmp_path))["ranking"] == ["b", "a"]
+
+
+def test_the_csv_has_its_columns_before_any_run_has_begun(tmp_path):
+    folder = experiment_folder(tmp_path / "e", {("a", "s"): [None]})
+    heading = reported(folder, "csv", tmp_path).splitlines()[0]
+    shutil.rmtree(folder / "runs")
+    assert reported(folder, "csv", tmp_path).splitlines() == [heading]

@@ -7,11 +7,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from resthound.model.text import spreadsheet_text
 from resthound.report import wording
 from resthound.report.findings import Findings
-from resthound.summary.experiment import ExperimentSummary
+from resthound.summary.experiment import ExperimentSummary, run_columns
 
 _FAULT_COLUMNS = ("id", "check", "severity", "service", "side", "title", "failures", "first_exchange", "operations")
-# The header of an experiment that has no run yet.
-_RUN_COLUMNS = ("tool", "system", "repetition", "seed", "valid", "requests", "operations_2xx", "faults")
 
 
 def faults_csv(findings: Findings) -> str:
@@ -26,8 +24,7 @@ def faults_csv(findings: Findings) -> str:
 
 
 def runs_csv(summary: ExperimentSummary) -> str:
-    rows = summary.rows()
-    return _csv(list(rows[0]) if rows else _RUN_COLUMNS, rows)
+    return _csv(run_columns(), summary.rows())
 
 
 def _csv(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from resthound.model.errors import UsageError
-from resthound.model.experiment import Experiment, Manifest, RunRecord
+from resthound.model.experiment import Ending, Experiment, Manifest, Run, RunRecord
 from resthound.model.faults import Check
 from resthound.store.experiments import ExperimentFolder
 from resthound.store.reader import Recording
@@ -78,6 +78,11 @@ def summarise_experiment(folder: ExperimentFolder, strategy: str | None = None) 
         settings = replace(settings, strategy=chosen)
     runs = tuple(_summarise_run(record, folder.recording(record.run), settings) for record in folder.records())
     return ExperimentSummary(folder.path, manifest, settings.strategy, runs)
+
+
+def run_columns() -> list[str]:
+    """Those of every row, which are known before any run has begun."""
+    return list(RunSummary(RunRecord(Run("", "", 0, 0), Ending.UNFINISHED), None, Path()).row())
 
 
 def _code_share(summary: Summary | None, measure: str) -> float | None:

@@ -84,5 +84,4 @@ def values_of(trials: Sequence[Trial], measure: str) -> dict[str, float]:
 
 
 def _trial(run: RunSummary) -> Trial | None:
-
     return Trial(run.record.run.id, run.summary) if run.record.valid and run.summary else None

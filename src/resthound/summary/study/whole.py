@@ -6,6 +6,7 @@ from functools import cached_property
 from statistics import fmean
 
 from resthound.model.code import Count
+from resthound.stats.significance import DIGITS
 from resthound.summary.experiment import ExperimentSummary
 from resthound.summary.study.league import LeagueScore, league_of
 from resthound.summary.study.measures import MEASURES, fields_of, percentage
@@ -65,7 +66,7 @@ class Study:
 
         def mean(measure: str, tool: str) -> float:
             score = self.standings[measure].scores.get(tool) if measure in self.standings else None
-            return score.estimate.mean if score else 0
+            return round(score.estimate.mean, DIGITS) if score else 0
 
         return sorted(self.tools, key=lambda tool: (-mean("faults", tool), -mean("operations_2xx", tool)))
 
