@@ -1,4 +1,5 @@
 from resthound.model.code import CodeSample, Count
+from resthound.model.http import Silence
 from resthound.store.reader import Recording
 from resthound.summary.recording import summarise
 from tests.support.failures import hop, spec_of, summary_of
@@ -72,3 +73,11 @@ def test_the_timeline_ends_at_the_totals(tmp_path):
     assert (last.exchange, last.operations_2xx, last.faults, last.code) == (1000, 1, 1, summary.code.total)
     assert (summary.code.total.line, summary.code.total.branch) == (Count(3000, 4000), None)
     assert all(point.faults == (point.exchange >= 700) for point in summary.timeline)
+
+
+def test_a_request_that_is_no_fault_points_to_none(tmp_path):
+    keys = ("GET /a", "GET /b", "GET /c")
+    exchanges = [exchange(1, "GET /a", Silence.UNREACHABLE), exchange(2, "GET /b", Silence.ABANDONED)]
+    summary = summary_of(tmp_path, [*exchanges, exchange(3, "GET /c", Silence.DROPPED)], spec=spec_of(*keys))
+    assert [fault.operations for fault in summary.faults] == [("GET /c",)]
+    assert ["its fault" in summary.operations[key].advice for key in keys] == [False, False, True]

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from resthound.model.api import Api, Operation
-from resthound.model.http import Exchange, NoResponse
+from resthound.model.http import Exchange, NoResponse, Silence
 from resthound.model.slots import Location
 from resthound.model.text import one_line
 from resthound.spec.schemas import schemas_of
@@ -83,6 +83,10 @@ def _advice(api: Api, operation: Operation, status: int, words: str) -> str:
     def pins(names: list[str]) -> str:
         return " ".join(f"--value {shlex.quote(f'{operation.key}:{name}=VALUE')}" for name in names[:3])
 
+    if not status and words == Silence.UNREACHABLE:
+        return "check that the server is up, and --url"
+    if not status and words == Silence.ABANDONED:
+        return "the answer was not waited for: raise --budget or --time"
     if status == 401:
         return "give credentials that it accepts, with --header 'Authorization: ...' or --auth FILE"
     if status == 403:
