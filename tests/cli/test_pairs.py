@@ -11,6 +11,7 @@ from resthound.summary.pairs import Pair
 from resthound.summary.settings import AnalysisSettings
 from tests.support.cli import resthound
 from tests.support.failures import hop
+from tests.support.reports import experiment_folder
 from tests.support.traffic import exchange, recording_of, span, trace_id_of
 
 SERVICES = ("stock", "orders")
@@ -80,3 +81,9 @@ def test_sheets_as_spreadsheets_save_them(data):
 def test_a_bad_row_is_named(rows, complaint):
     with pytest.raises(UsageError, match=complaint):
         read_sheet(f"label,run,first,second\n{rows}".encode(), "sheet")
+
+
+def test_a_failed_run_that_left_half_a_recording_is_passed_over(tmp_path):
+    folder = experiment_folder(tmp_path / "e", {("a", "s"): [{"faults": 2}, None]})
+    (folder / "runs" / "a@s.2" / "recording.rec").touch()
+    assert pairs.sample([folder], tmp_path / "pairs.csv", AnalysisSettings()) == 1

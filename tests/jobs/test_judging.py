@@ -60,3 +60,10 @@ def test_judging_resumes_and_keeps_corrections(tmp_path):
 def test_one_model_cannot_be_both_judges(tmp_path):
     with pytest.raises(UsageError, match="three different models"):
         judging.judge(tmp_path / "pairs.csv", ["a", "a"], "b", ModelAccess())
+
+
+def test_not_even_force_replaces_a_recording(tmp_path):
+    sheet, recording = sheet_of_failures(tmp_path, 2), tmp_path / "run.rec"
+    with scripted_model(verdict) as model, pytest.raises(UsageError, match="is a recording"):
+        access = ModelAccess(model.url, cache=tmp_path / "cache")
+        judging.judge(sheet, ["hasty", "careful"], "wise", access, out=recording, overwrite=True)

@@ -23,6 +23,7 @@ from resthound.net import loop
 from resthound.stats.agreement import Confusion
 from resthound.store.reader import Recording
 from resthound.store.redaction import Redactor
+from resthound.store.schema import is_recording
 from resthound.summary.labels import describe
 from resthound.summary.pairs import Pair
 
@@ -62,6 +63,8 @@ def judge(
     out = out or sheet.with_name(f"{sheet.stem}.model-labelled.csv")
     if out.resolve() == sheet.resolve() or not out.parent.is_dir():
         raise UsageError(f"cannot write {out}", hint="name a new file in a folder that exists")
+    if is_recording(out):
+        raise UsageError(f"{out} is a recording", hint="give the sheet another name")
     if logs and not logs.is_dir():
         raise UsageError(f"--logs {logs} is not a folder")
     earlier = sheet_pairs(out) if out.exists() and not overwrite else {}

@@ -98,8 +98,9 @@ def _recordings(source: Path) -> list[Path]:
         return [source.resolve()]
     folder = ExperimentFolder(source)
     folder.manifest()
-    paths = [folder.recording(record.run).resolve() for record in folder.records()]
-    return [path for path in paths if path.exists()]
+    paths = {folder.recording(record.run).resolve(): record.valid for record in folder.records()}
+    # What ended an invalid run may have left half a recording.
+    return [path for path, valid in paths.items() if (path.exists() if valid else is_recording(path))]
 
 
 def sheet_pairs(path: Path) -> dict[Pair, bool | None]:
