@@ -52,3 +52,8 @@ def test_a_bad_baseline_is_refused(tmp_path, text):
 
 def test_a_mistyped_strategy_gets_one_line(recording):
     assert "did you mean 'hybrid'" in resthound("faults", recording, "--strategy", "hybird", expect=2).stderr
+
+
+def test_all_requests_are_said_to_be_traced_only_if_they_were(tmp_path):
+    exchanges, spans = map(exchange, range(1, 251)), map(span, range(1, 250))
+    assert "99.6% of requests" in resthound("faults", recording_of(tmp_path / "r.rec", exchanges, spans=spans)).stdout

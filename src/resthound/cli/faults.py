@@ -11,6 +11,7 @@ import typer
 
 from resthound.cli.analysis_flags import Analysis
 from resthound.cli.options import grouped
+from resthound.model.code import Count
 from resthound.model.faults import Fault
 from resthound.model.text import one_line
 
@@ -35,12 +36,13 @@ def faults(
 ) -> None:
     """Group a recording's failures into faults, and say in which service each arose."""
     from resthound.jobs import analysis as job
+    from resthound.report.wording import counted
     from resthound.summary.documents import faults_document
 
     summary = job.analyse(recording, replace(analysis, measure_coverage=False))
     if write_baseline:
         job.write_baseline(summary, write_baseline)
-        print(f"wrote {_counted(len(summary.faults), 'fault')} to {write_baseline}", file=sys.stderr)
+        print(f"wrote {counted(len(summary.faults), 'fault')} to {write_baseline}", file=sys.stderr)
     if as_json:
         print(json.dumps(faults_document(summary), indent=2))
     else:
@@ -48,21 +50,22 @@ def faults(
 
 
 def _lines(summary: "Summary") -> Iterator[str]:
+    from resthound.report.wording import counted, percent
+
     for fault in summary.faults:
         yield f"{fault.id}  {fault.check}{' (accepted)' if fault.accepted else ''}  {fault.title}"
         yield from (f"  {name:<11}{one_line(text, 400)}" for name, text in _details(fault) if text)
         yield ""
     counts = summary.counts_by_strategy[summary.strategy]
     yield (
-        f"{_counted(len(summary.faults), 'fault')} in {_counted(summary.requests, 'request')}, by {summary.strategy}. "
+        f"{counted(len(summary.faults), 'fault')} in {counted(summary.requests, 'request')}, by {summary.strategy}. "
         f"Server errors: {counts.target} in the target, {counts.downstream} downstream, {counts.unknown} unknown."
     )
     if summary.traced:
-        yield one_line(f"{summary.traced_share:.0%} of requests were traced. The target is {summary.target}.")
+        share = percent(Count(summary.traced, summary.requests))
+        yield one_line(f"{share} of requests were traced. The target is {summary.target}.")
     for call in summary.service_map.calls:
-        yield "  " + one_line(
-            f"{call.caller} -> {call.callee}: {_counted(call.requests, 'call')}, {call.errors} failed"
-        )
+        yield "  " + one_line(f"{call.caller} -> {call.callee}: {counted(call.requests, 'call')}, {call.errors} failed")
     yield from (one_line(note, 1000) for note in (summary.trace_advice, *summary.notes) if note)
 
 
@@ -79,7 +82,3 @@ def _details(fault: Fault) -> Iterator[tuple[str, str]]:
 def _some(items: tuple[object, ...]) -> str:
     more = f" and {len(items) - _SHOWN} more" if len(items) > _SHOWN else ""
     return ", ".join(map(str, items[:_SHOWN])) + more
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -7,6 +7,7 @@ from resthound.coverage.criteria import LEVELS, Criterion, Item
 from resthound.coverage.results import ApiCoverage, Scope
 from resthound.model.code import Count
 from resthound.model.text import one_line
+from resthound.report.wording import percent
 from resthound.summary.results import CodeSummary
 
 _SHOWN = 15  # lines of each list, unless all are asked for
@@ -108,8 +109,7 @@ def _code(code: CodeSummary) -> list[str]:
 def _cells(count: Count | None) -> list[str]:
     if count is None or not count.total:
         return ["-"]
-    # Rounded down, so that 100% means all.
-    return [f"{count.covered} of {count.total}", f"({1000 * count.covered // count.total / 10:g}%)"]
+    return [f"{count.covered} of {count.total}", f"({percent(count)})"]
 
 
 def _listed(title: str, rows: Sequence[Sequence[str]], limit: int | None) -> list[str]:
