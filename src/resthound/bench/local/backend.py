@@ -29,6 +29,7 @@ class LocalBackend:
     def __init__(self, folder: Path) -> None:
         """Commands start in `folder`."""
         self.folder = folder.absolute()
+        self._environments: dict[tuple[str, ...], Environment] = {}
 
     def refusal(self, what: Program | System) -> str | None:
         if isinstance(what, System):
@@ -54,12 +55,12 @@ class LocalBackend:
         return next((f"there is no file {path}" for path in paths if not path.exists()), None)
 
     def prepared(self, program: Program) -> bool:
-        return not program.pip or Environment(program.pip, self.folder).installed
+        return not program.pip or self._packages(program).installed
 
     def prepare(self, program: Program, say: Callable[[str], None]) -> None:
         if not self.prepared(program):
             say(f"installing {', '.join(program.pip)}")
-            Environment(program.pip, self.folder).install()
+            self._packages(program).install()
 
     @contextmanager
     def sandbox(self, run: Run, system: System, observer: Observer, terms: Terms) -> Iterator["LocalSandbox"]:
@@ -79,9 +80,15 @@ class LocalBackend:
         env |= {"PATH": env.get("PATH", os.defpath), "PYTHONUNBUFFERED": "1", "no_proxy": direct, "NO_PROXY": direct}
         env |= program.env
         if program.pip:
-            own = Environment(program.pip, self.folder)
+            own = self._packages(program)
             env |= {"VIRTUAL_ENV": str(own.path), "PATH": f"{own.bin}{os.pathsep}{env['PATH']}"}
         return env
+
+    def _packages(self, program: Program) -> Environment:
+        """The same throughout an experiment, even if a wheel is rebuilt meanwhile."""
+        if program.pip not in self._environments:
+            self._environments[program.pip] = Environment(program.pip, self.folder)
+        return self._environments[program.pip]
 
 
 class LocalSandbox:
