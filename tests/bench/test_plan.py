@@ -41,6 +41,12 @@ def test_a_catalogue_entry_is_extended_without_changing_it():
     assert len(whole.deployed()) == 6
 
 
+def test_args_add_to_those_that_a_catalogue_entry_has():
+    changed = {"use": "petclinic", "name": "loud", "services": {"api-gateway": {"args": ["--debug"]}}}
+    loud, usual = (each.services["api-gateway"].command for each in read(systems=[changed, "petclinic"]).systems)
+    assert loud == (*usual, "--debug")
+
+
 def test_tools_share_a_repetitions_seed_and_take_turns():
     runs = read(tools=["resthound", "schemathesis"], repetitions=2).runs()
     assert [run.id for run in runs] == [f"{tool}@toys.{n}" for n in (1, 2) for tool in ("resthound", "schemathesis")]

@@ -65,7 +65,7 @@ def _written(kind: Kind) -> Mapping[str, dict[str, Any]]:
     """Anything but a `.yaml` file, such as a folder of specs, is no entry."""
     found = {file.name[:-5]: file for file in (files(__package__) / kind).iterdir() if file.name.endswith(".yaml")}
     return {
-        entry["name"]: entry
+        entry["name"]: _spelt_out(entry)
         for name in sorted(found)
         for entry in _with_variants({"name": name, **parse_document(found[name].read_bytes(), name)})
     }
@@ -77,7 +77,14 @@ def _with_variants(entry: dict[str, Any]) -> Iterator[dict[str, Any]]:
     yield entry
     for name, changes in variants.items():
         untried = {} if "tried" in changes else {"untried": f"only {entry['name']} itself has been run"}
-        variant = extended(entry | {"tried": None} | untried, changes | {"name": name})
-        if "args" in variant:  # so that a user's own `args` add to them
-            variant["command"] = [*variant["command"], *variant.pop("args")]
-        yield variant
+        yield extended(entry | {"tried": None} | untried, changes | {"name": name})
+
+
+def _spelt_out(entry: dict[str, Any]) -> dict[str, Any]:
+    """With all `args` in their commands, so that a user's own add to them."""
+    entry = dict(entry)
+    if "args" in entry:
+        entry["command"] = [*entry["command"], *entry.pop("args")]
+    if "services" in entry:
+        entry["services"] = {name: _spelt_out(service) for name, service in entry["services"].items()}
+    return entry
