@@ -24,7 +24,7 @@ def test_what_is_named_travels_and_nothing_else(tmp_path):
         "login.json": {"bearer": "b"},
         **dict.fromkeys(("fuzz.py", "imported.py", "words.txt", "tool.ini", "needs.txt", "extra.txt")),
         **dict.fromkeys(("chart/templates/a.yaml", "service/pages/a.html", "seeding/__main__.py")),
-        **dict.fromkeys(("mounted/a", "built/A.class", "cli.jar")),
+        **dict.fromkeys(("mounted/a", "built/A.class", "cli.jar", "models/small.bin")),
     }
     private = ("diary.txt", ".env", "service/.env", "service/.git/config", "service/venv/pyvenv.cfg", "../specs/b.json")
     home.mkdir()
@@ -35,6 +35,7 @@ def test_what_is_named_travels_and_nothing_else(tmp_path):
     system = toy_system(spec="../specs/api.json", auth="login.json", chart="./chart", setup="python3 -m seeding")
     system["services"]["front"]["cwd"] = "service"
     system["services"]["front"]["coverage"] = {"probe": "jacoco", "classes": ["built"], "cli": "cli.jar"}
+    tool["needs"] = ["models/small.bin", "diary.txt"]  # the second is a program's name
     tool["mounts"] = {"/app": "mounted"}
     path = experiment_file(home, tools=[tool], systems=[system])
     first, *others = belongings(path, [home / "extra.txt"])

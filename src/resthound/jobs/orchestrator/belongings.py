@@ -65,7 +65,8 @@ def _of_system(system: System, folder: Path) -> Iterator[Path]:
 
 def _of_program(program: Program, folder: Path, shared: Iterable[str] = ()) -> Iterator[Path]:
     requirements = (each.removeprefix("-r").removeprefix("-e").strip().partition("[")[0] for each in program.pip)
-    yield from _all_named((*requirements, *program.mounts.values()), folder)
+    needs = (each for each in program.needs if os.sep in each)  # the others are programs
+    yield from _all_named((*requirements, *needs, *program.mounts.values()), folder)
     cwd = _named(program.cwd, folder) if program.cwd else folder
     if cwd is None:
         return
