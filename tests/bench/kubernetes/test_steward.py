@@ -46,6 +46,14 @@ def test_a_folder_goes_in_and_comes_out_whole(remote, tmp_path):
     assert (remote.read(f"{tmp_path}/pod/empty"), remote.read(f"{tmp_path}/absent")) == (b"", None)
 
 
+def test_a_folder_goes_in_without_the_results_that_it_holds(remote, tmp_path):
+    (tmp_path / "given/results").mkdir(parents=True)
+    for name in ("fuzz.py", "results/experiment.json"):
+        (tmp_path / "given" / name).touch()
+    remote.put(f"{tmp_path}/pod", tmp_path / "given")
+    assert [path.name for path in (tmp_path / "pod").iterdir()] == ["fuzz.py"]
+
+
 def test_a_pod_cannot_write_outside_the_folder(server, remote, tmp_path):
     server.orders.files = lambda _, path: ({"names": ["../escaped", f"{tmp_path}/escaped"]}, b"")
     server.orders.read = lambda _, path, offset: ({"found": True}, b"x")

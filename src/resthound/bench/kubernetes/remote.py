@@ -12,6 +12,7 @@ from typing import Any
 from resthound.bench.backend import DeploymentError
 from resthound.bench.collecting import keep
 from resthound.bench.kubernetes import steward
+from resthound.store.experiments import ExperimentFolder
 
 _PATIENCE = 180.0
 
@@ -49,11 +50,11 @@ class Remote:
         raise PodGoneError(f"the pod of {self._name} is gone")
 
     def put(self, path: str, content: bytes | Path) -> None:
-        """`content` may be a whole folder."""
+        """`content` may be a whole folder. Results within it stay out: they grow, and no run may learn from another."""
         if isinstance(content, Path) and content.is_dir():
             self.ask("folders", paths=[path])
             for entry in content.iterdir():
-                if not entry.is_symlink():
+                if not (entry.is_symlink() or ExperimentFolder(entry).exists):
                     self.put(f"{path}/{entry.name}", entry)
             return
         executable = isinstance(content, Path) and os.access(content, os.X_OK)
