@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 import uuid
 from pathlib import Path
 
@@ -137,6 +138,16 @@ def test_isolate_gives_fixed_names_and_ports_and_no_other_network(tmp_path):
     resthound("bench", "run", path, "--out", tmp_path / "out", "--isolate")
     assert [(row["valid"], row["operations_2xx"]) for row in rows(tmp_path / "out")] == [("true", "1")] * 2
     assert {file.read_text() for file in tmp_path.glob("out/runs/*/artifacts/*/interfaces")} == {"1\n"}
+
+
+@pytest.mark.external
+def test_modules_in_the_users_folder_do_not_stand_in_for_ours(tmp_path):
+    for module in ("email", "struct"):
+        (tmp_path / f"{module}.py").write_text("raise SystemExit('the wrong module')")
+    path = experiment_file(tmp_path, systems=["shop"])
+    command = [sys.executable, "-P", "-m", "resthound", "bench", "run", path, "--out", "out", "--isolate"]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    assert rows(tmp_path / "out")[0]["valid"] == "true"
 
 
 def test_a_tool_is_given_only_the_chosen_paths_and_the_systems_dictionary(tmp_path):

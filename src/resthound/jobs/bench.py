@@ -83,7 +83,7 @@ def isolating_command(
     """The `bench run` that has only loopback for a network. What needs more than that is installed now."""
     plan = read_plan(experiment)
     flags = [f"--out={out}", "--backend=local", "--no-isolate", *([f"--parallel={parallel}"] if parallel else [])]
-    command = [sys.executable, "-m", "resthound", "bench", "run", *flags, "--", str(experiment)]
+    command = [sys.executable, "-P", "-m", "resthound", "bench", "run", *flags, "--", str(experiment)]
     command = _isolated(plan, backend, command)
     _require(preflight.check(_with_names_granted(plan), _backend(backend, plan), open_spec, say))
     return command

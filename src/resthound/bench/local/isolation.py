@@ -25,7 +25,7 @@ def isolated(names: Iterable[str], command: Sequence[str]) -> list[str]:
     if not shutil.which("unshare"):
         raise UsageError("--isolate needs Linux, with the program `unshare`")
     user = ["--map-current-user", "--keep-caps"] if os.geteuid() else []
-    words = ["unshare", *user, "--net", "--mount", sys.executable, "-m", __spec__.name, ",".join(names)]
+    words = ["unshare", *user, "--net", "--mount", sys.executable, "-P", "-m", __spec__.name, ",".join(names)]
     trial = subprocess.run([*words, "true"], capture_output=True, text=True, check=False)
     if trial.returncode:
         why = one_line(trial.stderr.strip().rpartition("\n")[2])
