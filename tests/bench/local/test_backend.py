@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from resthound.bench.backend import Workload
+from resthound.bench.backend import DeploymentError, Workload
 from resthound.bench.local.backend import LocalBackend
 from resthound.bench.local.ports import reserved_port
 from resthound.model.experiment import Program
@@ -25,6 +25,15 @@ class TestLocalBackend(BackendContract):
         process = box.start(Workload("job", Program(command=("no-such-program",))))
         assert eventually(lambda: process.exit).code == 127
         assert b"cannot start no-such-program" in eventually(lambda: ears.said["job"])
+
+    def test_a_restart_that_is_impossible_fails_only_the_attempt_and_leaks_nothing(self, box):
+        process = box.start(Workload("job", Program(command=("rmdir", "../data"), cwd=f"{box.home('job')}/data")))
+        eventually(lambda: process.exit)
+        process.stop(0)
+        before = len(list(Path("/dev/fd").iterdir()))
+        with pytest.raises(DeploymentError, match="cannot start job"):
+            process.again()
+        assert len(list(Path("/dev/fd").iterdir())) <= before
 
     def test_a_server_behind_a_shell_gets_its_time_to_stop(self, box, ears):
         code = "import signal, time; signal.signal(15, lambda *_: (time.sleep(0.3), exit(print('saved')))); print(); signal.pause()"  # noqa: E501

@@ -132,8 +132,8 @@ class LocalSandbox:
                 (home / name).write_bytes(content)
             cwd, env = self._backend.cwd(program), self._backend.environment(program)
             process = LocalProcess(workload.name, program.command, cwd, env, self._observer)
-        except (OSError, ValueError) as error:
-            if isinstance(error, OSError) and error.errno in NO_ROOM:  # no other run could start either
+        except OSError as error:
+            if error.errno in NO_ROOM:  # no other run could start either
                 raise OSError(error.errno, error.strerror, str(self._scratch.parent)) from None
             raise DeploymentError(f"cannot start {workload.name}: {error}") from None
         self._held.callback(process.kill_with_successors)

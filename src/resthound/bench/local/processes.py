@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from threading import Thread
 
-from resthound.bench.backend import Exit, Observer
+from resthound.bench.backend import DeploymentError, Exit, Observer
 
 _KEEPER = (sys.executable, "-I", "-S", str(Path(__file__).with_name("keeper.py")))
 _LONGEST_LINE = 1 << 20
@@ -27,18 +27,24 @@ class LocalProcess:
         report, theirs = os.pipe()
         output, their_output = os.pipe()
         orders, self._orders = os.pipe()
-        self._keeper = subprocess.Popen(
-            [*_KEEPER, "run", str(theirs), *command],
-            cwd=cwd,
-            env=env,
-            stdin=orders,
-            stdout=their_output,
-            stderr=their_output,
-            pass_fds=[theirs],
-            start_new_session=True,  # Ctrl-C is for the orchestrator, which ends things in order
-        )
-        for descriptor in (theirs, their_output, orders):
-            os.close(descriptor)
+        try:
+            self._keeper = subprocess.Popen(
+                [*_KEEPER, "run", str(theirs), *command],
+                cwd=cwd,
+                env=env,
+                stdin=orders,
+                stdout=their_output,
+                stderr=their_output,
+                pass_fds=[theirs],
+                start_new_session=True,  # Ctrl-C is for the orchestrator, which ends things in order
+            )
+        except (OSError, ValueError) as error:
+            for descriptor in (report, output, self._orders):
+                os.close(descriptor)
+            raise DeploymentError(f"cannot start {name}: {error}") from None
+        finally:
+            for descriptor in (theirs, their_output, orders):
+                os.close(descriptor)
         self._threads = (
             Thread(target=self._await_exit, args=(report, name, observer), daemon=True),
             Thread(target=_relay_output, args=(output, name, observer), daemon=True),
