@@ -51,6 +51,14 @@ def test_availability_needs_no_spec_and_is_the_only_verdict(status, expected):
     assert len(Checker(None).observe(traffic(one)[0], None, None)) == len(expected)
 
 
+@pytest.mark.parametrize(("produces", "expected"), [([], []), ([JSON], ["wrong_content_type 200 text/plain"])])
+def test_a_media_type_that_swagger_does_not_state_is_not_demanded(produces, expected):
+    replies = {"200": {"description": "", "schema": {"type": "object"}}}
+    spec = {"swagger": "2.0", "paths": {"/a": {"get": {"produces": produces, "responses": replies}}}}
+    assert verdicts(call("GET /a", 200, b"up", reply={"content-type": "text/plain"}), spec=spec) == expected
+    assert verdicts(call("GET /a", 200, [1]), spec=spec) == ["response_schema 200 body type"]
+
+
 def read(status=200, got=None, **options):
     return call("GET /shelves/1", status, shelf(1) if got is None else got, **options)
 

@@ -118,6 +118,8 @@ def test_what_is_no_spec_is_named(text, cause):
         ("/pets/:id", "/pets/{id}"),
         ("/pets/{id:[0-9]{2}}", "/pets/{id}"),
         ("/pets/{+id}", "/pets/{id}"),
+        ("/v1/{id=pets/*}:feed", "/v1/pets/{id}:feed"),
+        ("/v1/{id=**}", "/v1/{id}"),
         ("/pets/{id}#again", "/pets/{id}#again"),
     ],
 )
@@ -125,6 +127,12 @@ def test_odd_paths_are_repaired_with_a_warning(written, meant):
     api = api_of({"paths": {written: {"get": {"parameters": [{"name": "id", "in": "path", "type": "integer"}]}}}})
     operation = only_operation(api)
     assert (operation.path, operation.parameters[0].schema, len(api.warnings)) == (meant, {"type": "integer"}, 1)
+
+
+def test_a_resource_name_has_a_variable_for_each_star():
+    operation = only_operation(api_of({"paths": {"/{book.name=shelves/*/books/*}": {"get": {}}}}))
+    assert operation.path == "/shelves/{shelves_id}/books/{book.name}"
+    assert [parameter.name for parameter in operation.parameters] == ["shelves_id", "book.name"]
 
 
 def test_a_warning_is_given_once_with_its_first_place():

@@ -63,7 +63,7 @@ class Conformance:
             return None
         content = content_for(reply.contents, media_type) or _same_syntax(reply, status, media_type)
         if content is None:
-            if not filled:
+            if not filled or reply.media_type_assumed:
                 return None
             got, documented = media_type or "no media type", ", ".join(c.media_type for c in reply.contents)
             message = f"answered {status} with {got}; the spec documents {documented}"

@@ -64,6 +64,7 @@ class Reply:
     contents: tuple[Content, ...] = ()
     links: tuple[Link, ...] = ()
     description: str = ""
+    media_type_assumed: bool = False  # it has a schema and no media type, as in Swagger 2.0 without `produces`
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,6 +20,8 @@ _STATUS = re.compile(r"[1-5](\d\d|XX)")
 _FRAMEWORK_VARIABLE = re.compile(
     r"<(?:[^<>/]*:)?(\w+)>|\{[+*]{0,2}([\w.-]+)(?:\*|\?|:(?:[^{}]|\{[^{}]*\})+)\}|\{[+*]{1,2}([\w.-]+)\}|(?<=/):(\w+)"
 )
+# gRPC's transcoding writes several segments as one variable: {name=shelves/*/books/*}.
+_RESOURCE_NAME = re.compile(r"\{([\w.]+)=([^{}]+)\}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +72,15 @@ def _path_items(documents: Documents) -> Iterator[tuple[str, Node]]:
                 yield written, item
 
 
+def _spelled_out(found: re.Match[str]) -> str:
+    """The last star keeps the variable's name, and each other one is named after its collection."""
+    parts = found[2].split("/")
+    stars = [at for at, part in enumerate(parts) if part in ("*", "**")]
+    for at in stars:
+        parts[at] = f"{{{found[1]}}}" if at == stars[-1] else f"{{{parts[at - 1].strip('{}') if at else found[1]}_id}}"
+    return "/".join(parts)
+
+
 def _repaired_path(documents: Documents, written: str, item: Node, members: dict[str, Node]) -> str:
     def variable(found: re.Match[str]) -> str:
         lists = [node["parameters"] for _, node in _by_method(documents, members)]
@@ -79,7 +90,7 @@ def _repaired_path(documents: Documents, written: str, item: Node, members: dict
         literal = found[0][1:-1] in names - set(found.groups()) or (found[4] and found[4] not in names)
         return found[0] if literal else f"{{{found[found.lastindex or 0]}}}"
 
-    path = _FRAMEWORK_VARIABLE.sub(variable, written.strip())
+    path = _FRAMEWORK_VARIABLE.sub(variable, _RESOURCE_NAME.sub(_spelled_out, written.strip()))
     if path != written.strip():
         documents.warn(item, "a variable is written in a framework's own way; read as {name}")
     if not path.startswith("/"):
@@ -121,13 +132,14 @@ class OperationReader:
         )
 
     def _replies(self, operation: Node) -> Iterator[Reply]:
-        produces = self._inputs.media_types(operation, "produces") or (JSON,)
+        produces = self._inputs.media_types(operation, "produces")
         for written, entry in self._documents.resolved(operation["responses"]).entries():
             status = "default" if written.lower() == "default" else written.strip().upper()
             if status == "default" or _STATUS.fullmatch(status):
                 node = self._documents.resolved(entry)
-                contents = self._inputs.contents(node, produces)
-                yield Reply(status, contents, tuple(self._links(node)), node["description"].text or node.text)
+                contents = self._inputs.contents(node, produces or (JSON,))
+                assumed = not produces and node["content"].value is None
+                yield Reply(status, contents, tuple(self._links(node)), node["description"].text or node.text, assumed)
             elif not written.startswith("x-"):
                 self._documents.warn(entry, f"the response {written!r} is ignored: it is no status code")
 
