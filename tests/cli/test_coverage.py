@@ -87,6 +87,15 @@ def test_a_har_file_is_measured_directly(folder):
     assert json.loads(done.stdout)["operations_2xx"] == {"covered": 1, "total": 10}
 
 
+@pytest.mark.parametrize("spec_from", [["a.rec"], ["--spec", "/dev/stdin"]])
+def test_a_stored_or_piped_spec_picks_the_host_of_a_har_file(folder, spec_from):
+    urls = ["http://cdn.test/a.js", "http://cdn.test/b.js", "http://api.test/shelves"]
+    entries = [{"request": {"method": "GET", "url": url}, "response": {"status": 200}} for url in urls]
+    (folder / "b.har").write_text(json.dumps({"log": {"entries": entries}}))
+    done = resthound("coverage", "b.har", *spec_from, "--json", cwd=folder, input=SPEC)
+    assert json.loads(done.stdout)["operations"]["GET /shelves"]["criteria"]["operation"]["covered"] == 1
+
+
 @pytest.mark.parametrize("text", ["8", "2.5", "80", "5%", "", "operation", "operaton=5", "path=101", "path=-1"])
 def test_a_threshold_that_makes_no_sense_is_refused(text):
     with pytest.raises(UsageError):

@@ -65,20 +65,22 @@ def compare_coverage(
     if not sides or not all(sides):
         raise UsageError("there is no recording to measure")
     with ExitStack() as stack:
-        opened = [[_open(Path(source), spec, url, stack) for source in side] for side in sides]
-        stored = {str(recording.path): recording.spec for side in opened for recording, _ in side if recording.spec}
+        paths = [Path(source) for side in sides for source in side]
+        recordings = {path: stack.enter_context(Recording(path)) for path in paths if not _is_json(path)}
+        stored = {str(path): source for path, recording in recordings.items() if (source := recording.spec)}
         chosen = open_spec(spec)[1] if spec else next(iter(stored.values()), None)
         if chosen is None:
             raise UsageError(f"{sides[0][0]} holds no spec to measure against", hint="give one with --spec")
         analysis = AnalysisSettings(coverage=settings, spec=chosen, url=str(BaseUrl.parse(url)) if url else None)
         notes = () if spec else _other_specs(stored, chosen)
-        return [_measure(side, analysis, notes) for side in opened]
+        opened = {path: (recording, ()) for path, recording in recordings.items()} | {
+            path: _imported(path, chosen, url, stack) for path in dict.fromkeys(paths) if path not in recordings
+        }
+        return [_measure([opened[Path(source)] for source in side], analysis, notes) for side in sides]
 
 
-def _open(path: Path, spec: str | None, url: str | None, stack: ExitStack) -> tuple[Recording, tuple[str, ...]]:
-    """The recording, and what was left out if it had to be imported."""
-    if not _is_json(path):
-        return stack.enter_context(Recording(path)), ()
+def _imported(path: Path, spec: SpecSource, url: str | None, stack: ExitStack) -> tuple[Recording, tuple[str, ...]]:
+    """The recording of a HAR file, and what was left out of it. The spec tells the API's host from others."""
     from resthound.jobs.importing import import_traffic  # recordings need not wait for the trace readers to load
 
     imported = Path(stack.enter_context(TemporaryDirectory(prefix="resthound-")), "har.rec")

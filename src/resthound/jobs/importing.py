@@ -13,12 +13,13 @@ from resthound.capture.traces.advice import with_advice
 from resthound.capture.traces.files import read_spans
 from resthound.capture.traces.sieve import Sieve
 from resthound.jobs.specs import open_spec
-from resthound.model.api import Api
+from resthound.model.api import Api, SpecSource
 from resthound.model.code import CodeSample
 from resthound.model.errors import UsageError
 from resthound.model.http import Exchange
 from resthound.model.traces import Span
 from resthound.net.urls import BaseUrl
+from resthound.spec.loading import reload
 from resthound.store import schema
 from resthound.store.redaction import Redactor
 from resthound.store.user_files import TRAFFIC_BYTES, opening_of, read_file
@@ -46,7 +47,7 @@ def import_traffic(
     source: Path | str,
     out: Path | str,
     *,
-    spec: str | None = None,
+    spec: str | SpecSource | None = None,
     traces: Sequence[Path | str] = (),
     url: str | None = None,
     target: str | None = None,
@@ -57,7 +58,7 @@ def import_traffic(
     source, out = Path(source), Path(out)
     check_free(out, overwrite)
     base_url = BaseUrl.parse(url) if url else None
-    api, documents = open_spec(spec) if spec else (None, None)
+    api, documents = (reload(spec), spec) if isinstance(spec, SpecSource) else open_spec(spec) if spec else (None, None)
     traffic = _read_traffic(source, api, base_url, target)
     spans = [span for path in traces for span in read_spans(read_file(Path(path), TRAFFIC_BYTES), str(path))]
     settings = {
