@@ -103,6 +103,14 @@ def test_an_address_is_named_by_the_service_that_answers_there_in_other_traces(t
     ]
 
 
+@pytest.mark.parametrize("machine", ["localhost", "host.docker.internal", "laptop.local"])
+def test_a_service_is_not_blamed_for_another_port_of_its_machine(tmp_path, machine):
+    spans = [entry(200), call(1, "c", "g", "gateway", f"{machine}:8081"), span(1, "s", "c", "stock")]
+    spans += [entry(502, trace=2), call(2, "c", "g", "gateway", f"{machine}:8082", None)]
+    summary = summary_of(tmp_path, [exchange(1), exchange(2, "GET /", 502)], spans)
+    assert [fault.origin.service for fault in summary.faults] == [f"{machine}:8082"]
+
+
 def test_a_failure_behind_a_fallback_is_masked_and_no_server_error(tmp_path):
     spans = [entry(200), *calls("ads", 500), entry(404, trace=2), *hop(2, "a", "g", "gateway", "ads", 500)]
     spans += [entry(200, trace=3), *hop(3, "a", "g", "gateway", "ads", 404)]

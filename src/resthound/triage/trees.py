@@ -11,7 +11,8 @@ _RPC_FAILURES = frozenset({2, 4, 12, 13, 14, 15})
 _VARIABLE_SEGMENT = re.compile(r"(?<=/)(?!(?:v\d+|[A-Za-z][A-Za-z_.-]*)(?:/|$))[^/]+")
 _SERVING = (SpanKind.SERVER, SpanKind.CONSUMER)
 _IN_ORDER = attrgetter("start", "span_id")
-_ADDRESS = re.compile(r"(localhost|[\d.]+|\[[\da-f:]+\])(:\d+)?")
+# A machine, whose services differ only by port. host.docker.internal and its like name a container's host.
+_ADDRESS = re.compile(r"(localhost|host\.\w+\.internal|[\w-]+\.local|[\d.]+|\[[\da-f:]+\])(:\d+)?")
 
 
 def failed(span: Span) -> bool:
