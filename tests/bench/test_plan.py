@@ -83,6 +83,7 @@ def test_any_name_stays_inside_the_folder():
         ({"systems": [toy_system(services={"a": toy_service(ready=[])})]}, "services: a: ready: expected text"),
         ({"systems": [toy_system(services={"a": toy_service(calls=["b"])})]}, "a: calls: there is no service 'b'"),
         ({"systems": [toy_system(services={"../a": toy_service()})]}, "this cannot be a service's name"),
+        ({"systems": [toy_system(services=dict.fromkeys(("a-b", "A_b"), toy_service()), target="a-b")]}, "A_B_URL"),
         ({"systems": [toy_system(payload={"treshold": 0.9})]}, "did you mean 'threshold'?"),
     ],
 )

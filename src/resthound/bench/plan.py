@@ -10,6 +10,7 @@ from typing import Any
 from resthound.bench.catalogue import restgym
 from resthound.bench.catalogue.entries import Kind, entries, extended
 from resthound.bench.shapes import check_keys, shaped, within
+from resthound.bench.variables import stem_of
 from resthound.capture.probes.kinds import check_settings
 from resthound.documents import read_document
 from resthound.model.errors import UsageError, nearest
@@ -216,6 +217,8 @@ def _check_system(system: System, place: str) -> None:
                 f"{here}: this cannot be a service's name",
                 hint=f"use letters, digits and . _ -, and do not start with {RESERVED}",
             )
+        if (first := next(other for other in system.services if stem_of(other) == stem_of(name))) != name:
+            raise UsageError(f"{here}: it would share {stem_of(name)}_URL with {first}", hint="rename one of them")
         if not system.chart:  # a chart says itself what runs
             _check_program(service, here)
         if service.port is not None and not 0 < service.port < 1 << 16:

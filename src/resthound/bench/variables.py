@@ -22,6 +22,11 @@ def given(program: Program, variables: Mapping[str, str], place: str) -> Program
     )
 
 
+def stem_of(service: str) -> str:
+    """How the variables that hold the service's address begin."""
+    return re.sub(r"\W", "_", service).upper()
+
+
 def escaped(data: Any) -> Any:
     """For a reader that expands variables, where that has been done already."""
     if isinstance(data, dict):

@@ -1,7 +1,6 @@
 """What each workload of a run is given. Pure: the same on every back end, and usable before anything starts."""
 
 import json
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,7 +9,7 @@ from resthound.bench.backend import ARTIFACTS, DATA, Layout, Workload
 from resthound.bench.contracts import meeting
 from resthound.bench.instrumenting import instrumented, probe_variables
 from resthound.bench.plan import RESERVED
-from resthound.bench.variables import escaped, given
+from resthound.bench.variables import escaped, given, stem_of
 from resthound.model.errors import UsageError
 from resthound.model.experiment import Budget, Experiment, Program, System, Tool, Tracing
 from resthound.model.variables import expand, expand_all
@@ -182,7 +181,7 @@ class Cast:
     def _peers(self) -> dict[str, str]:
         variables: dict[str, str] = {}
         for name in self.system.deployed():
-            address, stem = self.layout.address(name), re.sub(r"\W", "_", name).upper()
+            address, stem = self.layout.address(name), stem_of(name)
             variables |= {f"{stem}_URL": address.url, f"{stem}_HOST": address.host, f"{stem}_PORT": str(address.port)}
         return variables
 

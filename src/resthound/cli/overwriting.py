@@ -27,6 +27,13 @@ def check_outputs(paths: Mapping[str, Any]) -> None:
                     raise UsageError(
                         f"--{key} would replace {given}, which is also given as {other}", hint="choose another name"
                     )
+                if (
+                    other in _OUTPUTS
+                    and not output.exists()
+                    and output.name != "-"
+                    and output.resolve() == given.resolve()
+                ):
+                    raise UsageError(f"--{key} and --{other} both name {given}", hint="choose another name")
 
 
 def _files(paths: Mapping[str, Any]) -> Iterator[tuple[str, Path]]:
