@@ -17,4 +17,4 @@ COPY src /source/src
 RUN pip install --no-cache-dir /source && rm -r /source && useradd --uid 1000 --create-home resthound
 USER 1000
 WORKDIR /home/resthound
-ENTRYPOINT ["/usr/local/bin/python3", "-m", "resthound.cli.container"]
+ENTRYPOINT ["/usr/local/bin/python3", "-P", "-m", "resthound.cli.container"]

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from resthound.model.errors import UsageError
 
-_COMMAND = (sys.executable, "-m", "resthound")
+_COMMAND = (sys.executable, "-P", "-m", "resthound")
 _PAUSE = 5.0  # before another try, since RESTgym starts a tool without waiting for the API
 
 

@@ -25,7 +25,7 @@ from resthound.model.errors import UsageError
 from resthound.model.experiment import Ending, RunRecord
 from resthound.model.text import one_line
 from resthound.spec.documents import parse_document
-from resthound.store.experiments import ExperimentFolder
+from resthound.store.experiments import ExperimentFolder, replace_whole
 
 _MOST_RUNS = 100_000  # each status lists them all in memory
 _ENTRY = "entry.json"
@@ -182,9 +182,4 @@ def _count_runs(files: Path, file: str) -> int:
 
 
 def _write(home: Path, entry: Entry) -> None:
-    draft = home / f".{_ENTRY}.new"
-    with draft.open("wb") as file:
-        file.write(msgspec.json.encode(entry))
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(home / _ENTRY)
+    replace_whole(home / _ENTRY, msgspec.json.encode(entry))
