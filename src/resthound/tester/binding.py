@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import repeat
 from random import Random
 from typing import Any, TypeAlias
 
@@ -126,18 +125,19 @@ class Binder:
         ours = target and self._guard.needs_ours(scene.route)
         thorough = ours or (target and is_destructive(scene.route))
         graded: tuple[list[_Candidate], ...] = [], [], []
-        chosen, has_aims = scene.entities, bool(scene.places or scene.focus)
-        for record, edge in self._candidates(edges, scene, thorough=thorough):
-            entity = record.entity
-            gone = record.retired or entity.gone
-            if gone and not (scene.wants_deleted and entity in scene.focus):
-                continue
-            if ours and not entity.ours and not any(pick.entity.ours for pick in record.scope.values()):
-                continue
-            grade, weight = _NEUTRAL, 3.0 if entity in chosen else 1.0
-            if has_aims:
-                grade, weight = _standing(record, scene, weight)
-            graded[grade].append((weight * edge.score, record, edge))
+        chosen, places, focus = scene.entities, scene.places, frozenset(scene.focus)
+        for records, edge in self._candidates(edges, scene, thorough=thorough):
+            for record in records:
+                entity = record.entity
+                gone = record.retired or entity.deleted or (entity.parent is not None and entity.parent.gone)
+                if gone and not (scene.wants_deleted and entity in focus):
+                    continue
+                if ours and not entity.ours and not any(pick.entity.ours for pick in record.scope.values()):
+                    continue
+                grade, weight = _NEUTRAL, 3.0 if entity in chosen else 1.0
+                if (places and record.scope) or not focus.isdisjoint(entity.lineage):
+                    grade, weight = _standing(record, scene, weight)
+                graded[grade].append((weight * edge.score, record, edge))
         return graded
 
     def _best_of(self, found: list[_Candidate], need: Need, slot: Slot, schema: Schema, scene: Scene) -> Pick | None:
@@ -156,25 +156,26 @@ class Binder:
                 return pick
         return None
 
-    def _candidates(self, edges: list[Edge], scene: Scene, *, thorough: bool) -> list[tuple[Record, Edge]]:
+    def _candidates(self, edges: list[Edge], scene: Scene, *, thorough: bool) -> list[tuple[list[Record], Edge]]:
         """The resources in focus, even if no longer on a shelf; else a sample of the shelves, with their best."""
         shapes = [edge.offer.shape for edge in edges] if scene.focus else []
-        focused = [
-            (record, edge)
+        found = [
+            ([record], edge)
             for entity in scene.focus
             for record in entity.records
             if record.shape in shapes and (scene.wants_deleted or not entity.gone)
             for edge in edges
             if edge.offer.shape is record.shape
         ]
-        if focused and not scene.places and focused[0][0].entity is scene.focus[0]:
-            return focused
+        if found and not scene.places and found[0][0][0].entity is scene.focus[0]:
+            return found
+        chance = self._random.random
         for edge in edges if len(edges) <= 3 else [*edges[:2], self._random.choice(edges[2:])]:
             shelf = self._pool.records[edge.offer.shape]
-            if len(shelf) > _SAMPLED and not (thorough or (shelf[0].scope and (scene.places or scene.focus))):
-                shelf = [*self._random.choices(shelf, k=_SAMPLED - 2), shelf[-1], self._favourite(shelf)]
-            focused += zip(shelf, repeat(edge))
-        return focused
+            if (size := len(shelf)) > _SAMPLED and not (thorough or (shelf[0].scope and (scene.places or scene.focus))):
+                shelf = [*[shelf[int(chance() * size)] for _ in range(_SAMPLED - 2)], shelf[-1], self._favourite(shelf)]
+            found.append((shelf, edge))
+        return found
 
     def _favourite(self, shelf: list[Record]) -> Record:
         """The record of most merit. Merit changes slowly, so the shelf is searched only now and then."""
@@ -238,17 +239,16 @@ def _fields_naming(record: Record, need: Need) -> Iterator[Pick]:
 
 def _standing(record: Record, scene: Scene, weight: float) -> tuple[int, float]:
     """Whether the record goes with what the request has chosen, and with what its script is after."""
-    if scene.places and record.scope:
+    if places := scene.places:
         for place, pick in record.scope.items():
-            if place in scene.places:
-                if scene.places[place] != pick.value:
+            if place in places:
+                if places[place] != pick.value:
                     return _CONFLICT, weight
                 weight *= 4
-    if scene.focus:
-        lineage = record.entity.lineage
-        for entity in lineage:
-            if entity in scene.focus:
-                return _IN_FOCUS, weight * 0.01 ** (lineage.index(entity) + scene.focus.index(entity))
+    lineage = record.entity.lineage
+    for entity in lineage:
+        if entity in scene.focus:
+            return _IN_FOCUS, weight * 0.01 ** (lineage.index(entity) + scene.focus.index(entity))
     return _NEUTRAL, weight
 
 
@@ -260,7 +260,7 @@ def _merit(record: Record) -> float:
 def _fitness(entity: Entity, operation: str, writes: bool, need: Need) -> float:
     """Prefers resources on which much has worked, and those that have not yet refused this operation."""
     merit, parent = entity.merit, entity.parent
-    doubt = entity.strikes + 2 * entity.refusals.get(operation, 0)
+    doubt = entity.strikes + 2 * entity.refusals.get(operation, 0) if entity.refusals else entity.strikes
     if parent is not None:
         merit += parent.merit / 2
         doubt += parent.refusals.get(operation, 0)

@@ -89,8 +89,7 @@ class Pool:
             if need is None or not is_usable(value):
                 continue
             shape = self._graph.place(draft.route, variable.slot, need)
-            alike = [each for each in self.records.get(shape, ()) if each.data == value and not each.retired]
-            record = next((each for each in alike if each.scope == scope and not each.entity.gone), None)
+            record = self._shelved(shape, value, scope)
             if record is None:
                 entity = pick.entity if pick else Entity(shape.nouns, parent)
                 origin = pick and (pick.record.origin or pick)
@@ -107,6 +106,12 @@ class Pool:
             scope[variable.place] = Pick(record, None)
             parent = record.entity
         return scope
+
+    def _shelved(self, shape: Shape, value: Any, scope: Mapping[str, Pick]) -> Record | None:
+        for each in self.records.get(shape, ()):
+            if each.data == value and not each.retired and each.scope == scope and not each.entity.gone:
+                return each
+        return None
 
     def _harvest(self, done: Done, scope: Mapping[str, Pick], target: Entity | None) -> None:
         route, response = done.route, done.exchange.response
@@ -182,7 +187,10 @@ class Pool:
             for noun in shape.nouns:
                 for name, value in keys:
                     known = self._known[noun, name, value]
-                    known[:] = [*(each for each in known[-8:] if each is not entity), entity]
+                    del known[:-8]
+                    if entity in known:
+                        known.remove(entity)
+                    known.append(entity)
         self._shelve(record)
         return entity if keys or own else None
 
@@ -230,8 +238,9 @@ class Pool:
 
     def _shelve(self, record: Record) -> None:
         shelf = self.records.setdefault(record.shape, [])
-        if not record.shape.place and record.entity.records != [record]:
-            shelf[:] = [each for each in shelf if each.entity is not record.entity or each.scope != record.scope]
+        entity = record.entity
+        if not record.shape.place and entity.records != [record]:
+            shelf[:] = [each for each in shelf if each.entity is not entity or each.scope != record.scope]
         if len(shelf) >= _PER_SHAPE:
             for worst in sorted(shelf[: _PER_SHAPE // 2 + 4], key=_worth)[:4]:  # several, to weigh them less often
                 shelf.remove(worst)
