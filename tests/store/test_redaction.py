@@ -44,6 +44,25 @@ def test_credentials_are_masked_by_where_they_stand(leaky):
     assert SECRET not in repr(Redactor(["ssn"], parameters=["key"]).exchange(leaky))
 
 
+def test_names_can_be_listed_with_commas():
+    sent = exchange(body={"zip": "1", "code": "2", "": "3"})
+    assert Redactor(["zip, code,"]).exchange(sent).request.json() == {"zip": MASK, "code": MASK, "": "3"}
+
+
+@pytest.mark.parametrize(
+    "leaky",
+    [
+        exchange(1, f"GET /a?filter[ssn]={SECRET}&ssn%5B%5D={SECRET}&user.ssn={SECRET}"),
+        exchange(body=f"user%5Bssn%5D={SECRET}&ssn[area]={SECRET}", headers=FORM),
+        exchange(1, "POST /users/sign_in", body=f"user%5Bpassword%5D={SECRET}", headers=FORM),
+        exchange(body=PARTS.replace('"ssn"', "ssn"), headers={"Content-Type": "multipart/form-data; boundary=b"}),
+        exchange(body={"contraseña": SECRET, "пароль": SECRET}),
+    ],
+)
+def test_a_name_is_known_however_it_is_written(leaky):
+    assert SECRET not in repr(Redactor(["ssn", "contraseña", "пароль"]).exchange(leaky))
+
+
 def test_what_surrounds_a_credential_is_kept():
     headers = {"Authorization": "Basic YTpi", "Cookie": "a=1; b=2", "Content-Length": "24"}
     sent = exchange(

@@ -41,8 +41,11 @@ _COOKIE = re.compile(rb"(?:([^=;]*)=)?([^;]+)")
 _PAIR = re.compile(rb"[?&#;]([\w.%\[\]-]{1,80})=([^&#\s\"'<>]+)")
 _QUERY_PAIR = re.compile(rb"[?&]([^&=?]{1,200})=([^&]+)")
 _USERINFO = re.compile(rb"://[^/?#@\s\"'<>\\]{1,500}@")
-_JSON_NAME = re.compile(rb'"([^"\\]{1,200})"\s*:\s*')
-_PART = re.compile(rb'(; name="([^"]{1,200})"[^\r]*\r\n(?:[^\r]+\r\n){0,5}\r\n).*?(?=\r\n--|\Z)', re.DOTALL)
+_NAME_PART = re.compile(rb"[^.\[\]]+")
+_JSON_NAME = re.compile(rb'"([^"\\]{0,200}+(?:\\u[^"\\]{4,200}+){0,50})"\s*:\s*')
+_PART = re.compile(
+    rb'(; name="?((?<=")[^"]{1,200}|[^";\s]{1,200})[^\r]*\r\n(?:[^\r]+\r\n){0,5}\r\n).*?(?=\r\n--|\Z)', re.DOTALL
+)
 _ELEMENT = re.compile(rb"(<(?:\w{1,40}:)?([\w.-]{1,80})(?:\s[^<>]*)?>)[^<]+(?=</)")
 _end_of_json = json.JSONDecoder(strict=False, parse_int=str).raw_decode
 
@@ -51,13 +54,14 @@ _name_of, _value_of = itemgetter(0), itemgetter(1)
 
 _OPAQUE_ENCODINGS = ("br", "zstd")
 _NAMES_CACHED = 4096
+_LONGEST_NAME = 1000
 
 
 @lru_cache(maxsize=_NAMES_CACHED)
-def _parameter(written: bytes) -> tuple[bytes, bool]:
-    """Its plain name, and whether that is the name of a credential."""
+def _parameter(written: bytes) -> tuple[bytes, tuple[bytes, ...], bool]:
+    """Its plain name, the parts of a name such as `user[ssn]`, and whether it is the name of a credential."""
     name = _plain(unquote_to_bytes(written))
-    return name, _PARAMETER.fullmatch(name) is not None
+    return name, tuple(_NAME_PART.findall(name)), _PARAMETER.fullmatch(name) is not None
 
 
 @lru_cache(maxsize=_NAMES_CACHED)
@@ -79,7 +83,9 @@ class Redactor:
     def __init__(
         self, names: Iterable[str] = (), secrets: Iterable[str] = (), *, parameters: Iterable[str] = ()
     ) -> None:
-        self._fields = frozenset(_plain(_bytes(name)) for name in names)
+        listed = [name for several in names for name in several.split(",")]
+        listed += [json.dumps(name)[1:-1] for name in listed]  # many JSON writers escape all but ASCII
+        self._fields = frozenset(_plain(_bytes(name)) for name in listed) - {b""}
         self._parameters = self._fields | {_plain(_bytes(name)) for name in parameters}
         self._secrets = Secrets()
         self._ordinary_headers: set[bytes] = set()
@@ -275,8 +281,8 @@ class Redactor:
 
     def _pairs(self, data: bytes, pair: re.Pattern[bytes] = _PAIR) -> bytes:
         def masked(found: re.Match[bytes]) -> bytes:
-            name, is_credential = _parameter(found[1])
-            if not is_credential and name not in self._parameters:
+            name, parts, is_credential = _parameter(found[1])
+            if not is_credential and name not in self._parameters and self._fields.isdisjoint(parts):
                 return found[0]
             if pair is _QUERY_PAIR:
                 self._secrets.learn(found[2])
@@ -325,11 +331,12 @@ class Redactor:
         return b"".join((*pieces, content[done:]))
 
     def _is_secret_field(self, name: bytes, value: bytes, login: bool) -> bool:
-        name = _plain(unquote_to_bytes(name))
-        if _TOKEN_FIELD.fullmatch(name) or (login and _PASSWORD_FIELD.fullmatch(name)):
+        name, parts, _ = _parameter(name[:_LONGEST_NAME])
+        last = parts[-1] if parts else name
+        if _TOKEN_FIELD.fullmatch(last) or (login and _PASSWORD_FIELD.fullmatch(last)):
             self._secrets.learn(value)
             return True
-        return name in self._fields or self._is_common_secret(name, value)
+        return name in self._fields or not self._fields.isdisjoint(parts) or self._is_common_secret(last, value)
 
     def _is_common_secret(self, name: bytes, value: bytes) -> bool:
         return value in self._secrets.common and _PASSWORD_FIELD.fullmatch(name) is not None
