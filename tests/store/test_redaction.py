@@ -16,6 +16,7 @@ from resthound.store.writer import RecordingWriter
 from tests.support.traffic import exchange, span
 
 SECRET = "q7Zx-hidden-4Lm9"
+JWT = f"eyJhbGciOiJIUzI1NiJ9.eyJ1c2VyX2lkIjoxfQ.{SECRET}"
 FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 PARTS = f'--b\r\nContent-Disposition: form-data; name="ssn"\r\n\r\n{SECRET}\r\n--b--\r\n'
 
@@ -42,6 +43,38 @@ PARTS = f'--b\r\nContent-Disposition: form-data; name="ssn"\r\n\r\n{SECRET}\r\n-
 def test_credentials_are_masked_by_where_they_stand(leaky):
     assert SECRET in repr(leaky)
     assert SECRET not in repr(Redactor(["ssn"], parameters=["key"]).exchange(leaky))
+
+
+@pytest.mark.parametrize(
+    "leaky",
+    [
+        exchange(1, "POST /api/token/", reply={"access": JWT, "refresh": JWT + "2"}),
+        exchange(1, "POST /api/token/refresh/", body={"any": [JWT]}),
+        exchange(1, "POST /oauth/token", body=f"assertion={JWT}", headers=FORM),
+        exchange(1, "POST /authenticate", reply=JWT),
+        exchange(1, "POST /auth/login/", reply={"key": SECRET * 2}),
+        exchange(1, "POST /users/sign_in.json", body={"password": SECRET}),
+        exchange(1, "POST /api/login_check", reply={"token": SECRET}),
+        exchange(1, "POST /auth/users", body={"password_confirmation": SECRET, "password2": SECRET[1:] + SECRET}),
+        exchange(1, "POST /login", reply=SECRET, reply_headers={"Content-Encoding": "br"}),
+    ],
+)
+def test_a_login_leaves_no_credential(leaky):
+    assert SECRET not in repr(Redactor().exchange(leaky))
+
+
+def test_a_login_keeps_what_is_no_credential():
+    reply = {"access": "read", "key": "home", "tokens": 3, "token": 2, "page": "eyJpZCI6MX0", "refresh": JWT}
+    masked = Redactor().exchange(exchange(1, "POST /login", 200, reply, body={"id": 1234, "pin": 1234}))
+    assert masked.request.json() == {"id": 1234, "pin": MASK}
+    assert masked.response.json() == reply | {"refresh": MASK}
+
+
+def test_a_token_from_a_login_is_masked_when_echoed():
+    redactor, echo = Redactor(), exchange(2, "GET /me", reply={"seen": JWT})
+    assert redactor.exchange(echo) is echo
+    redactor.exchange(exchange(1, "POST /api/token/", reply={"access": JWT}))
+    assert redactor.exchange(echo).response.json() == {"seen": MASK}
 
 
 def test_names_can_be_listed_with_commas():

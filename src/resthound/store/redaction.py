@@ -23,7 +23,10 @@ __all__ = ["MASK", "Redactor"]
 
 # Names are compared in lower case with "-" and "_" removed.
 _TOKEN_FIELD = re.compile(rb"(access|refresh|id|auth|bearer)token|clientsecret")
-_PASSWORD_FIELD = re.compile(rb".*(password|passwd|passphrase|secret|token|apikey)|pass|pwd|pin|jwt")
+_PASSWORD_FIELD = re.compile(
+    rb".*(password(confirm|confirmation|\d)?|passwd|passphrase|secret|token|apikey)|pass|pwd|pin|jwt"
+)
+_NUMERIC_FIELDS = (b"password", b"pin")  # under the other names, a number is a count or an id
 _PARAMETER = re.compile(
     rb"(x?api|access|secret|subscription|auth)key|(access|refresh|id|auth|api|private|session|bearer)?token"
     rb"|(client|api)?secret|password|passwd|jwt|xamz(signature|credential|securitytoken)"
@@ -34,7 +37,14 @@ _HEADER = re.compile(
     rb"|x?(auth|authentication|token|sessionid)"
 )
 _SESSION_COOKIE = re.compile(rb"sess|sid|token|auth|jwt", re.IGNORECASE)
-_LOGIN_PATH = re.compile(rb"(log[-_]?[io]n|sign[-_]?in|auth(enticate|entication|orize)?|tokens?|sessions?)(/|$)", re.I)
+_LOGIN_PATH = re.compile(
+    rb"(log[-_]?[io]n(_check)?|sign[-_]?in|auth(enticate|entication|orize)?|tokens?|sessions?)([/.;]|$)", re.IGNORECASE
+)
+# At a login: a JWT, signed or encrypted, wherever it stands, and a long value under the names that Django's logins use.
+_ISSUED = re.compile(
+    rb"eyJ[\w-]{8,8192}+(?:\.[\w-]*){2}(?:\.[\w-]+){0,2}"
+    rb'|("(?:access|refresh|key)"\s*:\s*")[\w.~+/=-]{32,}+(?=")'
+)
 
 _SCHEME = re.compile(rb"(basic|bearer|digest|token|negotiate|ntlm|apikey|dpop) +", re.IGNORECASE)
 _COOKIE = re.compile(rb"(?:([^=;]*)=)?([^;]+)")
@@ -230,7 +240,7 @@ class Redactor:
             masked = self._content(content, message.media_type, login)
             if masked != content:
                 body, headers = masked, _describing(headers, masked, unpacked=content is not message.body)
-            elif message.coding in _OPAQUE_ENCODINGS and isinstance(message, Response) and self._guards_bodies():
+            elif message.coding in _OPAQUE_ENCODINGS and isinstance(message, Response) and self._guards_body(login):
                 return Response(message.status, headers, b"", truncated=True)  # nothing can check what it holds
         if headers == message.headers and body is message.body:
             return message
@@ -238,8 +248,8 @@ class Redactor:
             return Request(message.method, message.target, headers, body)
         return Response(message.status, headers, body, message.truncated)
 
-    def _guards_bodies(self) -> bool:
-        return bool(self._fields) or self._secrets.any_given
+    def _guards_body(self, login: bool) -> bool:
+        return login or bool(self._fields) or self._secrets.any_given
 
     def _headers(self, headers: Headers) -> Headers:
         ordinary = self._ordinary_headers
@@ -303,7 +313,14 @@ class Redactor:
             if "xml" in media_type:
                 content = _ELEMENT.sub(unless_secret, content)
             content = self._json_fields(content, login)
+            if login:
+                content = _ISSUED.sub(self._issued, content)
         return self._secrets.masked(content)
+
+    def _issued(self, found: re.Match[bytes]) -> bytes:
+        name = found[1] or b""
+        self._secrets.learn(found[0][len(name) :])
+        return name + MASK_BYTES
 
     def _may_hold_secret_fields(self, content: bytes, login: bool) -> bool:
         """A quick look, which spares most bodies a search field by field."""
@@ -318,8 +335,10 @@ class Redactor:
         text, pieces, done = content.decode("latin-1"), list[bytes](), 0
         for found in _JSON_NAME.finditer(content):
             name, start = _plain(found[1]), found.end()
-            listed = name in self._fields
-            if start < done or not (listed or (text.startswith('"', start) and _PASSWORD_FIELD.fullmatch(name))):
+            is_value = text.startswith('"', start) or (
+                login and name in _NUMERIC_FIELDS and text[start : start + 1].isdigit()
+            )
+            if start < done or not (name in self._fields or (is_value and _PASSWORD_FIELD.fullmatch(name))):
                 continue
             try:
                 value, end = _end_of_json(text, start)
