@@ -79,7 +79,7 @@ def test_spans_are_stored_once_and_grouped_by_trace(tmp_path):
     with Recording(recording_of(tmp_path / "r", map(exchange, (1, 2, 3)), spans=spans)) as recording:
         assert list(recording.spans()) == [span(1), failed, odd]
         assert recording.trace(exchange(1)) == (span(1), failed)
-        assert (recording.span_count, recording.traced_ids(), recording.error_ids()) == (3, {1, 2}, {1})
+        assert (recording.span_count, recording.traced_ids(), with_errors(recording)) == (3, {1, 2}, {1})
 
 
 def test_a_trace_is_found_by_the_request_id_that_envoy_rewrote(tmp_path):
@@ -88,7 +88,20 @@ def test_a_trace_is_found_by_the_request_id_that_envoy_rewrote(tmp_path):
     own_trace = replace(sent, id=2, trace_id=span(2).trace_id)
     with Recording(recording_of(tmp_path / "r", [sent, own_trace], spans=[*spans, span(2)])) as recording:
         assert recording.trace(sent) == tuple(spans)
-        assert (recording.traced_ids(), recording.error_ids()) == ({1, 2}, {1})
+        assert (recording.traced_ids(), with_errors(recording)) == ({1, 2}, {1})
+
+
+@pytest.mark.parametrize(("trace", "traced"), [(1, {1}), (9, set())])
+def test_a_request_id_that_several_requests_carry_names_no_trace(tmp_path, trace, traced):
+    sent = [exchange(number, request_id="suite") for number in (1, 2)]
+    with Recording(
+        recording_of(tmp_path / "r", sent, spans=[span(trace, status=500, request_id="suite")])
+    ) as recording:
+        assert recording.traced_ids() == with_errors(recording) == traced
+
+
+def with_errors(recording):
+    return {one.id for one in recording.exchanges() if any(each.error for each in recording.trace(one))}
 
 
 def test_cells_have_the_types_that_a_query_expects(tmp_path):

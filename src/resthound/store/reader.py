@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
+from functools import cached_property
 from operator import itemgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,7 +22,12 @@ from resthound.store import rows, schema
 _T = TypeVar("_T")
 
 _BY_TRACE = "EXISTS (SELECT 1 FROM spans WHERE trace_id = e.trace_id)"
-_FAILED = "SELECT trace_id FROM spans WHERE error"
+_BY_REQUEST = "EXISTS (SELECT 1 FROM spans WHERE request_key = e.request_key)"
+# A client may send one request id again and again. It names a trace only if a single exchange can have led to it.
+_AMBIGUOUS_KEYS = f"""request_key FROM exchanges e
+    WHERE request_key IN (SELECT request_key FROM exchanges GROUP BY request_key HAVING count(*) > 1)
+    AND (NOT {_BY_TRACE} OR EXISTS (SELECT 1 FROM spans WHERE request_key = e.request_key AND trace_id = e.trace_id))
+    GROUP BY request_key HAVING count(*) > 1"""
 _first = itemgetter(0)
 
 
@@ -87,22 +93,27 @@ class Recording:
         return self._select(lambda row: (row[0], rows.purpose_of(row[1])), "* FROM steps ORDER BY exchange")
 
     def trace(self, exchange: Exchange) -> tuple[Span, ...]:
-        """The spans with the exchange's trace id, or else the whole traces that carry its request id."""
+        """The spans with the exchange's trace id, or else the whole traces that carry its own request id."""
         spans = self._spans_where("trace_id = ?", exchange.trace_id)
         if spans or not exchange.request_id:
             return spans
         carrying = "trace_id IN (SELECT trace_id FROM spans WHERE request_key = ?)"
-        return self._spans_where(carrying, rows.request_key(exchange.request_id))
+        key = rows.request_key(exchange.request_id)
+        if not list(self._select(_first, "1 FROM spans WHERE request_key = ? LIMIT 1", key)) or key in self._ambiguous:
+            return ()
+        return self._spans_where(carrying, key)
+
+    @cached_property
+    def _ambiguous(self) -> set[str | bytes]:
+        return set(self._select(_first, _AMBIGUOUS_KEYS))
 
     def traced_ids(self) -> set[int]:
         """The exchanges that have spans."""
-        by_request = "EXISTS (SELECT 1 FROM spans WHERE request_key = e.request_key)"
-        return self._ids_where(f"{_BY_TRACE} OR {by_request}")
-
-    def error_ids(self) -> set[int]:
-        """The exchanges whose trace has an error span."""
-        by_request = f"EXISTS (SELECT 1 FROM spans WHERE request_key = e.request_key AND +trace_id IN ({_FAILED}))"
-        return self._ids_where(f"+e.trace_id IN ({_FAILED}) OR ({by_request} AND NOT {_BY_TRACE})")
+        if not list(self._select(_first, "1 FROM spans LIMIT 1")):
+            return set()
+        schema.widen_cache(self._database, 64)
+        traced = f"{_BY_TRACE} OR ({_BY_REQUEST} AND request_key NOT IN (SELECT {_AMBIGUOUS_KEYS}))"
+        return set(self._select(_first, f"id FROM exchanges e WHERE {traced}"))
 
     def spans(self) -> Iterator[Span]:
         """Those of one trace come together."""
@@ -118,12 +129,6 @@ class Recording:
             return tuple([rows.span_of(cell) for _, cell in found])
         except (sqlite3.DatabaseError, *rows.DAMAGE) as error:
             raise self._explained(error) from None
-
-    def _ids_where(self, condition: str) -> set[int]:
-        has_spans = list(self._select(_first, "1 FROM spans LIMIT 1"))
-        if has_spans:
-            schema.widen_cache(self._database, 64)
-        return set(self._select(_first, f"id FROM exchanges e WHERE {condition}")) if has_spans else set()
 
     def _select(self, value_of: Callable[[rows.Row], _T], query: str, *arguments: object) -> Iterator[_T]:
         try:
