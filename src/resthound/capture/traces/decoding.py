@@ -19,6 +19,10 @@ GZIP_MARK = b"\x1f\x8b"
 _HEX = re.compile("[0-9a-f]+")
 _PLAIN_ID = re.compile("0*[1-9a-f][0-9a-f]*")
 _LATEST = 2**63 - 1
+_WRONG_SHAPE = (
+    DecodeError, AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError,
+    msgspec.DecodeError,  # which is no ValueError in msgspec 0.19
+)  # fmt: skip
 
 
 class UnreadableError(ValueError):
@@ -47,7 +51,7 @@ def reading(form: str) -> Iterator[None]:
         yield
     except UnreadableError:
         raise
-    except (DecodeError, AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError) as error:
+    except _WRONG_SHAPE as error:
         raise UnreadableError(f"not valid {form} ({error})") from None
 
 

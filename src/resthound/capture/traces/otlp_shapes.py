@@ -75,7 +75,7 @@ _decode = msgspec.json.Decoder(_Request).decode
 
 
 def resources_in_text(data: bytes) -> tuple[ResourceSpans, ...]:
-    """Raises ValueError."""
+    """Raises ValueError or msgspec.DecodeError."""
     try:
         request = _decode(data)
     except (msgspec.DecodeError, UnicodeError):
@@ -86,7 +86,7 @@ def resources_in_text(data: bytes) -> tuple[ResourceSpans, ...]:
 
 
 def resources_in(document: Any) -> tuple[ResourceSpans, ...]:
-    """Raises ValueError."""
+    """Raises ValueError or msgspec.DecodeError."""
     try:
         request = msgspec.convert(document, _Request)
     except msgspec.ValidationError:
