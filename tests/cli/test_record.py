@@ -102,6 +102,11 @@ def test_a_killed_recorder_leaves_what_it_had_finished(url, out):
         assert len(recorder.finish(signal.SIGKILL, expect=-9)) == 20
 
 
+def test_a_folder_is_no_status_file(url, out):
+    done = resthound("record", "--url", url, "--out", out, "--status-file", ".", expect=2)
+    assert "is a folder" in done.stderr
+
+
 def test_spans_that_come_after_the_budget_is_spent_are_kept(url, seen, out, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]

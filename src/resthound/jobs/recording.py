@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import signal
 import subprocess
 import threading
@@ -91,6 +92,8 @@ def _check(settings: RecordSettings) -> None:
         raise UsageError(f"--budget must be at least 1, not {settings.budget}")
     if settings.status_file and settings.status_file.resolve() == settings.out.resolve():
         raise UsageError("--status-file and --out name the same file")
+    if settings.status_file and os.path.isdir(settings.status_file):  # noqa: PTH112 - unlike Path's, it does not raise
+        raise UsageError(f"--status-file {settings.status_file} is a folder", hint="give it a file name")
     check_free(settings.out, settings.force)
     require_program(settings.command)
 

@@ -16,6 +16,7 @@ from resthound.capture.traces import listeners
 from resthound.capture.traces.receiver import SpanReceiver
 from resthound.jobs.tracing import TraceSettings
 from resthound.model.errors import UsageError
+from resthound.net import loop
 from tests.support.spans import (
     assert_failed_in_stock,
     fail_in_stock,
@@ -177,6 +178,16 @@ def test_a_port_in_use_is_the_users_error(protocol):
     flag = f"--{protocol.replace('_', '-')}-port"
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(UsageError, match=f"in use.*{flag}"):
         asyncio.run(scenario(taken.getsockname()[1]))
+
+
+@pytest.mark.parametrize("run", [asyncio.run, loop.run])
+def test_a_mistyped_address_is_the_users_error(run):
+    async def scenario():
+        async with SpanReceiver(otlp_port=0, host="127.0.0..1").delivering(pytest.fail):
+            pass
+
+    with pytest.raises(UsageError, match=r"no such address.*--traces-host"):
+        run(scenario())
 
 
 @pytest.mark.parametrize(

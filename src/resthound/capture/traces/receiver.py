@@ -1,6 +1,7 @@
 """The span source that services export to: owns the listeners' lifetime and the wait for late spans."""
 
 import asyncio
+import errno
 import os
 import time
 from collections import deque
@@ -130,12 +131,13 @@ class SpanReceiver:
                 continue
             try:
                 self.ports[protocol] = await listeners.enter_async_context(listen(self, self._host, port))
-            except OSError as error:
-                cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror or error
-                raise UsageError(
-                    f"cannot listen for spans on {self._host}:{port}: {cause}",
-                    hint=f"choose another {flag}, or query the back end that holds the port with --traces-url",
-                ) from None
+            except (OSError, UnicodeError) as error:
+                number = getattr(error, "errno", None) or 0
+                cause = os.strerror(number) if number > 0 else "no such address"
+                hint = f"choose another {flag}, or query the back end that holds the port with --traces-url"
+                if number <= 0 or number == errno.EADDRNOTAVAIL:
+                    hint = "give --traces-host an address of this machine"
+                raise UsageError(f"cannot listen for spans on {self._host}:{port}: {cause}", hint=hint) from None
             bound.add((listen, self.ports[protocol]))
 
     async def _await_late_spans(self) -> None:
