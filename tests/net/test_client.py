@@ -14,6 +14,8 @@ from resthound.model.http import BODY_LIMIT, Request, Silence
 from resthound.net import loop
 from resthound.net.client import HttpClient
 from resthound.net.fetching import fetch
+from resthound.net.lines import Line
+from resthound.net.replies import ReplyReader
 from resthound.net.tls import Tls
 from resthound.net.urls import BaseUrl
 from tests.support.servers import free_port, reply, serving, serving_raw
@@ -138,6 +140,22 @@ def test_a_stalled_reply_keeps_what_came():
 
         outcome = loop.run(converse())
     assert (outcome.status, outcome.body, outcome.truncated) == (200, b"data: 1", True)
+
+
+def test_an_alarm_that_rang_as_a_reply_came_is_not_held_against_the_next_request():
+    async def converse(ours, theirs):
+        _, line = await asyncio.get_running_loop().create_connection(Line, sock=ours)
+        theirs.sendall(OK)
+        await line.ask(b"first", first := ReplyReader("GET"), timeout=0)
+        assert first.whole and line.timed_out
+        theirs.shutdown(socket.SHUT_WR)
+        await line.ask(b"second", ReplyReader("GET"), timeout=60)
+        line.discard()
+        return line.ended, line.timed_out
+
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        assert asyncio.run(converse(ours, theirs)) == (True, False)
 
 
 def test_silences_are_told_apart(send):
