@@ -292,7 +292,8 @@ class Redactor:
     def _pairs(self, data: bytes, pair: re.Pattern[bytes] = _PAIR) -> bytes:
         def masked(found: re.Match[bytes]) -> bytes:
             name, parts, is_credential = _parameter(found[1])
-            if not is_credential and name not in self._parameters and self._fields.isdisjoint(parts):
+            listed = self._parameters and (name in self._parameters or not self._fields.isdisjoint(parts))
+            if not (is_credential or listed):
                 return found[0]
             if pair is _QUERY_PAIR:
                 self._secrets.learn(found[2])
