@@ -1,28 +1,32 @@
 """What the tester must not do: lock itself out, or change what it did not create when asked not to."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import Any
 
 from resthound.model.slots import Location, Slot, value_at, walk
 from resthound.tester.drafts import Done, Draft, Entity
+from resthound.tester.forms import Input
 from resthound.tester.names import words
-from resthound.tester.routes import Role, Route
+from resthound.tester.routes import DISRUPTIVE, Role, Route
+from resthound.tester.sources import has_few_names
+from resthound.tester.values.keywords import choices_of, fits
 
 _LOGIN = frozenset(
     {"user", "account", "token", "session", "credential", "login", "password", "role", "me", "principal"}
 )
 _SELF = frozenset({"user", "me", "self", "whoami", "myself", "profile", "account", "current"})
 _OWN_NAME = (("login",), ("user", "name"), ("email",), ("id",))
-_LEAVING = frozenset({"logout", "signout", "logoff", "revoke", "invalidate"})
-DISRUPTIVE = frozenset({
-    "delete", "remove", "purge", "reset", "clear", "wipe", "destroy", "shutdown", "restart", "rename", "transfer",
-    "archive", "disable", "deactivate", "suspend", "ban", "flush", "truncate",
-})  # fmt: skip
+_LEAVING = frozenset({"logout", "signout", "logoff"})
 
 
 def _concerns_login(names: Iterable[str]) -> bool:
     found = set(names)
     return not _LOGIN.isdisjoint(found) or {"api", "key"} <= found
+
+
+def _disrupts(route: Route) -> bool:
+    return route.may_act and not DISRUPTIVE.isdisjoint(route.tail)
 
 
 def is_bulk_delete(route: Route) -> bool:
@@ -32,7 +36,7 @@ def is_bulk_delete(route: Route) -> bool:
 def is_destructive(route: Route) -> bool:
     """Whether the resource that the path names may be of no further use afterwards."""
     if route.role is Role.ACT:
-        return not DISRUPTIVE.isdisjoint(route.tail)
+        return _disrupts(route)
     return is_bulk_delete(route) or (route.is_item and route.role in (Role.DELETE, Role.WRITE))
 
 
@@ -41,6 +45,7 @@ class Guard:
         self.protect_existing = protect_existing
         self._protect_login = protect_login
         self._own_names = set(own_names)
+        self._few_names: dict[Input, bool] = {}
         self.progress = 0.0
         self.late = False  # whether what was there before may now be deleted
 
@@ -48,15 +53,16 @@ class Guard:
         """Why the operation is never sent, if so."""
         if self._protect_login and self._ends_login(route):
             return "it could end the tester's own login; --no-protect-login allows it"
-        changes = route.role in (Role.WRITE, Role.DELETE) or (route.role is Role.ACT and is_destructive(route))
+        changes = route.role in (Role.WRITE, Role.DELETE) or _disrupts(route)
         if self.protect_existing and changes and not route.variables:
             return "it changes what this run did not create; --no-protect-existing allows it"
         return None
 
     def _ends_login(self, route: Route) -> bool:
-        if route.variables:
-            return False
-        if not _LEAVING.isdisjoint(route.vocabulary) or {"sign", "out"} <= route.vocabulary:
+        leaves = not _LEAVING.isdisjoint((*route.tail, *map("".join, pairwise(route.tail))))
+        if route.variables:  # a tenant's name does not say whose login ends; a user's does, and `needs_ours` checks it
+            return leaves and (route.role is Role.READ or not _concerns_login(route.variables[-1].context))
+        if leaves or not route.vocabulary.isdisjoint(("revoke", "invalidate")):
             return True
         if route.role is Role.DELETE:
             return _concerns_login(route.subject[-2:])
@@ -68,11 +74,15 @@ class Guard:
 
     def needs_ours(self, route: Route) -> bool:
         """Whether the path must name something that this run created."""
-        if route.role is Role.READ or not route.variables or (route.role is Role.CREATE and not route.is_item):
+        if route.role is Role.READ or not route.variables:
             return False
-        if self.protect_existing or (self._protect_login and _concerns_login(route.variables[-1].context)):
-            return True
-        return route.role is Role.DELETE and is_destructive(route) and not self.late
+        if route.role is Role.CREATE and not route.is_item:
+            harmful = route.may_act and (self.protect_existing or _disrupts(route) or "password" in route.tail)
+            return harmful and self._protects(route)
+        return self._protects(route) or (route.role is Role.DELETE and is_destructive(route) and not self.late)
+
+    def _protects(self, route: Route) -> bool:
+        return self.protect_existing or (self._protect_login and _concerns_login(route.variables[-1].context))
 
     def allows_realistic(self, route: Route, slot: Slot) -> bool:
         """A likely ISBN or city in the path of a change may well name something that exists."""
@@ -82,7 +92,7 @@ class Guard:
         """For an input outside the path. `own` says that it names the resource to be written."""
         if route.role is Role.READ or entity.birth:
             return True
-        if self.protect_existing and (own or route.role is Role.DELETE or is_destructive(route)):
+        if self.protect_existing and (own or route.role is Role.DELETE or is_destructive(route) or _disrupts(route)):
             return entity.ours
         harmful = own or route.role is Role.DELETE or not DISRUPTIVE.isdisjoint(route.tail)
         return not (self._protect_login and harmful and _concerns_login(entity.nouns))
@@ -114,12 +124,29 @@ class Guard:
             return pick.entity.birth is not None
         for variable in draft.route.variables:
             pick = draft.picks.get(variable.slot)
-            if pick and pick.entity.ours and (variable is last or variable.context):
+            # What a list under something of ours shows may be shared with others, so the path must go through ours.
+            ours = pick and (pick.entity.birth if self.protect_existing else pick.entity.ours)
+            if ours and (variable is last or variable.context):
                 return True
             made_up = variable.slot in draft.invented or variable.slot == draft.mutated
-            if not pick and made_up and _names_nothing(value_at(draft.values, variable.slot)):
+            value = value_at(draft.values, variable.slot) if made_up and not pick else None
+            if _is_long(value) and not self._may_exist(draft, variable.slot, value):
                 return True
         return False
+
+    def _may_exist(self, draft: Draft, slot: Slot, value: Any) -> bool:
+        """Whether a made-up value, though long, is a copy of another input or a name that anyone would choose."""
+        if not self.protect_existing:
+            copied = slot == draft.mutated and any(
+                pick.value == value and not pick.entity.birth for pick in draft.picks.values()
+            )
+            return copied and self._protects(draft.route)
+        if slot == draft.mutated and any(each == value and other != slot for other, each in walk(draft.values)):
+            return True
+        wanted = draft.form.input_at(slot)
+        if wanted not in self._few_names:
+            self._few_names[wanted] = bool(choices_of(wanted.schema)) or has_few_names(wanted.schema)
+        return value == wanted.schema.get("minimum") or (self._few_names[wanted] and fits(wanted.schema, value))
 
     def _touches_login(self, draft: Draft) -> bool:
         route = draft.route
@@ -135,7 +162,7 @@ class Guard:
         return False
 
 
-def _names_nothing(value: Any) -> bool:
+def _is_long(value: Any) -> bool:
     """Too long or too large to be, by chance, the name of something that exists."""
     if isinstance(value, str):
         return len(value) >= 8 and "/" not in value

@@ -11,6 +11,10 @@ from resthound.tester.names import Words, is_plural, words
 
 _MAKING = frozenset({"new", "create", "add", "register", "signup", "save", "upload", "insert"})
 _LISTING = frozenset({"search", "list", "all", "latest", "find", "query"})
+DISRUPTIVE = frozenset({
+    "delete", "remove", "purge", "reset", "clear", "wipe", "destroy", "shutdown", "restart", "rename", "transfer",
+    "archive", "disable", "deactivate", "suspend", "ban", "flush", "truncate",
+})  # fmt: skip
 
 
 class Role(Enum):
@@ -42,6 +46,7 @@ class Route:
     variables: tuple[Variable, ...]
     is_item: bool  # its path ends in a variable
     has_items: bool  # another path goes on from its home with a variable
+    may_act: bool  # an ACT, or a CREATE that is named like one: some frameworks document a 201 for every POST
 
     @property
     def parents(self) -> set[str]:
@@ -90,6 +95,8 @@ def _route(operation: Operation, parts: list[str], variables: list[Variable], co
         role = Role.READ
     else:
         role = Role.DELETE if operation.method == "DELETE" else Role.WRITE
+    names_things = is_plural(last) and not (verb in DISRUPTIVE and len(words(last)) > 1)  # not /purgeLogs
+    surely_creates = verb in _MAKING or shape in collections or names_things
     return Route(
         operation,
         operation.key,
@@ -102,4 +109,5 @@ def _route(operation: Operation, parts: list[str], variables: list[Variable], co
         variables=tuple(variables),
         is_item=last == "{}",
         has_items=home in collections,
+        may_act=role is Role.ACT or (role is Role.CREATE and not surely_creates),
     )

@@ -3,6 +3,8 @@
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterable
+from datetime import UTC, datetime
+from random import Random
 from typing import Any
 
 from resthound.model.api import Schema
@@ -52,6 +54,13 @@ def invent(schema: Schema, chance: Chance) -> Any:
         longer = str(number) if text.isdecimal() else random_string({**schema, "minLength": _UNGUESSABLE}, chance)
         return longer if fits(schema, longer) else text
     return text
+
+
+def has_few_names(schema: Schema) -> bool:
+    """Whether what `invent` gives may well exist already, as a date or one of a pattern's alternatives may."""
+    chance = Chance(Random(0), datetime.fromtimestamp(0, UTC))
+    names = [name for _ in range(200) if (name := invent(schema, chance)) is not ABSENT]
+    return len(set(names)) < len(names)
 
 
 def spellings(slot: Slot) -> list[str]:
