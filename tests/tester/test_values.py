@@ -12,6 +12,7 @@ from resthound.model.slots import BODY
 from resthound.tester.filling import Wish
 from resthound.tester.names import words
 from resthound.tester.sources import defused
+from resthound.tester.values.keywords import fits
 from resthound.tester.values.patterns import text_matching
 from tests.support.campaigns import campaign_of
 from tests.support.library import ref
@@ -147,6 +148,14 @@ def test_generated_hosts_and_addresses_are_reserved_ones():
         ("http://schemas.corp.com/ns/a", "http://example.test/ns/a"),
         ("report.pdf", "report.pdf"),
         ("http://[::1]/x", "http://example.test/x"),
+        ("169.254.169.254/latest", "192.0.2.1/latest"),
+        ("//cdn.corp.de/a", "//example.test/a"),
+        ("www.corp.co.uk", "example.test"),
+        ("fd00:ec2::254", "2001:db8::1"),
+        ("2001:db8::7", "2001:db8::7"),
+        ("10:30:00", "10:30:00"),
+        ("10.0.0.0/8", "10.0.0.0/8"),
+        ("apps.k8s.io/v1", "apps.k8s.io/v1"),
     ],
 )
 def test_examples_lose_their_real_hosts(example, sent):
@@ -156,3 +165,22 @@ def test_examples_lose_their_real_hosts(example, sent):
 @pytest.mark.parametrize("name", ["repoIds", "repository_id", "REPOSITORY-ID", "repositoryID", "repoid"])
 def test_spellings_of_a_name_are_the_same_words(name):
     assert words(name) == ("repository", "id")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "reserved"),
+    [
+        (r"^[a-z0-9.]+@[a-z0-9.-]+\.[a-z]{2,}$", r".+@example\.test"),
+        (r"^[a-z]+@[a-z]+\.com$", r".+@example\.com"),
+        (r"^https?://[a-z]+\.[a-z]{2,4}/[a-z]+$", r"https?://example\.test/[a-z]+"),
+        (r"^((25[0-5]|2[0-4]\d|1?\d?\d)\.){3}(25[0-5]|2[0-4]\d|1?\d?\d)$", r"192\.0\.2\.1"),
+        (r"^[a-z]+@corp\.com$", r".+@corp\.com"),  # nothing else is valid
+    ],
+)
+def test_a_pattern_gets_a_reserved_host_if_it_allows_one(pattern, reserved):
+    assert all(re.fullmatch(reserved, text_matching(pattern, Random(seed))) for seed in range(20))
+
+
+@pytest.mark.parametrize("number", [float("inf"), float("nan")])
+def test_a_number_that_is_not_finite_is_no_multiple(number):
+    assert not fits({"type": "number", "multipleOf": 0.01}, number)

@@ -1,6 +1,5 @@
 """The value agent's sources that need no other operation: the user, examples, names, and what worked before."""
 
-import re
 from collections import defaultdict, deque
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -13,14 +12,11 @@ from resthound.model.http import ABSENT
 from resthound.model.slots import Slot
 from resthound.tester.forms import Form, Input, squashed
 from resthound.tester.names import Words
+from resthound.tester.values.hosts import with_reserved_hosts
 from resthound.tester.values.keywords import coerced, fits, main_type
 from resthound.tester.values.scalars import Chance, random_string
 
 _UNGUESSABLE = 8  # characters
-_HOST = re.compile(r"(?<=://)(?:[^/\s@]*@)?(\[[^\]]*\]|[^/\s:?#\"']+)|(?<=\w@)([\w-]+(?:\.[\w-]+)+)")
-_RESERVED = re.compile(r"(^|\.)(test|invalid|example)$|^(192\.0\.2|198\.51\.100|203\.0\.113)\.\d+$")
-_ADDRESS = re.compile(r"\d{1,3}(\.\d{1,3}){3}(:\d+)?|localhost(:\d+)?")
-_BARE_HOST = re.compile(r"(?:[\w-]+\.)+(?:com|net|org|io|dev|app|cloud|co|edu|gov|local|internal|lan|svc)(:\d+)?", re.I)
 
 
 def defused(value: Any) -> Any:
@@ -29,13 +25,7 @@ def defused(value: Any) -> Any:
         return {name: defused(part) for name, part in value.items()}
     if isinstance(value, list):
         return [defused(part) for part in value]
-    if not isinstance(value, str):
-        return value
-    if _BARE_HOST.fullmatch(value):
-        return "example.test"
-    if _ADDRESS.fullmatch(value) and not _RESERVED.search(value):
-        return "192.0.2.1"
-    return _HOST.sub(lambda found: found[0] if _RESERVED.search(found[0]) else "example.test", value)
+    return with_reserved_hosts(value) if isinstance(value, str) else value
 
 
 def fitting(candidates: Iterable[Any], schema: Schema) -> list[Any]:

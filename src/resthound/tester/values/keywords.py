@@ -91,11 +91,15 @@ def fits(schema: Schema, value: Any) -> bool:
         return (
             (low is None or value >= low)
             and (high is None or value <= high)
-            and (not step or (Decimal(str(value)) / Decimal(str(step))).as_integer_ratio()[1] == 1)
+            and (not step or _is_whole(Decimal(str(value)) / Decimal(str(step))))
         )
     if kind == "array":
         return bool(schema.get("minItems", 0) <= len(value) <= schema.get("maxItems", math.inf))
     return True
+
+
+def _is_whole(number: Decimal) -> bool:
+    return number.is_finite() and number.as_integer_ratio()[1] == 1  # a reply may hold NaN or 1e999
 
 
 def coerced(schema: Schema, value: Any) -> Any:

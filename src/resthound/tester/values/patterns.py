@@ -11,6 +11,7 @@ from typing import TypeAlias
 import regress
 
 from resthound.spec.matching import matches
+from resthound.tester.values.hosts import with_reserved_hosts
 
 _PLAIN = string.ascii_letters + string.digits
 _ATOM = re.compile(
@@ -168,7 +169,7 @@ def text_matching(
             if matches(pattern, candidate) is not False:
                 best = candidate
                 if shortest <= len(candidate) <= (_LONGEST if longest is None else longest):
-                    return candidate
+                    return _harmless(candidate, pattern, shortest, longest)
         if (effort := effort - (_LONGEST - writer.room)) <= 0:
             break
         if len(text) < shortest:
@@ -177,4 +178,13 @@ def text_matching(
             longest is not None and len(text) > longest
         ) or attempt % 4 == 3:  # repeats beside an anchor must be empty
             stretch = stretch * 2 // 3
-    return best or text
+    return _harmless(best or text, pattern, 0, None)
+
+
+def _harmless(text: str, pattern: str, shortest: int, longest: int | None) -> str:
+    """With reserved hosts, unless the pattern or the lengths rule them out."""
+    for host in ("example.test", "example.com") if "." in text or ":" in text else ():
+        other = with_reserved_hosts(text, host)
+        if other == text or (shortest <= len(other) <= (longest or _LONGEST) and matches(pattern, other) is not False):
+            return other
+    return text
