@@ -1,9 +1,11 @@
 """Operations that only the right value from the right place can reach."""
 
+import itertools
 from urllib.parse import unquote
 
 import pytest
 
+from resthound.tester.names import words
 from tests.support.library import body, document, parameter
 from tests.support.servers import reply
 from tests.support.shelves import run_against
@@ -82,3 +84,21 @@ def test_a_password_gets_the_characters_that_crash_hashing_libraries_only_late(t
     run_against(server, document({"/check": posting(["password"])}), tmp_path, budget=300, clean_up=False)
     hostile = [number for number, text in enumerate(sent) if "\0" in text or "\ud800" in text]
     assert hostile and hostile[0] >= 240
+
+
+@pytest.mark.parametrize("items", [["text", {"id": "a1"}], [7]])
+def test_a_producer_may_give_bare_values_in_place_of_objects(tmp_path, items):
+    listed = {"type": "array", "items": {"type": "object", "properties": {"id": {"type": "string"}}}}
+    paths = {"/tickets": posting([], answer={"201": body(listed)}), "/redeem": posting(["ticketId"])}
+    _, traffic = run_against(
+        lambda request: reply(201, items) if request.path == "/tickets" else reply(400, {}), document(paths), tmp_path
+    )
+    assert len(traffic) == 300
+
+
+def test_the_texts_of_refusals_are_not_kept_among_the_names(tmp_path):
+    api = document({"/things/{id}": {"get": {"parameters": [parameter("id", "path")], "responses": OK}}})
+    numbers = itertools.count()
+    words.cache_clear()
+    run_against(lambda _: reply(404, {"message": f"no such thing, request {next(numbers)}"}), api, tmp_path)
+    assert words.cache_info().currsize < 20

@@ -79,8 +79,13 @@ def singular(word: str) -> str:
 
 @lru_cache(maxsize=65536)
 def words(name: str) -> Words:
+    return words_in(name)
+
+
+def words_in(text: str) -> Words:
+    """Not cached, as a reply's text seldom comes twice."""
     found: list[str] = []
-    for raw in _WORD.findall(name):
+    for raw in _WORD.findall(text):
         word = singular(raw.lower())
         glued = None if word in _NOT_GLUED else _GLUED.fullmatch(word)
         found += [_ABBREVIATIONS.get(part, part) for part in (glued.groups() if glued else (word,))]

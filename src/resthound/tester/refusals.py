@@ -11,7 +11,7 @@ from resthound.tester.constraints.complaints import Lesson, read_refusal
 from resthound.tester.constraints.solver import slots_of
 from resthound.tester.drafts import Done, Draft
 from resthound.tester.forms import generic
-from resthound.tester.names import words
+from resthound.tester.names import words_in
 from resthound.tester.routes import Role
 from resthound.tester.settings import Mechanism
 from resthound.tester.standings import Standing
@@ -68,7 +68,7 @@ def notice_renames(done: Done, response: Response) -> None:
 
 def _note_denials(done: Done, said: str) -> None:
     said = said.replace(done.exchange.request.path, "")
-    nouns, tokens = words(said), _TOKEN.findall(said)
+    nouns, tokens = words_in(said), _TOKEN.findall(said)
     named = [each.slot for each in done.route.variables if each.context and each.context[-1] in nouns]
     for slot, pick in done.draft.picks.items():
         if slot.location is Location.PATH and (named == [slot] or str(pick.value) in tokens):

@@ -11,7 +11,7 @@ from resthound.tester.drafts import Done, Draft, Entity, Pick
 from resthound.tester.filling import Wish
 from resthound.tester.graph.needs import Need
 from resthound.tester.guard import is_destructive
-from resthound.tester.names import words
+from resthound.tester.names import words_in
 from resthound.tester.pool import is_usable
 from resthound.tester.routes import Role, Route
 from resthound.tester.settings import Mechanism
@@ -188,8 +188,11 @@ def _make_afresh(campaign: Campaign, route: Route) -> Script[dict[Slot, Pick]]:
     campaign.tried["afresh", route, edge] += 1
     done = yield from produce(campaign, producer)
     shown = [record for record in campaign.pool.records.get(edge.offer.shape, ()) if record.done is done]
-    usable = [each for each in shown if not isinstance(each.data, dict) or is_usable(each.data.get(edge.offer.name))]
-    return {slot: Pick(usable[0], edge.offer.name, edge)} if usable else {}
+    name = edge.offer.name
+    usable = [
+        each for each in shown if (is_usable(each.data.get(name)) if isinstance(each.data, dict) else name is None)
+    ]
+    return {slot: Pick(usable[0], name, edge)} if usable else {}
 
 
 def _make_variants(campaign: Campaign, done: Done) -> Script[None]:
@@ -207,7 +210,7 @@ def _warm_up(campaign: Campaign, route: Route) -> Script[Done | None]:
     """Changes a resource by one of the operation's neighbours, since it may need a state that nothing is in yet."""
     standing, done = campaign.standings[route.key], None
     response = standing.nearest.exchange.response if standing.nearest else None
-    said = {word[:3] for word in words(response.text[:300])} if response else set()
+    said = {word[:3] for word in words_in(response.text[:300])} if response else set()
     conflict = response is not None and response.status == 409  # then what is in the way may have to go first
     parent = route.variables[-1].place if route.variables else route.home
     neighbours = [
