@@ -1,11 +1,12 @@
 """Sends a recorded case again, taking ids from the new replies in place of the recorded ones."""
 
+import re
 import secrets
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from resthound.model.http import ABSENT, Exchange, Request
+from resthound.model.http import ABSENT, SAFE_METHODS, Exchange, Request
 from resthound.model.slots import Location, value_at, with_value
 from resthound.model.steps import Ref, Step
 from resthound.net.context import CONTEXT_HEADERS
@@ -13,8 +14,11 @@ from resthound.spec.schemas import ANYTHING, Schemas
 from resthound.store.redaction import MASK
 from resthound.tester.pool import is_usable, located, part_of, value_of
 from resthound.tester.sending import Sender
+from resthound.tester.values.hosts import is_address
 
 _OF_ONE_SENDING = CONTEXT_HEADERS | {b"host", b"content-length", b"transfer-encoding", b"connection"}
+_DATE = re.compile(r"\d{4}-\d\d-\d\d(?![\da-f-])")
+_UUID = re.compile(r"[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}")
 
 
 async def replay_case(
@@ -29,17 +33,18 @@ async def replay_case(
             masked = any(MASK.encode() in part for part in (request.target, *(value for _, value in request.headers)))
             sent[recorded.id] = await sender.send_as_is(_moved(request, *base_paths), with_credentials=masked), None
         else:
-            step = _rebound(_renamed(step, renamed), sent, schemas)
+            writes = recorded.request.method not in SAFE_METHODS
+            step = _rebound(_renamed(step, renamed, writes=writes), sent, schemas)
             sent[recorded.id] = await sender.send_step(step), step
     return tuple(exchange for exchange, _ in sent.values())
 
 
-def _renamed(step: Step, renamed: dict[Any, Any]) -> Step:
+def _renamed(step: Step, renamed: dict[Any, Any], *, writes: bool) -> Step:
     """Cases share their set-up, and the database may not be fresh, so made-up names are made up anew for each."""
     values = step.values
     for slot in step.invented:
         old = value_at(values, slot)
-        if type(old) in (str, int):
+        if type(old) in (str, int) and (writes or old in renamed):  # a read may have guessed a real name, such as USD
             values = with_value(values, slot, renamed.setdefault(old, _another(old)))
     return replace(step, values=values)
 
@@ -48,10 +53,14 @@ def _another(old: str | int) -> str | int:
     """The same characters in another order, which keeps to nearly any pattern that the old value kept to."""
     if isinstance(old, int):
         return old - secrets.randbelow(10**6) if old >= 10**8 else old
+    if _DATE.match(old) or is_address(old):  # shuffled, a date is invalid and an address is somebody's
+        return old
     characters = list(old)
+    start = old.index("://") + 3 if "://" in old else 1
+    fixed = (14, 19) if _UUID.fullmatch(old) else ()  # its version and variant
     end = min((old.index(mark) for mark in "@." if mark in old), default=len(old))
     for belongs in (str.islower, str.isupper, str.isdecimal):
-        places = [index for index in range(1, end) if belongs(old[index])]
+        places = [index for index in range(start, end) if belongs(old[index]) and index not in fixed]
         for index, other in zip(places, secrets.SystemRandom().sample(places, len(places)), strict=True):
             characters[index] = old[other]
     return "".join(characters)
