@@ -10,10 +10,13 @@ from resthound.tester.scripts.walking import delete
 _DRAFTS = 8
 
 
-def leftovers(campaign: Campaign) -> list[Entity]:
-    """What is still there, and not inside something else of ours that can be deleted. Newest first."""
+def leftovers(campaign: Campaign, *, doubtful: bool = False) -> list[Entity]:
+    """What is still there, and not inside something else of ours that can be deleted. Newest first.
+
+    With `doubtful`, also what 404s suggest is gone: they may have been about a child, or a wrong field in the path.
+    """
     campaign.pool.created = [entity for entity in campaign.pool.created if not entity.gone]
-    removable = {entity for entity in campaign.pool.created if entity.strikes < 2 and campaign.deleters(entity)}
+    removable = {each for each in campaign.pool.created if (doubtful or each.strikes < 2) and campaign.deleters(each)}
     return [
         entity
         for entity in reversed(campaign.pool.created)
@@ -21,10 +24,9 @@ def leftovers(campaign: Campaign) -> list[Entity]:
     ]
 
 
-def _leftovers_and_latecomers(campaign: Campaign) -> Iterator[Entity]:
+def _leftovers_and_latecomers(campaign: Campaign, seen: set[Entity], doubtful: bool) -> Iterator[Entity]:
     """With several workers, requests that were in flight when cleaning began create more."""
-    seen: set[Entity] = set()
-    while batch := [entity for entity in leftovers(campaign) if entity not in seen]:
+    while batch := [entity for entity in leftovers(campaign, doubtful=doubtful) if entity not in seen]:
         seen.update(batch)
         yield from batch
 
@@ -39,8 +41,15 @@ def _remove(campaign: Campaign, entity: Entity) -> Script[Done | None]:
 
 
 def clean_up(campaign: Campaign) -> Script[None]:
+    """What may be gone already gets the requests that the rest leaves over."""
+    seen: set[Entity] = set()
+    for doubtful in (False, True):
+        yield from _remove_all(campaign, _leftovers_and_latecomers(campaign, seen, doubtful))
+
+
+def _remove_all(campaign: Campaign, entities: Iterator[Entity]) -> Script[None]:
     refused = []
-    for entity in _leftovers_and_latecomers(campaign):
+    for entity in entities:
         done = None if entity.gone else (yield from _remove(campaign, entity))
         if done and done.exchange.status in (404, 410):
             entity.deleted = True
