@@ -117,3 +117,9 @@ def test_what_is_listed_under_a_new_resource_may_be_shared_with_others(tmp_path)
         "/labels/{id}": {"parameters": [ID], "delete": CHANGE},
     }
     assert f"/labels/{OLD}" not in changed(paths, tmp_path, protect_existing=True)
+
+
+@pytest.mark.parametrize(("path", "refused"), [("/me/password", True), ("/account/forgot-password", False)])
+def test_it_does_not_post_a_new_password_for_itself(path, refused):
+    campaign = campaign_of(document({path: {"post": CHANGE}}), identities=("me",))
+    assert campaign.may_send(campaign.routes[f"POST {path}"]) != refused

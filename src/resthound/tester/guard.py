@@ -67,7 +67,8 @@ class Guard:
         if route.role is Role.DELETE:
             return _concerns_login(route.subject[-2:])
         sets = route.role is Role.WRITE or not route.vocabulary.isdisjoint(("change", "update", "set"))
-        return "password" in route.tail[-2:] and sets and route.role is not Role.READ
+        own = not _SELF.isdisjoint(route.tail[-2:-1])  # POST /me/password
+        return "password" in route.tail[-2:] and (sets or own) and route.role is not Role.READ
 
     def must_wait(self, route: Route) -> bool:
         return is_bulk_delete(route) and not route.variables and not self.late
