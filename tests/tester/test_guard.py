@@ -49,6 +49,28 @@ def test_an_action_that_documents_a_201_is_no_creation(tmp_path, collection, act
     assert f"/{collection}/{OLD}/{action}" not in sent
 
 
+@pytest.mark.parametrize("action", ["search", "lookup"])
+def test_what_an_action_shows_with_a_201_is_not_ours_to_delete(tmp_path, action):
+    def server(request):
+        return reply(201, {"id": OLD, "petId": OLD}) if request.method == "POST" else reply(204)
+
+    paths = {f"/pets/{action}": {"post": CREATION}, "/pets/{id}": {"parameters": [ID], "delete": CHANGE}}
+    for protect, expected in ((False, True), (True, False)):
+        _, traffic = run_against(server, document(paths), tmp_path, budget=60, protect_existing=protect)
+        assert any(exchange.request.path == f"/pets/{OLD}" for exchange, _ in traffic) == expected
+
+
+@pytest.mark.parametrize("name", ["id", "petId"])
+def test_protect_existing_creates_with_no_id_that_may_exist(tmp_path, name):
+    pet = {"type": "object", "required": [name], "properties": {name: {"type": "integer"}}}
+    paths = {"/pets": {"post": CREATION | {"requestBody": body(pet)}}}
+    _, traffic = run_against(lambda _: reply(201, {}), document(paths), tmp_path, protect_existing=True)
+    bodies = [exchange.request.json() for exchange, _ in traffic]
+    ids = [each[name] for each in bodies if isinstance(each, dict) and type(each.get(name)) is int]
+    assert len(ids) > 50
+    assert min(map(abs, ids)) >= 10**8
+
+
 @pytest.mark.parametrize("name", ["notes", "add-note"])
 def test_protect_existing_still_creates_under_an_existing_parent(tmp_path, name):
     paths = {"/orders": {"get": LISTING}, f"/orders/{{id}}/{name}": {"parameters": [ID], "post": CREATION}}

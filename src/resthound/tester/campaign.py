@@ -77,7 +77,7 @@ class Campaign:
         self._deleters: dict[tuple[str | None, frozenset[str]], list[Route]] = {}
         schemas = schemas_of(brief.api)
         self.graph = Graph(self.routes, schemas, brief.ranker, by_name=self.uses(Mechanism.NAMES))
-        self.pool = Pool(self.graph, schemas, Random(f"{brief.seed}/pool"))
+        self.pool = Pool(self.graph, schemas, Random(f"{brief.seed}/pool"), wary=brief.protect_existing)
         self.team = Team(brief.tuning, self.random)
         self.guard = Guard(
             protect_existing=brief.protect_existing,

@@ -10,6 +10,7 @@ from resthound.model.traces import Span
 from resthound.tester.agents import Choice
 from resthound.tester.campaign import Brief, Campaign, Script
 from resthound.tester.drafts import Done, Draft
+from resthound.tester.forgetting import Forgetter
 from resthound.tester.guard import is_destructive
 from resthound.tester.learner import Learner
 from resthound.tester.routes import Role, Route
@@ -56,6 +57,7 @@ class Explorer:
         self.campaign = Campaign(brief)
         self._learner = Learner(self.campaign)
         self._shedder = Shedder()
+        self._forgetter = Forgetter(self.campaign)
         self._watch = Watch(self.campaign)
         self._first_pass = deque(sorted(self.campaign.routes.values(), key=_first_pass_order))
         self._postponed = [route for route in self._first_pass if self.campaign.guard.must_wait(route)]
@@ -112,6 +114,7 @@ class Explorer:
             self._alone = Turn(urgent, alone=True)
             self._waiting.appendleft(self._alone)
         self._shedder.note(done, campaign.standings[done.route.key])
+        self._forgetter.note(done)
         self._reserve += 1 if self._reserve and done.made else 0
         if exchange.id % _REVIEW_EVERY == 0:
             self._review()

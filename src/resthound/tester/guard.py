@@ -116,6 +116,8 @@ class Guard:
             return False
         if self.needs_ours(route) and not self._names_only_ours(draft):
             return True
+        if self.protect_existing and route.role is Role.CREATE and _may_replace(draft):
+            return True
         return self._protect_login and self._touches_login(draft)
 
     def _names_only_ours(self, draft: Draft) -> bool:
@@ -161,6 +163,18 @@ class Guard:
             if not route.variables and route.role is Role.WRITE and "password" in words(slot.name):
                 return True
         return False
+
+
+def _may_replace(creation: Draft) -> bool:
+    """Many servers, given a body with an id that exists, overwrite that row."""
+    own_ids = (("id",), (*creation.route.subject[-1:], "id"))
+    for slot, value in walk(creation.values):
+        outermost = slot.location is Location.BODY and sum(not token.isdecimal() for token in slot.tokens) == 1
+        if outermost and type(value) in (int, str) and words(slot.name) in own_ids:
+            pick = creation.picks.get(slot)
+            if not (pick.entity.birth if pick else _is_long(value)):
+                return True
+    return False
 
 
 def _is_long(value: Any) -> bool:

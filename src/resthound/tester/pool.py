@@ -1,7 +1,7 @@
 """The live resources: what successful exchanges showed, kept by shape and retired on delete."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from random import Random
 from typing import Any
 from urllib.parse import parse_qsl, unquote
@@ -56,7 +56,9 @@ def is_usable(value: Any) -> bool:
 
 
 class Pool:
-    def __init__(self, graph: Graph, schemas: Schemas, random: Random) -> None:
+    def __init__(self, graph: Graph, schemas: Schemas, random: Random, *, wary: bool = False) -> None:
+        """A `wary` pool takes nothing that a read or an action shows for the run's own, even with a 201."""
+        self._wary = wary
         self._graph = graph
         self._schemas = schemas
         self._random = random
@@ -77,6 +79,11 @@ class Pool:
             self._harvest(done, scope, target)
         if route.role is not Role.READ:
             self._note_change(done, target)
+
+    def recognise_only(self, entities: Set[Entity]) -> None:
+        """Any other that a reply shows is taken for a new one."""
+        kept = ((key, [each for each in known if each in entities]) for key, known in self._known.items())
+        self._known = defaultdict(list, {key: known for key, known in kept if known})
 
     def _addresses(self, done: Done) -> dict[str, Pick]:
         """Remembers that the path's values work together."""
@@ -230,7 +237,7 @@ class Pool:
         return entity
 
     def _born(self, entity: Entity, done: Done) -> None:
-        if done.made is None:
+        if done.made is None and not (self._wary and (done.route.may_act or done.route.role is Role.READ)):
             entity.birth, done.made = done, entity
             self.created.append(entity)
             for other in done.touched()[1:]:
