@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 from resthound.model.experiment import Program
 from resthound.model.variables import expand, expand_all
@@ -25,12 +24,3 @@ def given(program: Program, variables: Mapping[str, str], place: str) -> Program
 def stem_of(service: str) -> str:
     """How the variables that hold the service's address begin."""
     return re.sub(r"\W", "_", service).upper()
-
-
-def escaped(data: Any) -> Any:
-    """For a reader that expands variables, where that has been done already."""
-    if isinstance(data, dict):
-        return {key: escaped(value) for key, value in data.items()}
-    if isinstance(data, list):
-        return [escaped(value) for value in data]
-    return re.sub(r"\$\{[A-Za-z_]\w*(:-[^}]*)?\}", r"$\g<0>", data) if isinstance(data, str) else data

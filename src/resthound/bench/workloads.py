@@ -9,10 +9,10 @@ from resthound.bench.backend import ARTIFACTS, DATA, Layout, Workload
 from resthound.bench.contracts import meeting
 from resthound.bench.instrumenting import instrumented, probe_variables
 from resthound.bench.plan import RESERVED
-from resthound.bench.variables import escaped, given, stem_of
+from resthound.bench.variables import given, stem_of
 from resthound.model.errors import UsageError
 from resthound.model.experiment import Budget, Experiment, Program, System, Tool, Tracing
-from resthound.model.variables import expand, expand_all
+from resthound.model.variables import escaped_all, expand, expand_all
 from resthound.net.urls import BaseUrl
 from resthound.store.experiments import RECORDING
 
@@ -111,7 +111,7 @@ class Cast:
         system, home = self.system, self.layout.home(RECORDER)
         files = {_SPEC: spec}
         if system.auth is not None:
-            files[_AUTH] = json.dumps(escaped(self.auth())).encode()
+            files[_AUTH] = json.dumps(escaped_all(self.auth())).encode()
         spans = system.otlp_port if system.url else self.layout.address(SPANS).port
         serving = ["--serve-traces"] if serves_traces and not self.layout.traces_url else []
         flags = {

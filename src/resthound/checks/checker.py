@@ -9,7 +9,7 @@ from resthound.checks.expectations import Expectations
 from resthound.checks.lifecycle import Lifecycle
 from resthound.model.api import Api, Match
 from resthound.model.faults import Check, Failure
-from resthound.model.http import Exchange, NoResponse, Silence
+from resthound.model.http import REDIRECTS, Exchange, NoResponse, Silence
 from resthound.model.steps import Step
 from resthound.spec.routing import ends_otherwise, indistinguishable
 from resthound.spec.schemas import schemas_of
@@ -17,7 +17,7 @@ from resthound.spec.validation import Validator
 
 _READ_AHEAD = 128
 # How a server that minds a final slash answers, without running the operation.
-_NOT_ROUTED = frozenset({301, 302, 307, 308, 404, 405})
+_NOT_ROUTED = REDIRECTS | {404, 405}
 
 _SILENCES = {
     Silence.DROPPED: "the connection closed with no response",

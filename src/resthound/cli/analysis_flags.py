@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 import typer
 
 from resthound.cli.options import Group
+from resthound.triage.settings import DEFAULT_STRATEGY
 
 if TYPE_CHECKING:
     from resthound.summary.settings import AnalysisSettings
@@ -19,7 +20,6 @@ def _flag(metavar: str, help: str, *, show_default: bool = False) -> Any:
     return typer.Option(metavar=metavar, help=help, rich_help_panel="Faults", show_default=show_default)
 
 
-_DEFAULT_STRATEGY = "origin"
 _STRATEGY = "origin, or one of the paper's: payload_only, operation_only, trace_payload, trace_operation, hybrid."
 
 
@@ -52,7 +52,7 @@ def analysis_flags(
     grouping: Grouping,
     strategy: Annotated[
         str, _flag("NAME", f"How to group failures: {_STRATEGY}", show_default=True)
-    ] = _DEFAULT_STRATEGY,
+    ] = DEFAULT_STRATEGY,
     baseline: Annotated[Path | None, _flag("FILE", "Faults that you accept. They are marked and fail no run.")] = None,
 ) -> AnalysisSettings:
     from resthound.jobs.analysis import analysis_settings
@@ -69,7 +69,7 @@ def flags_to_repeat(values: Mapping[str, Any]) -> list[str]:
     flags = []
     for name in ("baseline", "rules", "strategy", "payload_threshold", "payload_preprocess"):
         given = values[name]
-        if given is not None and (name, given) != ("strategy", _DEFAULT_STRATEGY):
+        if given is not None and (name, given) != ("strategy", DEFAULT_STRATEGY):
             listed = given if isinstance(given, list | tuple) else [given]
             flags += [f"--{name.replace('_', '-')}={value}" for value in listed]
     return flags

@@ -11,22 +11,20 @@ from resthound.jobs.sessions import Connection, Session
 from resthound.model.api import Api
 from resthound.model.errors import UsageError, nearest
 from resthound.model.faults import ADVISORY, DEFAULT_FAIL_ON, Check, Failure, Fault
-from resthound.model.http import Exchange, NoResponse, Request, Silence
+from resthound.model.http import REDIRECTS, Exchange, NoResponse, Silence
 from resthound.model.steps import Step
 from resthound.net import loop
 from resthound.net.urls import BaseUrl
 from resthound.report.cases import case_of, case_with_data
 from resthound.spec.schemas import schemas_of
 from resthound.store.reader import Recording
-from resthound.store.secrets import MASK_BYTES
 from resthound.store.writer import check_free
 from resthound.summary.recording import summarise
 from resthound.summary.settings import AnalysisSettings
-from resthound.tester.replaying import replay_case
+from resthound.tester.replaying import had_credentials, replay_case
 
 _Case = list[tuple[Exchange, Step | None]]
-_REDIRECTS = {301, 302, 307, 308}
-_NOT_THE_API = {*_REDIRECTS, 403, 404, 405}  # what a wrong base path, or a gate before the API, answers
+_NOT_THE_API = {*REDIRECTS, 403, 404, 405}  # what a wrong base path, or a gate before the API, answers
 
 
 @dataclass(frozen=True, slots=True)
@@ -176,15 +174,11 @@ def _doubt(trial: _Trial, settings: ReplaySettings, *, logged_in: bool, controll
         return f"the request now fails with {outcome.status}"
     turned_away = {429}
     if fault.check is not Check.IGNORED_AUTH:  # there, being turned away is the cure
-        turned_away |= {401} if controlled else {401, *_REDIRECTS}
-        if not logged_in and _had_credentials(case[-1][0].request):
-            turned_away |= {403, *_REDIRECTS}
+        turned_away |= {401} if controlled else {401, *REDIRECTS}
+        if not logged_in and had_credentials(case[-1][0].request):
+            turned_away |= {403, *REDIRECTS}
     if trial.status_changed and sent[-1].status in turned_away:
         return f"the request was turned away with {sent[-1].status}"
     if fault.check is Check.MASKED_ERROR and settings.connection.tracing.source() is None:
         return "it shows only in traces, and none were read"
     return None
-
-
-def _had_credentials(request: Request) -> bool:
-    return any(MASK_BYTES in part for part in (request.target, *(value for _, value in request.headers)))

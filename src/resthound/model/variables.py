@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from difflib import get_close_matches
 from typing import Any
 
@@ -33,8 +33,17 @@ def expand(text: str, variables: Mapping[str, str], place: str) -> str:
 
 
 def expand_all(data: Any, variables: Mapping[str, str], place: str) -> Any:
+    return _with_texts(data, lambda text: expand(text, variables, place))
+
+
+def escaped_all(data: Any) -> Any:
+    """For a reader that expands variables, where that has been done already."""
+    return _with_texts(data, lambda text: _REFERENCE.sub(r"$\g<0>", text))
+
+
+def _with_texts(data: Any, change: Callable[[str], str]) -> Any:
     if isinstance(data, dict):
-        return {key: expand_all(value, variables, place) for key, value in data.items()}
+        return {key: _with_texts(value, change) for key, value in data.items()}
     if isinstance(data, list):
-        return [expand_all(value, variables, place) for value in data]
-    return expand(data, variables, place) if isinstance(data, str) else data
+        return [_with_texts(value, change) for value in data]
+    return change(data) if isinstance(data, str) else data

@@ -11,7 +11,7 @@ from resthound.model.slots import Location, value_at, with_value
 from resthound.model.steps import Ref, Step
 from resthound.net.context import CONTEXT_HEADERS
 from resthound.spec.schemas import ANYTHING, Schemas
-from resthound.store.redaction import MASK
+from resthound.store.secrets import MASK_BYTES
 from resthound.tester.pool import is_usable, located, part_of, value_of
 from resthound.tester.sending import Sender
 from resthound.tester.values.hosts import is_address
@@ -30,13 +30,17 @@ async def replay_case(
     for recorded, step in case:
         if step is None:
             request = recorded.request
-            masked = any(MASK.encode() in part for part in (request.target, *(value for _, value in request.headers)))
+            masked = had_credentials(request)
             sent[recorded.id] = await sender.send_as_is(_moved(request, *base_paths), with_credentials=masked), None
         else:
             writes = recorded.request.method not in SAFE_METHODS
             step = _rebound(_renamed(step, renamed, writes=writes), sent, schemas)
             sent[recorded.id] = await sender.send_step(step), step
     return tuple(exchange for exchange, _ in sent.values())
+
+
+def had_credentials(recorded: Request) -> bool:
+    return any(MASK_BYTES in part for part in (recorded.target, *(value for _, value in recorded.headers)))
 
 
 def _renamed(step: Step, renamed: dict[Any, Any], *, writes: bool) -> Step:
@@ -98,4 +102,4 @@ def _moved(request: Request, old_base: str, new_base: str) -> Request:
     target = request.target
     if target.startswith(old_base.encode()):
         target = new_base.encode() + target.removeprefix(old_base.encode())
-    return replace(request, target=target, headers=tuple(each for each in headers if MASK.encode() not in each[1]))
+    return replace(request, target=target, headers=tuple(each for each in headers if MASK_BYTES not in each[1]))

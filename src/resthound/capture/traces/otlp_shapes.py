@@ -1,6 +1,7 @@
 """The parts of OTLP's JSON that we read. Decoding straight into these takes half as long as decoding into dicts."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -76,13 +77,12 @@ _decode = msgspec.json.Decoder(_Request).decode
 
 def resources_in_text(data: bytes) -> tuple[ResourceSpans, ...]:
     """Raises ValueError or msgspec.DecodeError."""
-    try:
-        request = _decode(data)
-    except (msgspec.DecodeError, UnicodeError):
-        request = _Request()
+    with suppress(msgspec.DecodeError, UnicodeError):
+        if resources := _decode(data).resource_spans:
+            return resources
     with reading("JSON"):
-        document = None if request.resource_spans else parse_json(data)
-    return request.resource_spans or resources_in(document)
+        document = parse_json(data)
+    return resources_in(document)
 
 
 def resources_in(document: Any) -> tuple[ResourceSpans, ...]:

@@ -37,7 +37,10 @@ class _Trace:
         for span in held:
             placed = everything or span.parent_id is None
             if self._is_half(span):
-                ready.append(self._split(span)) if placed or span.span_id in self.plain else self.held.append(span)
+                if placed or span.span_id in self.plain:
+                    ready.append(self._split(span))
+                else:
+                    self.held.append(span)
             elif span.parent_id in self.halves:
                 ready.append(replace(span, parent_id=self._parent(span)))
             elif placed or span.kind is _SERVER or self._has_plain_parent(span):
