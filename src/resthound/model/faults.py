@@ -34,6 +34,7 @@ class Failure:
     message: str
     detail: str = ""  # what tells failures of this check and operation apart, free of values that vary
     related: tuple[int, ...] = ()  # earlier exchanges that the verdict rests on
+    kind: str | None = None  # one of its check's kinds, for a check that has some
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,3 +60,6 @@ class Fault:
     because: str  # why these failures were grouped
     stack: str = ""
     accepted: bool = False  # listed in the user's baseline
+    kind: str | None = None  # that of its failures
+    family: str = ""  # an id shared by faults that are one mistake made in several places; empty for its own id
+    new: bool | None = None  # since an earlier build; None when nothing was compared, or it cannot be told

@@ -11,6 +11,9 @@ def fault_document(fault: Fault) -> dict[str, Any]:
     return {
         "id": fault.id,
         "check": fault.check.value,
+        "kind": fault.kind,
+        "family": fault.family or fault.id,
+        "new": fault.new,
         "title": fault.title,
         "service": fault.origin.service,
         "downstream": fault.origin.downstream,
