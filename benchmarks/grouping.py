@@ -18,9 +18,9 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from resthound.jobs.pairs import true_faults_by_trace
-from resthound.stats.agreement import Confusion
+from resthound.lab.pairs.groupings import fits, groupings_of, score_all_pairs
+from resthound.lab.stats.agreement import Confusion
 from resthound.store.reader import Recording
-from resthound.summary.pairs import fits, groupings_of, score_all_pairs
 from resthound.summary.settings import AnalysisSettings
 from resthound.triage.strategies import STRATEGIES
 from resthound_shop.planted import FAULTS

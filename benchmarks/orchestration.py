@@ -11,9 +11,9 @@ import time
 from dataclasses import replace
 
 from benchmarks.measuring import CHECKOUT, RESTHOUND, Figure, Process
-from resthound.bench.plan import read_plan
-from resthound.bench.resuming import adopt
 from resthound.jobs.bench import run_experiment
+from resthound.lab.bench.plan import read_plan
+from resthound.lab.bench.resuming import adopt
 from resthound.store.experiments import ExperimentFolder
 
 REQUESTS = 10_000

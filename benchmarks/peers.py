@@ -4,7 +4,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from resthound.bench.local.environments import Environment
+from resthound.lab.local.environments import Environment
 
 MITMPROXY_VERSION = "12.3.2" if sys.version_info >= (3, 12) else "11.0.2"  # the newest that installs
 MITMPROXY = Environment([f"mitmproxy=={MITMPROXY_VERSION}"], Path())

@@ -7,12 +7,12 @@ from pathlib import Path
 from statistics import mean
 
 from benchmarks.java_logs import logged_errors, true_causes
+from resthound.lab.pairs.groupings import fits, groupings_of, score_all_pairs
+from resthound.lab.stats.agreement import Confusion
+from resthound.lab.study.runs import summarise_experiment
 from resthound.model.faults import Check
-from resthound.stats.agreement import Confusion
 from resthound.store.experiments import ExperimentFolder
 from resthound.store.reader import Recording
-from resthound.summary.experiment import summarise_experiment
-from resthound.summary.pairs import fits, groupings_of, score_all_pairs
 from resthound.summary.settings import AnalysisSettings
 from resthound.triage.strategies import STRATEGIES
 

@@ -11,8 +11,8 @@ import sys
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from resthound.bench.catalogue.entries import entries
 from resthound.jobs.analysis import analyse
+from resthound.lab.bench.catalogue.entries import entries
 from resthound.model.faults import Check
 
 RESTHOUND = [sys.executable, "-m", "resthound"]

@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 import typer
 
-from resthound.bench.plan import plan_from
 from resthound.cli.main import build_app
+from resthound.lab.bench.plan import plan_from
 from resthound.net.auth_settings import parse_auth
 from resthound.spec.documents import parse_document
 from resthound.triage.rules import parse_rules

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from resthound.bench.catalogue.entries import entries
+from resthound.lab.bench.catalogue.entries import entries
+from resthound.lab.study.runs import summarise_experiment
 from resthound.store.experiments import ExperimentFolder
 from resthound.store.reader import Recording
-from resthound.summary.experiment import summarise_experiment
 from tests.support.cli import RESTHOUND, resthound
 from tests.support.experiments import eventually, experiment_file, processes_with, toy_service, toy_system, toy_tool
 from tests.support.sealed import sealed

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from resthound.jobs import pairs
+from resthound.lab.pairs.groupings import Pair
+from resthound.lab.pairs.labels import read_sheet
 from resthound.model.errors import UsageError
-from resthound.summary.labels import read_sheet
-from resthound.summary.pairs import Pair
 from resthound.summary.settings import AnalysisSettings
 from tests.support.cli import resthound
 from tests.support.failures import hop

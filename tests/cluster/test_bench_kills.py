@@ -1,7 +1,7 @@
 import json
 import subprocess
 
-from resthound.bench.kubernetes import namespaces as run_namespaces
+from resthound.lab.kubernetes import namespaces as run_namespaces
 from resthound.model.experiment import Ending, Run
 from resthound.store.experiments import ExperimentFolder
 from tests.support.cli import RESTHOUND

@@ -5,10 +5,10 @@ import json
 import pytest
 
 from resthound.jobs.bench import run_experiment
+from resthound.lab.study.runs import summarise_experiment
 from resthound.model.experiment import Ending
 from resthound.model.faults import Check
 from resthound.store.reader import Recording
-from resthound.summary.experiment import summarise_experiment
 from resthound_shop.topology import CALLS
 from tests.support.cluster import MARKS, PATIENT, SCHEMATHESIS_IMAGE, namespaces, unique
 from tests.support.experiments import experiment_file

@@ -7,14 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from resthound.bench.backend import Terms
-from resthound.bench.kubernetes.backend import KubernetesBackend
-from resthound.bench.workloads import Cast
 from resthound.jobs.bench import run_experiment
+from resthound.lab.bench.backend import Terms
+from resthound.lab.bench.workloads import Cast
+from resthound.lab.kubernetes.backend import KubernetesBackend
+from resthound.lab.study.runs import summarise_experiment
 from resthound.model.experiment import Ending, Resources, Run, Service, System
 from resthound.store.experiments import ExperimentFolder
 from resthound.store.reader import Recording
-from resthound.summary.experiment import summarise_experiment
 from tests.support.backend_contract import Ears
 from tests.support.cluster import IMAGE, MARKS, in_time, kubectl, namespaces, toy, toy_experiment, toy_system, unique
 

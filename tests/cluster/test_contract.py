@@ -1,6 +1,6 @@
 import pytest
 
-from resthound.bench.kubernetes.backend import KubernetesBackend
+from resthound.lab.kubernetes.backend import KubernetesBackend
 from tests.support.backend_contract import BackendContract
 from tests.support.cluster import IMAGE, MARKS
 

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from resthound.jobs.comparing import compare_experiments
+from resthound.lab.report import comparison
 from resthound.model.errors import UsageError
-from resthound.report.experiments import comparison
 from tests.support.cli import resthound
 from tests.support.reports import assert_fits_our_schema, experiment_folder
 

@@ -8,9 +8,9 @@ from urllib.parse import unquote
 import pytest
 from rich.console import Console
 
-from resthound.report.terminal import print_experiment
+from resthound.lab.report.terminal import print_experiment
+from resthound.lab.study.runs import summarise_experiment
 from resthound.store.experiments import ExperimentFolder
-from resthound.summary.experiment import summarise_experiment
 from tests.support.reports import assert_fits_our_schema, experiment_folder, reported
 
 

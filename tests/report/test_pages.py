@@ -6,9 +6,9 @@ from dataclasses import replace
 import pytest
 
 from resthound.jobs.reporting import write_experiment, write_report
+from resthound.lab.study.runs import summarise_experiment
 from resthound.model.experiment import System, Tool
 from resthound.store.experiments import ExperimentFolder
-from resthound.summary.experiment import summarise_experiment
 from tests.support.browser import chromium, opened
 from tests.support.npm import npm_files
 from tests.support.reports import PETS, failing_trace

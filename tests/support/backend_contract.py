@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import pytest
 
-from resthound.bench.backend import ARTIFACTS, DATA, Terms, Workload
+from resthound.lab.bench.backend import ARTIFACTS, DATA, Terms, Workload
 from resthound.model.experiment import Program, Run, Service, System
 from resthound.store.mirror import Mirror
 from resthound.store.reader import Recording

@@ -17,11 +17,11 @@ from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from unittest.mock import ANY
 
-from resthound.bench.local.environments import cache_folder
-from resthound.bench.local.ports import reserved_port
 from resthound.jobs.probing import write_agent
+from resthound.lab.local.ports import reserved_port
 from resthound.model.code import Count
 from resthound.model.probes import ProbeSettings
+from resthound.store.cache import cache_folder
 from tests.support.experiments import eventually
 
 _SERVICES = Path(__file__).parents[1] / "capture/probes/services"

@@ -61,8 +61,8 @@ def run_and_report(job: "Callable[[Console], ExperimentFolder]") -> None:
 
     from resthound.jobs.bench import require_a_deployment
     from resthound.jobs.reporting import write_experiment
-    from resthound.report.terminal import print_experiment
-    from resthound.summary.experiment import summarise_experiment
+    from resthound.lab.report.terminal import print_experiment
+    from resthound.lab.study.runs import summarise_experiment
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)

@@ -29,7 +29,7 @@ def compare(
     from rich.console import Console
 
     from resthound.jobs.comparing import compare_experiments
-    from resthound.report.experiments import comparison
+    from resthound.lab.report import comparison
     from resthound.report.terminal import print_tables
 
     result = compare_experiments(first, second, strategy=strategy, margins=dict(map(_margin, margin or ())))

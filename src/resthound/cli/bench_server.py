@@ -13,8 +13,8 @@ from resthound.model.errors import UsageError
 from resthound.model.text import one_line
 
 if TYPE_CHECKING:
-    from resthound.jobs.orchestrator.client import Client
-    from resthound.jobs.orchestrator.protocol import Status
+    from resthound.lab.server.client import Client
+    from resthound.lab.server.protocol import Status
 
 _ADDRESS = "127.0.0.1:8750"
 
@@ -45,8 +45,8 @@ def _client_flags(
     token_file: TokenFile = None,
     server_ca: Annotated[Path | None, typer.Option(metavar="FILE", help="Also trust this authority.")] = None,
 ) -> Any:
-    from resthound.jobs.orchestrator.client import Client
-    from resthound.jobs.orchestrator.protocol import read_token
+    from resthound.lab.server.client import Client
+    from resthound.lab.server.protocol import read_token
     from resthound.net.tls import Tls
     from resthound.net.urls import BaseUrl
 
@@ -77,8 +77,8 @@ def serve(
     max_files: Annotated[int, typer.Option(metavar="N", min=1, help="The most files in one upload.")] = 10_000,
 ) -> None:
     """Keep a queue of experiments and their results. Whoever has the token can run any command as you."""
-    from resthound.jobs.orchestrator.archives import Limits
-    from resthound.jobs.orchestrator.launching import become_server
+    from resthound.lab.server.archives import Limits
+    from resthound.lab.server.launching import become_server
 
     become_server(listen, token_file, data, backend, Limits(max_upload << 20, max_files))
 
@@ -93,7 +93,10 @@ def submit(
     watch: Watch = False,
 ) -> None:
     """Queue an experiment on the server, with the files that it names, and print its ID."""
-    number = client.submit(experiment, send or (), label, say_aside).id
+    from resthound.jobs.specs import open_spec
+    from resthound.lab.server.attachments import attachments
+
+    number = client.submit(attachments(experiment, open_spec, send or ()), label or str(experiment), say_aside).id
     typer.echo(number)
     if watch:
         _require_success(_follow(client, number, err=True)[0])

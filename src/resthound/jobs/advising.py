@@ -13,6 +13,7 @@ from resthound.model.errors import UsageError, nearest
 from resthound.model.hints import Mismatch
 from resthound.model.text import one_line
 from resthound.net import loop
+from resthound.store.cache import cache_folder
 from resthound.store.redaction import Redactor
 from resthound.tester.advice import Desk
 from resthound.tester.campaign import Campaign
@@ -24,7 +25,6 @@ _MOST_LISTED = 20
 
 
 def open_models(access: ModelAccess, redactor: Redactor, warn: Callable[[str], None]) -> "Models":
-    from resthound.bench.local.environments import cache_folder
     from resthound.llm.models import Models  # only a command that names a model loads this
 
     return Models(access, cache_folder() / "replies", redactor.text, warn)

@@ -1,31 +1,28 @@
 """Runs, checks and lists experiments."""
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rich.console import Console
 
-from resthound.bench import preflight
-from resthound.bench.backend import Backend
-from resthound.bench.catalogue.entries import Kind, Trial, entries, provenance
-from resthound.bench.display import ConsoleWatcher
-from resthound.bench.kubernetes.backend import KubernetesBackend
-from resthound.bench.lifecycle import Stage
-from resthound.bench.local.backend import LocalBackend
-from resthound.bench.local.isolation import isolated
-from resthound.bench.plan import Plan, read_plan, system_from, tool_from
-from resthound.bench.resuming import adopt
-from resthound.bench.scheduler import run_missing
-from resthound.bench.secrecy import public
 from resthound.jobs.specs import open_spec
+from resthound.lab.backends import BACKENDS
+from resthound.lab.bench import preflight
+from resthound.lab.bench.backend import Backend
+from resthound.lab.bench.catalogue.entries import Kind, Trial, entries, provenance
+from resthound.lab.bench.display import ConsoleWatcher
+from resthound.lab.bench.lifecycle import Stage
+from resthound.lab.bench.plan import Plan, read_plan, system_from, tool_from
+from resthound.lab.bench.resuming import adopt
+from resthound.lab.bench.scheduler import run_missing
+from resthound.lab.bench.secrecy import public
+from resthound.lab.local.backend import LocalBackend
+from resthound.lab.local.isolation import isolated
 from resthound.model.errors import UsageError, nearest
 from resthound.model.experiment import Ending, Program, System, Tool
 from resthound.store.experiments import ExperimentFolder
-
-# Each is made from the folder of the experiment file.
-BACKENDS: Mapping[str, Callable[[Path], Backend]] = {"local": LocalBackend, "kubernetes": KubernetesBackend}
 
 
 @dataclass(frozen=True, slots=True)

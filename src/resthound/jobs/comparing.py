@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from math import inf
 from pathlib import Path
 
+from resthound.lab.study.equivalence import MARGINS, Equivalence, equivalence_of
+from resthound.lab.study.runs import summarise_experiment
 from resthound.model.errors import UsageError, nearest
 from resthound.store.experiments import ExperimentFolder
-from resthound.summary.experiment import summarise_experiment
-from resthound.summary.study.equivalence import MARGINS, Equivalence, equivalence_of
 
 
 def compare_experiments(

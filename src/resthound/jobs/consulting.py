@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from resthound.model.advice import Refusal, Subject
 from resthound.model.seams import Advisor
 from resthound.store.redaction import Redactor
-from resthound.summary.labels import describe
+from resthound.summary.descriptions import describe
 from resthound.tester.advice import Desk
 from resthound.tester.campaign import Campaign
 from resthound.tester.scripts.trying import awaits_valid_trials

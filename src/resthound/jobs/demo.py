@@ -4,9 +4,9 @@ from pathlib import Path
 
 from rich.console import Console
 
-from resthound.bench.catalogue.entries import demo_experiment
-from resthound.bench.plan import plan_from
 from resthound.jobs.bench import run_experiment
+from resthound.lab.bench.catalogue.entries import demo_experiment
+from resthound.lab.bench.plan import plan_from
 from resthound.store.experiments import ExperimentFolder
 
 

@@ -2,24 +2,31 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 from random import Random
 from typing import Any
 
+from resthound.lab.pairs.groupings import (
+    RANDOM_PAIRS,
+    TRACED_PAIRS,
+    Groupings,
+    Pair,
+    groupings_of,
+    labels_by_truth,
+    sample_pairs,
+)
+from resthound.lab.pairs.labels import read_sheet, read_truth, sheet
+from resthound.lab.pairs.scores import against_labels, against_truth, agreement_of
 from resthound.model.errors import UsageError
-from resthound.stats.agreement import Confusion
 from resthound.store.experiments import ExperimentFolder
 from resthound.store.reader import Recording
 from resthound.store.schema import is_recording
 from resthound.store.user_files import read_file
-from resthound.summary import pairs
-from resthound.summary.labels import describe, read_sheet, read_truth, sheet
-from resthound.summary.pairs import Groupings, Pair
+from resthound.summary.descriptions import describe
 from resthound.summary.settings import AnalysisSettings
-from resthound.triage.strategies import STRATEGIES
 
 _TRUTH = "ground truth"
 _TRUTH_FILES = "planted*.jsonl"
@@ -31,8 +38,8 @@ def sample(
     settings: AnalysisSettings,
     *,
     seed: int = 1,
-    random: int = pairs.RANDOM_PAIRS,
-    traced: int = pairs.TRACED_PAIRS,
+    random: int = RANDOM_PAIRS,
+    traced: int = TRACED_PAIRS,
     overwrite: bool = False,
 ) -> int:
     """Writes the sheet, and gives the number of pairs. It names recordings relative to itself."""
@@ -44,8 +51,8 @@ def sample(
     for position, path in enumerate(dict.fromkeys(path for source in sources for path in _recordings(source))):
         with Recording(path) as recording:
             run = Path(os.path.relpath(path, out.resolve().parent)).as_posix()
-            groupings = pairs.groupings_of(recording, settings)
-            for pair in pairs.sample_pairs(run, groupings, Random(f"{seed}/pairs/{position}"), random, traced):
+            groupings = groupings_of(recording, settings)
+            for pair in sample_pairs(run, groupings, Random(f"{seed}/pairs/{position}"), random, traced):
                 first, second = recording.exchange(pair.first), recording.exchange(pair.second)
                 rows.append((pair, describe(first, recording.trace(first)), describe(second, recording.trace(second))))
     if not rows:
@@ -65,21 +72,21 @@ def score(sheets: Sequence[Path], truth: Sequence[Path], settings: AnalysisSetti
     runs, truths = {}, {}
     for run in dict.fromkeys(pair.run for pair in everything):
         with Recording(run) as recording:
-            runs[run] = pairs.groupings_of(recording, settings)
+            runs[run] = groupings_of(recording, settings)
             truths[run] = _true_faults(recording, runs[run], truth)
     for pair in everything:
         for number in {pair.first, pair.second} - runs[pair.run].services.keys():
             raise UsageError(f"exchange {number} of {pair.run} is not a 5xx failure", hint="was it recorded again?")
     sets = {name: {pair: same for pair, same in labels.items() if same is not None} for name, labels in listed.items()}
-    sets[_TRUTH] = pairs.labels_by_truth(everything, truths)
+    sets[_TRUTH] = labels_by_truth(everything, truths)
     sets = {name: labels for name, labels in sets.items() if labels}
     if not sets:
         raise UsageError("no pair has a label", hint="write duplicate or distinct in the label column, or give --truth")
     return {
         "pairs": len(everything),
-        "label_sets": {name: _scores(labels, runs) for name, labels in sets.items()},
-        "agreement": [_agreement(first, second, sets) for first, second in combinations(sets, 2)],
-        "all_pairs": _against_truth(runs, truths) if any(truths.values()) else None,
+        "label_sets": {name: against_labels(labels, runs) for name, labels in sets.items()},
+        "agreement": [agreement_of(first, second, sets) for first, second in combinations(sets, 2)],
+        "all_pairs": against_truth(runs, truths) if any(truths.values()) else None,
     }
 
 
@@ -116,37 +123,3 @@ def _true_faults(recording: Recording, groupings: Groupings, given: Sequence[Pat
         return {}
     hit = {number: by_trace.get(recording.exchange(number).trace_id or "", set()) for number in groupings.services}
     return {number: min(names) for number, names in hit.items() if len(names) == 1}
-
-
-def _measures(confusion: Confusion) -> dict[str, Any]:
-    names = ("accuracy", "precision", "recall", "mcc", "errors")
-    return {"pairs": confusion.total, **{name: getattr(confusion, name) for name in names}}
-
-
-def _scores(labels: Mapping[Pair, bool], runs: Mapping[str, Groupings]) -> dict[str, Any]:
-    traced = {pair: same for pair, same in labels.items() if {pair.first, pair.second} <= runs[pair.run].traced}
-    return {
-        "pairs": len(labels),
-        "strategies": {name: _measures(one) for name, one in pairs.score_pairs(labels, runs).items()},
-        "traced": {name: _measures(one) for name, one in pairs.score_pairs(traced, runs).items()},
-        "mcnemar": [asdict(difference) for difference in pairs.differences(labels, runs)],
-    }
-
-
-def _agreement(first: str, second: str, sets: Mapping[str, Mapping[Pair, bool]]) -> dict[str, Any]:
-    both = Confusion.of((same, sets[second][pair]) for pair, same in sets[first].items() if pair in sets[second])
-    return {"first": first, "second": second, "pairs": both.total, "agreement": both.accuracy, "kappa": both.kappa}
-
-
-def _against_truth(runs: Mapping[str, Groupings], truths: Mapping[str, Mapping[int, str]]) -> dict[str, Any]:
-    scores = {}
-    for strategy in STRATEGIES:
-        confusion = Confusion()
-        fits: list[dict[str, Any]] = []
-        for run, truth in truths.items():
-            faults = runs[run].faults[strategy]
-            confusion += pairs.score_all_pairs(faults, truth)
-            fits += [{"run": run, "fault": name, **asdict(fit)} for name, fit in pairs.fits(faults, truth).items()]
-        means = {f"{name}_per_fault": sum(fit[name] for fit in fits) / len(fits) for name in ("splits", "merges")}
-        scores[strategy] = {**_measures(confusion), **means, "true_faults": fits}
-    return scores

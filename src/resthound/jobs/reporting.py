@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Final, TypeAlias
 from urllib.parse import quote
 
+from resthound.lab.study.runs import ExperimentSummary, run_columns, summarise_experiment
 from resthound.model.errors import UsageError, nearest
 from resthound.model.faults import DEFAULT_FAIL_ON, Check
 from resthound.report import documents, har, junit, markdown, sarif, spreadsheets, wfc
@@ -22,7 +23,6 @@ from resthound.store.experiments import ExperimentFolder
 from resthound.store.reader import Recording
 from resthound.store.schema import SQLITE_MARK
 from resthound.store.user_files import opening_of
-from resthound.summary.experiment import ExperimentSummary, summarise_experiment
 from resthound.summary.recording import AnalysisSettings, summarise
 
 SUFFIXES: Final = {
@@ -76,11 +76,11 @@ def write_report(
 def write_experiment(summary: ExperimentSummary, format: str, out: Path | None, *, run_pages: bool = True) -> None:
     """For a caller that has the summary already. The runs' pages of `NAME.html` go in `NAME-runs/` beside it."""
     # These bring SciPy, which a recording's report does without.
-    from resthound.report.experiments.document import experiment_json
-    from resthound.report.experiments.figures import experiment_figures
-    from resthound.report.experiments.markdown import experiment_markdown
-    from resthound.report.pages.experiment import experiment_page
-    from resthound.summary.study.whole import Study
+    from resthound.lab.report.document import experiment_json
+    from resthound.lab.report.figures import experiment_figures
+    from resthound.lab.report.markdown import experiment_markdown
+    from resthound.lab.report.page import experiment_page
+    from resthound.lab.study.whole import Study
 
     study = Study(summary)
     writers: Mapping[str, Callable[[], _Text]] = {
@@ -88,7 +88,7 @@ def write_experiment(summary: ExperimentSummary, format: str, out: Path | None, 
             study, _write_runs(summary, out) if out and run_pages and not _is_stream(out) else {}
         ),
         "json": lambda: experiment_json(study),
-        "csv": lambda: spreadsheets.runs_csv(summary),
+        "csv": lambda: spreadsheets.csv_of(run_columns(), summary.rows()),
         "markdown": lambda: experiment_markdown(study),
         "svg": lambda: _figures(experiment_figures(study), out),
     }

@@ -1,4 +1,4 @@
-"""CSV: a row for each fault of a recording, or for each run of an experiment."""
+"""CSV: a row for each fault of a recording, and any other table."""
 
 import csv
 import io
@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from resthound.model.text import spreadsheet_text
 from resthound.report import wording
 from resthound.report.findings import Findings
-from resthound.summary.experiment import ExperimentSummary, run_columns
 
 _FAULT_COLUMNS = ("id", "check", "severity", "service", "side", "title", "failures", "first_exchange", "operations")
 
@@ -20,14 +19,10 @@ def faults_csv(findings: Findings) -> str:
         )
         for fault in findings.faults
     )
-    return _csv(_FAULT_COLUMNS, (dict(zip(_FAULT_COLUMNS, row, strict=True)) for row in rows))
+    return csv_of(_FAULT_COLUMNS, (dict(zip(_FAULT_COLUMNS, row, strict=True)) for row in rows))
 
 
-def runs_csv(summary: ExperimentSummary) -> str:
-    return _csv(run_columns(), summary.rows())
-
-
-def _csv(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> str:
+def csv_of(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(columns)

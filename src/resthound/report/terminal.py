@@ -4,7 +4,6 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.text import Text
@@ -19,15 +18,11 @@ from resthound.store.reader import Recording
 from resthound.store.secrets import MASK
 from resthound.summary.results import Summary
 
-if TYPE_CHECKING:
-    from resthound.summary.experiment import ExperimentSummary
-
 _MARKS = {"best": ("*", "bold", "best"), "level": ("~", "underline", "not significantly different from the best")}
 _VARIABLE = re.compile(rf'"\$({MASK}_\w+)"')
 _FAULTS_SHOWN = 12
 _FAULTS_LISTED = 40
 _STEPS_SHOWN = 4
-_RUNS_SHOWN = 5
 _OPERATIONS_SHOWN = 10
 _LONGEST_CURL = 1000
 
@@ -44,21 +39,6 @@ def print_summary(
     findings = Findings(recording, summary, fail_on)
     blocks = [*_failing(findings), _other_faults(findings), _unreached(summary), _notes(summary)]
     _print(console, [*blocks, _closing(findings, report_flags)])
-
-
-def print_experiment(summary: "ExperimentSummary", console: Console) -> None:
-    # These bring SciPy, which a test run does without.
-    from resthound.report.experiments import overall, verdicts
-    from resthound.summary.study.whole import Study
-
-    study = Study(summary)
-    invalid = [run.record for run in summary.runs if not run.record.valid]
-    cautions = [
-        *verdicts.cautions(study),
-        *(f"{each.run.id}: {each.reason or each.ending}" for each in invalid[:_RUNS_SHOWN]),
-    ]
-    tables = [overall.effectiveness(study), overall.attribution(study), overall.by_system(study, "faults")]
-    print_tables(console, filter(None, tables), cautions, verdicts.headline(study), verdicts.ranking(study))
 
 
 def print_tables(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from resthound.bench.local.environments import Environment
+from resthound.lab.local.environments import Environment
 from resthound.spec.loading import reload
 from resthound.spec.routing import Router
 from resthound.store.reader import Recording

@@ -6,8 +6,8 @@ from resthound.report.figures.plots import Line, growth_plot
 from resthound.report.figures.service_map import service_map
 from resthound.report.figures.svg import Figure
 from resthound.report.wording import ARISING
+from resthound.summary.measures import MEASURES
 from resthound.summary.results import Summary
-from resthound.summary.study.measures import MEASURES
 
 
 def services_of(summary: Summary) -> Figure | None:

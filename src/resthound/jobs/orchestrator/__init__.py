@@ -1,1 +1,0 @@
-"""A queue of experiments that outlasts its process, and the client of the server that owns it."""

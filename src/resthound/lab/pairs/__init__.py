@@ -1,0 +1,1 @@
+"""How good a grouping is, judged on labelled pairs of failures."""

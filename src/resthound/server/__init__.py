@@ -1,1 +1,0 @@
-"""The HTTP face of the queue of experiments, which `resthound bench serve` starts."""
