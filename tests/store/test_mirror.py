@@ -35,5 +35,6 @@ def test_a_backlog_comes_in_batches_of_bounded_size(tmp_path):
     while more:
         sizes.append(len(batch := rows_after(source, mirror.marks)))
         more = mirror.add(batch)
+        facts(tmp_path / "copy.rec")  # no exchange lacks its body
     assert len(sizes) == 3 and max(sizes) < 5 << 20
     assert facts(tmp_path / "copy.rec")[0] == facts(source)[0]

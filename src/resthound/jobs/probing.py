@@ -11,7 +11,6 @@ from resthound.capture.probes.kinds import check_machine, check_settings, open_p
 from resthound.capture.probes.sampler import SETTLE_SECONDS, Sampler
 from resthound.model.errors import UsageError, nearest
 from resthound.model.probes import ProbeSettings
-from resthound.store.reader import Recording
 from resthound.store.writer import RecordingWriter
 
 _FIRST_SECONDS = 3.0  # a service that has just started may not have saved yet
@@ -43,10 +42,7 @@ async def sampling(
         await asyncio.to_thread(running.close)
     await asyncio.sleep(SETTLE_SECONDS)
     if gaps := [f"{gap[0].upper()}{gap[1:]}." for gap in await asyncio.to_thread(sampler.finish)]:
-        writer.flush()
-        with Recording(writer.path) as recording:
-            notes = recording.settings.get("notes")
-        writer.set("notes", [*(notes if isinstance(notes, list) else ()), *gaps])
+        writer.add_notes(gaps)
         for gap in gaps:
             say(gap)
 

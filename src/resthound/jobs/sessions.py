@@ -12,6 +12,7 @@ from resthound.model.api import Api, SpecSource
 from resthound.model.errors import UsageError
 from resthound.model.http import Exchange
 from resthound.model.probes import ProbeSettings
+from resthound.model.runs import Identity
 from resthound.model.seams import SpanSink
 from resthound.model.steps import Step
 from resthound.model.traces import Span
@@ -44,9 +45,11 @@ class Session:
         self.url = BaseUrl.parse(connection.url)
         self.redactor = connection.access.redactor(api)
         self._tls = connection.access.tls()
+        credentials = connection.access.credentials(api)
+        self._identities = [Identity(credential.name, credential.role) for credential in credentials]
         self.authenticators = [
             Authenticator(credential, self.url, tls=self._tls, on_secret=self.redactor.add_secret)
-            for credential in connection.access.credentials(api)
+            for credential in credentials
         ]
         self._spans = connection.tracing.source()
         self.on_exchange: Callable[[Exchange, Step | None], None] = lambda *_: None
@@ -102,6 +105,7 @@ class Session:
                 RecordingWriter(out, overwrite=force, settings=stored, redactor=self.redactor)
             )
             closing_last.callback(self._keep_statistics, writer)
+            writer.add_identities(self._identities)
             if self._spec:
                 writer.set_spec(self._spec)
             for exchange, step in early:

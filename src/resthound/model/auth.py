@@ -59,3 +59,4 @@ class Credential:
     login: Login | None = None
     signup: Call | None = None  # creates the user before the first login
     placeholders: tuple[Placeholder, ...] = ()
+    role: str | None = None  # identities of one role, or of none, are peers

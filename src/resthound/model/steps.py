@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from resthound.model.injections import Injection
 from resthound.model.slots import Slot, Values
 
 
@@ -27,6 +28,15 @@ class Intent(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
+class Part:
+    """A request's place in an experiment: requests that a strategy sends so that a check can judge them together."""
+
+    experiment: int  # the same for all its requests, and unique in the run
+    kind: str  # what is tried, such as "lost_write"
+    role: str  # what this request is for, such as "control", "write" or "read_back"
+
+
+@dataclass(frozen=True, slots=True)
 class Step:
     operation: str  # its key
     values: Values = field(default_factory=dict)  # as sent, those from `refs` included
@@ -38,6 +48,8 @@ class Step:
     note: str = ""  # what was changed, in words
     after: tuple[int, ...] = ()  # exchanges that must come first though they supply no value
     invented: tuple[Slot, ...] = ()  # names that were made up, and may be made up anew
+    part: Part | None = None
+    injection: Injection | None = None  # a call that is to fail while this request is served
 
 
 ANONYMOUS = "(anonymous)"

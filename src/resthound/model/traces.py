@@ -15,11 +15,19 @@ class SpanKind(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Thrown:
-    """An exception that a span recorded."""
+    """An exception that a span or a log recorded."""
 
     type: str = ""
     message: str = ""
     stack: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """A span that another follows from without being its child, as a consumer follows a producer."""
+
+    trace_id: str
+    span_id: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,3 +53,4 @@ class Span:
     request_id: str | None = None  # x-request-id
     exceptions: tuple[Thrown, ...] = ()
     attributes: Mapping[str, str | int | float | bool] = field(default_factory=dict)
+    links: tuple[Link, ...] = ()

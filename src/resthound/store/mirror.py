@@ -16,6 +16,8 @@ PARTIAL = "partial"
 
 _BATCH_BYTES = 4 << 20
 _MOST_GAPS = 10_000
+# A batch may end at any row. Bodies come before the exchanges that hold their numbers.
+_TABLE_ORDER = "t.name NOT IN ('settings', 'documents', 'bodies'), t.rowid"
 
 _Rows = dict[str, list[tuple[Any, ...]]]  # by table; each row starts with its number
 
@@ -41,6 +43,7 @@ def rows_after(path: Path, marks: bytes) -> bytes:
     try:
         with closing(schema.connect(path)) as database:
             database.execute("PRAGMA busy_timeout = 0")
+            database.execute("BEGIN")  # one moment for all tables, so that no exchange comes before its body
             for table, mark in known.items():
                 for condition, value in (
                     ("IN (SELECT value FROM json_each(?))", json.dumps(list(mark.gaps))),
@@ -68,7 +71,7 @@ class Mirror:
             database.execute("INSERT INTO settings (rowid, key, json) VALUES (0, ?, 'true')", (PARTIAL,))
             columns = "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table'"
             self._columns: dict[str, list[str]] = {}
-            for table, column in database.execute(f"{columns} ORDER BY t.rowid, c.cid"):
+            for table, column in database.execute(f"{columns} ORDER BY {_TABLE_ORDER}, c.cid"):
                 self._columns.setdefault(table, ["rowid"]).append(column)
         draft.replace(path)
         self._path = path

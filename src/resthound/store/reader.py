@@ -15,9 +15,12 @@ from resthound.model.api import SpecSource
 from resthound.model.code import CodeSample
 from resthound.model.errors import UsageError
 from resthound.model.http import Exchange
+from resthound.model.injections import InjectedFailure
+from resthound.model.logs import LogRecord
+from resthound.model.runs import Case, Crash, Identity
 from resthound.model.steps import Step
 from resthound.model.traces import Span
-from resthound.store import rows, schema
+from resthound.store import facts, rows, schema
 
 _T = TypeVar("_T")
 
@@ -38,7 +41,7 @@ class Recording:
         with ExitStack() as resources:
             try:
                 self._database = _open(self.path, resources)
-            except (sqlite3.Error, OSError) as error:
+            except (sqlite3.Error, OSError, *rows.DAMAGE) as error:
                 raise schema.unreadable(self.path, error) from None
             self._resources = resources.pop_all()
 
@@ -53,7 +56,30 @@ class Recording:
 
     @property
     def settings(self) -> dict[str, Any]:
-        return dict(self._select(lambda row: (rows.text_of(row[0]), json.loads(row[1])), "* FROM settings"))
+        return dict(self._select(self._setting, "* FROM settings"))
+
+    def _setting(self, row: rows.Row) -> tuple[str, Any]:
+        key, text = rows.text_of(row[0]), row[1]
+        return key, facts.AS_SETTINGS[key](self._database) if text == facts.IN_TABLE else json.loads(text)
+
+    def notes(self) -> list[str]:
+        return self._read(facts.notes)
+
+    def cases(self) -> list[Case]:
+        return self._read(facts.cases)
+
+    def crashes(self) -> list[Crash]:
+        return self._read(facts.crashes)
+
+    def casualties(self) -> list[int]:
+        """The exchanges that failed only because of damage that another had done."""
+        return self._read(facts.casualties)
+
+    def identities(self) -> list[Identity]:
+        return list(self._select(_identity, "* FROM identities ORDER BY rowid"))
+
+    def injected(self) -> list[InjectedFailure]:
+        return list(self._select(rows.injected_of, "failure FROM injected ORDER BY exchange, rowid"))
 
     @property
     def spec(self) -> SpecSource | None:
@@ -70,16 +96,23 @@ class Recording:
         return sum(self._select(_first, "count(*) FROM spans"))
 
     def exchanges(self) -> Iterator[Exchange]:
-        return self._select(rows.exchange_of, "* FROM exchanges ORDER BY id")
+        return self._select(self._exchange, "* FROM exchanges ORDER BY id")
 
     def exchanges_before(self, number: int) -> Iterator[Exchange]:
         """The latest first."""
-        return self._select(rows.exchange_of, "* FROM exchanges WHERE id < ? ORDER BY id DESC", number)
+        return self._select(self._exchange, "* FROM exchanges WHERE id < ? ORDER BY id DESC", number)
 
     def exchange(self, number: int) -> Exchange:
-        for exchange in list(self._select(rows.exchange_of, "* FROM exchanges WHERE id = ?", number)):
+        for exchange in list(self._select(self._exchange, "* FROM exchanges WHERE id = ?", number)):
             return exchange
         raise UsageError(f"{self.path} has no exchange {number}")
+
+    def _exchange(self, row: rows.Row) -> Exchange:
+        return rows.exchange_of(row, self._body)
+
+    def _body(self, number: int) -> bytes:
+        (content,) = self._select(_first, "content FROM bodies WHERE id = ?", number)
+        return bytes(content)
 
     def step(self, number: int) -> Step | None:
         found = list(self._select(lambda row: rows.step_of(row[0]), "step FROM steps WHERE exchange = ?", number))
@@ -89,8 +122,34 @@ class Recording:
         return self._select(lambda row: (row[0], rows.step_of(row[1])), "* FROM steps ORDER BY exchange")
 
     def purposes(self) -> Iterator[tuple[int, Step]]:
-        """As `steps`, each with only its operation, identity and intent."""
+        """As `steps`, each with only its operation, identity, intent and part."""
         return self._select(lambda row: (row[0], rows.purpose_of(row[1])), "* FROM steps ORDER BY exchange")
+
+    def experiments(self) -> dict[int, list[int]]:
+        """The exchanges of each experiment of our tester, in the order sent. Their steps tell their parts."""
+        found: dict[int, list[int]] = {}
+        for exchange, experiment in self._select(tuple, "* FROM parts ORDER BY exchange"):
+            found.setdefault(experiment, []).append(exchange)
+        return found
+
+    def logs(self) -> Iterator[LogRecord]:
+        """In the order stored."""
+        return self._select(rows.log_of, "record FROM logs ORDER BY rowid")
+
+    def logs_of(self, number: int) -> tuple[LogRecord, ...]:
+        """The records that were joined to an exchange."""
+        return tuple(self._select(rows.log_of, "record FROM logs WHERE exchange = ? ORDER BY rowid", number))
+
+    def logged_ids(self) -> set[int]:
+        """The exchanges that have log records."""
+        return set(self._select(_first, "DISTINCT exchange FROM logs WHERE exchange IS NOT NULL"))
+
+    def linked(self, trace_id: str) -> tuple[Span, ...]:
+        """The whole of every other trace in which a span links to this trace, or to another such."""
+        following = """trace_id != ?1 AND trace_id IN (
+            WITH RECURSIVE later(id) AS (SELECT ?1 UNION SELECT source FROM links, later WHERE target = id)
+            SELECT id FROM later)"""
+        return self._spans_where(following, trace_id)
 
     def trace(self, exchange: Exchange) -> tuple[Span, ...]:
         """The spans with the exchange's trace id, or else the whole traces that carry its own request id."""
@@ -136,6 +195,12 @@ class Recording:
         except (sqlite3.DatabaseError, *rows.DAMAGE) as error:
             raise self._explained(error) from None
 
+    def _read(self, table: Callable[[sqlite3.Connection], _T]) -> _T:
+        try:
+            return table(self._database)
+        except (sqlite3.DatabaseError, *rows.DAMAGE) as error:
+            raise self._explained(error) from None
+
     def _explained(self, error: Exception) -> Exception:
         return error if isinstance(error, sqlite3.ProgrammingError) else schema.unreadable(self.path, error)
 
@@ -144,11 +209,15 @@ def _span(row: rows.Row) -> Span:
     return rows.span_of(row[0])
 
 
+def _identity(row: rows.Row) -> Identity:
+    return Identity(rows.text_of(row[0]), row[1] and rows.text_of(row[1]))
+
+
 def _open(path: Path, resources: ExitStack) -> sqlite3.Connection:
-    """Reads the file in place if it can. An older version, or a log in a read-only folder, needs a private copy."""
+    """Reads the file in place if it can. A migration that edits, or a log in a read-only folder, needs a copy."""
     database = resources.enter_context(closing(schema.connect(path)))
     try:
-        in_place = schema.version_of(database, path) == schema.VERSION
+        in_place = schema.overlay(database, schema.version_of(database, path))
     except sqlite3.OperationalError:
         in_place = False
     if not in_place:

@@ -13,6 +13,7 @@ from urllib.parse import unquote_to_bytes
 
 from resthound.model.api import SpecSource
 from resthound.model.http import Exchange, Headers, NoResponse, Request, Response, essence
+from resthound.model.logs import LogRecord
 from resthound.model.slots import Location, Slot
 from resthound.model.steps import Step
 from resthound.model.traces import Span, Thrown
@@ -176,9 +177,16 @@ class Redactor:
             path=span.path and self.text(span.path),
             route=span.route and self.text(span.route),
             peer=span.peer and self.text(span.peer),
-            exceptions=tuple(Thrown(e.type, self.text(e.message), self.text(e.stack)) for e in span.exceptions),
+            exceptions=tuple(map(self._thrown, span.exceptions)),
             attributes={key: self._attribute(key, value) for key, value in span.attributes.items()},
         )
+
+    def log(self, record: LogRecord) -> LogRecord:
+        thrown = record.exception and self._thrown(record.exception)
+        return replace(record, message=self.text(record.message), exception=thrown)
+
+    def _thrown(self, thrown: Thrown) -> Thrown:
+        return Thrown(thrown.type, self.text(thrown.message), self.text(thrown.stack))
 
     def setting(self, key: str, value: Any) -> Any:
         """The target's name and the base path steer analysis, so a short secret that equals one leaves it alone."""

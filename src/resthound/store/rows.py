@@ -1,5 +1,6 @@
 """Model values to table rows and back, exactly. Anything nested is MessagePack."""
 
+from collections.abc import Callable
 from dataclasses import fields
 from functools import lru_cache
 from operator import attrgetter
@@ -10,8 +11,10 @@ from msgspec.msgpack import Decoder, Ext, encode
 
 from resthound.model.code import CodeSample
 from resthound.model.http import Exchange, Headers, NoResponse, Outcome, Request, Response, Silence
+from resthound.model.injections import InjectedFailure
+from resthound.model.logs import LogRecord
 from resthound.model.slots import Location, Slot
-from resthound.model.steps import Intent, Ref, Step
+from resthound.model.steps import Intent, Part, Ref, Step
 from resthound.model.traces import Span
 
 Row: TypeAlias = tuple[Any, ...]
@@ -20,6 +23,8 @@ Row: TypeAlias = tuple[Any, ...]
 # 0 for their usual nulls.
 INSERT_EXCHANGE: Final = f"INSERT OR REPLACE INTO exchanges VALUES ({'?, ' * 8}nullif(?, 0), nullif(?, 0){', ?' * 6})"
 INSERT_SPAN: Final = "INSERT OR IGNORE INTO spans VALUES (?, ?, nullif(?, 0), ?, ?)"
+
+LARGE_BODY: Final = 4096  # from this size, looking a body up costs less than storing it again
 
 # What reading a row of a damaged file can raise.
 DAMAGE: Final = (msgspec.DecodeError, ValueError, TypeError, KeyError)
@@ -90,11 +95,16 @@ def request_key(request_id: str | None) -> str | bytes | None:
     return text_cell(request_id) if request_id else None
 
 
-def exchange_row(exchange: Exchange) -> Row:
+def exchange_row(exchange: Exchange, number_of: Callable[[bytes], int]) -> Row:
+    """`number_of` stores a large body, and gives the number that stands for it."""
+
+    def cell(body: bytes) -> bytearray | int:
+        return bytearray(body) if len(body) < LARGE_BODY else number_of(body)
+
     request, outcome = exchange.request, exchange.outcome
     if isinstance(outcome, Response):
         verdict: Row = (outcome.status, int(outcome.truncated), 0, 0)
-        headers, body = bytearray(encode(outcome.headers)), bytearray(outcome.body)
+        headers, body = bytearray(encode(outcome.headers)), cell(outcome.body)
     else:
         verdict, headers, body = (None, None, outcome.reason.value, text_cell(outcome.detail)), None, None
     return (
@@ -109,14 +119,18 @@ def exchange_row(exchange: Exchange) -> Row:
         bytearray(request.target),
         bytearray(encode(request.headers)),
         headers,
-        bytearray(request.body),
+        cell(request.body),
         body,
     )
 
 
-def exchange_of(row: Row) -> Exchange:
+def exchange_of(row: Row, body_of: Callable[[int], bytes]) -> Exchange:
     number, started, seconds, trace_id, request_id, _, status, truncated, silence, detail = row[:10]
     method, target, request_headers, response_headers, request_body, response_body = row[10:]
+    if type(request_body) is int:
+        request_body = body_of(request_body)
+    if type(response_body) is int:
+        response_body = body_of(response_body)
     outcome: Outcome
     if silence is None:
         outcome = Response(status, _unpack_headers(response_headers), response_body, bool(truncated))
@@ -129,7 +143,7 @@ def exchange_of(row: Row) -> Exchange:
 def step_cell(step: Step) -> bytes:
     cell = dict(zip(_STEP_FIELDS, _parts_of_step(step), strict=True))
     cell["values"], cell["refs"] = list(step.values.items()), list(step.refs.items())
-    return _pack(cell)
+    return _pack({name: value for name, value in cell.items() if value is not None})
 
 
 def step_of(cell: bytes) -> Step:
@@ -146,23 +160,24 @@ class _Purpose(msgspec.Struct, frozen=True):
     operation: str
     identity: str | None = None
     intent: Intent = Intent.VALID
+    part: Part | None = None
 
 
 _unpack_purpose = Decoder(_Purpose).decode
 
 
 def purpose_of(cell: bytes) -> Step:
-    """The step with only its operation, identity and intent, which takes a tenth of the time to read."""
+    """The step with only its operation, identity, intent and part, which takes a tenth of the time to read."""
     try:
         return _bare_step(_unpack_purpose(cell))
     except msgspec.ValidationError:  # it holds an extension type
         step = step_of(cell)
-        return _bare_step(_Purpose(step.operation, step.identity, step.intent))
+        return _bare_step(_Purpose(step.operation, step.identity, step.intent, step.part))
 
 
 @lru_cache(maxsize=8192)
 def _bare_step(purpose: _Purpose) -> Step:
-    return Step(purpose.operation, identity=purpose.identity, intent=purpose.intent)
+    return Step(purpose.operation, identity=purpose.identity, intent=purpose.intent, part=purpose.part)
 
 
 @lru_cache(maxsize=4096)
@@ -189,3 +204,19 @@ def sample_row(sample: CodeSample) -> Row:
 
 def sample_of(cell: bytes) -> CodeSample:
     return msgspec.convert(_unpack(cell), CodeSample)
+
+
+def log_row(record: LogRecord) -> Row:
+    return record.exchange, _pack(record)
+
+
+def log_of(row: Row) -> LogRecord:
+    return msgspec.convert(_unpack(row[0]), LogRecord)
+
+
+def injected_row(failure: InjectedFailure) -> Row:
+    return failure.exchange, _pack(failure)
+
+
+def injected_of(row: Row) -> InjectedFailure:
+    return msgspec.convert(_unpack(row[0]), InjectedFailure)

@@ -2,17 +2,19 @@
 
 import os
 import sqlite3
+from collections.abc import Callable
 from pathlib import Path
 from typing import Final
 
 from resthound.model.errors import UsageError
+from resthound.store import facts
 from resthound.store.user_files import opening_of
 
 SQLITE_MARK: Final = b"SQLite format 3\0"
 APPLICATION_ID: Final = int.from_bytes(b"RHnd")
 
 # Entry N takes a file from version N to N + 1. A released entry is never edited.
-MIGRATIONS: Final[tuple[tuple[str, ...], ...]] = (
+MIGRATIONS: Final[tuple[tuple[str | Callable[[sqlite3.Connection], None], ...], ...]] = (
     (
         "CREATE TABLE settings (key TEXT PRIMARY KEY, json TEXT NOT NULL)",
         "CREATE TABLE documents (location TEXT PRIMARY KEY, is_root INTEGER NOT NULL, content BLOB NOT NULL)",
@@ -29,8 +31,27 @@ MIGRATIONS: Final[tuple[tuple[str, ...], ...]] = (
         "CREATE INDEX failed_spans ON spans (trace_id) WHERE error",
         "CREATE TABLE code_samples (taken REAL NOT NULL, sample BLOB NOT NULL)",
     ),
+    (
+        # In place of a large body, an exchange holds the number of its row here.
+        "CREATE TABLE {}.bodies (id INTEGER PRIMARY KEY, digest BLOB NOT NULL UNIQUE, content BLOB NOT NULL)",
+        "CREATE TABLE {}.notes (text TEXT NOT NULL UNIQUE)",
+        """CREATE TABLE {}.cases (
+            exchange INTEGER NOT NULL UNIQUE, steps TEXT NOT NULL, proved INTEGER, tries INTEGER NOT NULL,
+            shown INTEGER NOT NULL)""",
+        "CREATE TABLE {}.crashes (exchange INTEGER NOT NULL UNIQUE, service TEXT)",
+        "CREATE TABLE {}.casualties (exchange INTEGER NOT NULL UNIQUE)",
+        "CREATE TABLE {}.identities (name TEXT NOT NULL UNIQUE, role TEXT)",
+        "CREATE TABLE {}.logs (exchange INTEGER, record BLOB NOT NULL)",
+        "CREATE INDEX {}.logs_by_exchange ON logs (exchange) WHERE exchange IS NOT NULL",
+        "CREATE TABLE {}.links (target TEXT NOT NULL, source TEXT NOT NULL, UNIQUE (target, source))",
+        "CREATE TABLE {}.parts (exchange INTEGER NOT NULL UNIQUE, experiment INTEGER NOT NULL)",
+        "CREATE INDEX {}.parts_by_experiment ON parts (experiment)",
+        "CREATE TABLE {}.injected (exchange INTEGER NOT NULL, failure BLOB NOT NULL)",
+        facts.take_settings,
+    ),
 )
 VERSION: Final = len(MIGRATIONS)
+_ONLY_ADDING: Final = frozenset({1})  # the entries that change nothing that a file already holds
 
 _LOCK_WAIT_SECONDS = 60
 
@@ -92,11 +113,27 @@ def migrate(database: sqlite3.Connection, version: int) -> None:
         return
     with database:
         database.execute("BEGIN IMMEDIATE")
-        for statements in MIGRATIONS[version:]:
-            for statement in statements:
-                database.execute(statement)
+        _apply(database, database.execute("PRAGMA user_version").fetchone()[0], "main")  # another may have been first
         database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
         database.execute(f"PRAGMA user_version = {VERSION}")
+
+
+def overlay(database: sqlite3.Connection, version: int) -> bool:
+    """Makes a file of that version look up to date to this connection alone. False if that would take a copy."""
+    if not _ONLY_ADDING.issuperset(range(version, VERSION)):
+        return False
+    database.execute("PRAGMA temp_store = MEMORY")
+    _apply(database, version, "temp")
+    return True
+
+
+def _apply(database: sqlite3.Connection, version: int, place: str) -> None:
+    for changes in MIGRATIONS[version:]:
+        for change in changes:
+            if isinstance(change, str):
+                database.execute(change.format(place))
+            else:
+                change(database)
 
 
 def _foreign(path: Path) -> UsageError:

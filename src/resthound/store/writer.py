@@ -5,8 +5,10 @@ import sqlite3
 import threading
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
+from hashlib import sha256
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -14,9 +16,12 @@ from resthound.model.api import SpecSource
 from resthound.model.code import CodeSample
 from resthound.model.errors import UsageError
 from resthound.model.http import Exchange, Response
+from resthound.model.injections import InjectedFailure
+from resthound.model.logs import LogRecord
+from resthound.model.runs import Case, Crash, Identity
 from resthound.model.steps import Intent, Step
 from resthound.model.traces import Span
-from resthound.store import rows, schema
+from resthound.store import facts, rows, schema
 from resthound.store.redaction import Redactor
 
 _T = TypeVar("_T")
@@ -70,6 +75,7 @@ class RecordingWriter:
         self._redactor = redactor or Redactor()
         self._exchanges: deque[tuple[Exchange, Step | None]] = deque()
         self._spans: deque[Span] = deque()
+        self._logs: deque[LogRecord] = deque()
         self._waiting_bytes = 0
         self._flushed = time.monotonic()
         self._lock = threading.RLock()
@@ -92,9 +98,41 @@ class RecordingWriter:
         self.close()
 
     def set(self, key: str, value: Any) -> None:
-        row = (rows.text_cell(key), json.dumps(self._redactor.setting(key, value)))
+        """What is set under a key of `facts.AS_SETTINGS` is added to its table."""
+        value = self._redactor.setting(key, value)
         with self._transaction():
-            self._database.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", row)
+            self._keep(key, facts.IN_TABLE if facts.take_setting(self._database, key, value) else json.dumps(value))
+
+    def _keep(self, key: str, text: str) -> None:
+        self._database.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", (rows.text_cell(key), text))
+
+    def add_notes(self, notes: Iterable[str]) -> None:
+        """Sentences for the reader of any report. One that is there already is not repeated."""
+        self.set("notes", list(notes))
+
+    def add_cases(self, cases: Iterable[Case]) -> None:
+        with self._transaction():
+            facts.add_cases(self._database, cases)
+            self._keep("cases", facts.IN_TABLE)
+
+    def add_crashes(self, crashes: Sequence[Crash], casualties: Iterable[int] = ()) -> None:
+        """`casualties` are exchanges that failed only because of damage that another had done."""
+        self.set("casualties", list(casualties))
+        with self._transaction():
+            facts.add_crashes(self._database, crashes)
+            self._keep("crashes", facts.IN_TABLE)
+            if any(crash.service is not None for crash in crashes):
+                self._keep("crashed_services", facts.IN_TABLE)
+
+    def add_identities(self, identities: Iterable[Identity]) -> None:
+        cells = [(rows.text_cell(each.name), each.role and rows.text_cell(each.role)) for each in identities]
+        with self._transaction():
+            self._database.executemany("INSERT OR IGNORE INTO identities VALUES (?, ?)", cells)
+
+    def add_injected(self, failure: InjectedFailure) -> None:
+        row = rows.injected_row(replace(failure, path=self._redactor.text(failure.path)))
+        with self._transaction():
+            self._database.execute("INSERT INTO injected VALUES (?, ?)", row)
 
     def set_spec(self, source: SpecSource) -> None:
         source = self._redactor.spec(source)
@@ -117,6 +155,11 @@ class RecordingWriter:
         self._spans.extend(batch)
         self._added(_SPAN_BYTES * len(batch))
 
+    def add_logs(self, records: Iterable[LogRecord]) -> None:
+        batch = list(records)
+        self._logs.extend(batch)
+        self._added(_ROW_BYTES * len(batch))
+
     def _added(self, size: int) -> None:
         self._waiting_bytes += size
         overdue = time.monotonic() - self._flushed > _BUSY_COMMIT_SECONDS
@@ -127,23 +170,42 @@ class RecordingWriter:
         """Commits everything that was added."""
         with self._lock:
             self._flushed = time.monotonic()
-            if not (self._exchanges or self._spans or self.failure):
+            if not (self._exchanges or self._spans or self._logs or self.failure):
                 return
             self._waiting_bytes = 0
-            exchanges, steps = [], []
-            for exchange, step in _drain(self._exchanges):
-                generated = step is not None and step.intent is not Intent.UPKEEP
-                exchanges.append(rows.exchange_row(self._redactor.exchange(exchange, generated=generated)))
-                if step is not None:
-                    with suppress(RecursionError):  # nested hundreds deep: without its step, it replays literally
-                        steps.append((exchange.id, rows.step_cell(self._redactor.step(step))))
-            spans = list(map(rows.span_row, self._redactor.spans(_drain(self._spans))))
             with self._transaction():
-                if spans:
-                    schema.widen_cache(self._database, 32)
-                self._database.executemany(rows.INSERT_EXCHANGE, exchanges)
-                self._database.executemany("INSERT OR REPLACE INTO steps VALUES (?, ?)", steps)
-                self._database.executemany(rows.INSERT_SPAN, spans)
+                self._store_exchanges(_drain(self._exchanges))  # first, since they may show secrets that the rest echo
+                self._store_spans(_drain(self._spans))
+                logs = [rows.log_row(self._redactor.log(record)) for record in _drain(self._logs)]
+                self._database.executemany("INSERT INTO logs VALUES (?, ?)", logs)
+
+    def _store_exchanges(self, batch: list[tuple[Exchange, Step | None]]) -> None:
+        exchanges, steps, parts = [], [], []
+        for exchange, step in batch:
+            generated = step is not None and step.intent is not Intent.UPKEEP
+            exchanges.append(rows.exchange_row(self._redactor.exchange(exchange, generated=generated), self._body))
+            if step is not None:
+                with suppress(RecursionError):  # nested hundreds deep: without its step, it replays literally
+                    steps.append((exchange.id, rows.step_cell(self._redactor.step(step))))
+                    if step.part:
+                        parts.append((exchange.id, step.part.experiment))
+        self._database.executemany(rows.INSERT_EXCHANGE, exchanges)
+        self._database.executemany("INSERT OR REPLACE INTO steps VALUES (?, ?)", steps)
+        self._database.executemany("INSERT OR REPLACE INTO parts VALUES (?, ?)", parts)
+
+    def _body(self, content: bytes) -> int:
+        digest = sha256(content).digest()
+        known = self._database.execute("SELECT id FROM bodies WHERE digest = ?", (digest,)).fetchall()
+        if known:
+            return int(known[0][0])
+        return self._database.execute("INSERT INTO bodies VALUES (NULL, ?, ?)", (digest, content)).lastrowid or 0
+
+    def _store_spans(self, spans: list[Span]) -> None:
+        if spans:
+            schema.widen_cache(self._database, 32)
+            self._database.executemany(rows.INSERT_SPAN, map(rows.span_row, self._redactor.spans(spans)))
+            links = [(link.trace_id, span.trace_id) for span in spans for link in span.links]
+            self._database.executemany("INSERT OR IGNORE INTO links VALUES (?, ?)", links)
 
     def close(self) -> None:
         """Leaves one self-contained file."""

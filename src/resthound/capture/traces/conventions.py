@@ -148,6 +148,7 @@ def build_span(
         _first_text(attributes, layout.request_id) if layout.request_id else None,
         exceptions or gist.exceptions,
         _kept(attributes, layout.kept) if layout.kept else {},
+        (),
     )
     span.__class__ = Span
     return span
