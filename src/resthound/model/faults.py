@@ -1,10 +1,15 @@
 """Verdicts, each with its evidence."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cache
+from typing import Any, NamedTuple
 
 
 class Check(StrEnum):
+    """A check's name. All else about it is in its entry of `checks.table`, or in a plugin."""
+
     SERVER_ERROR = "server_error"
     NO_RESPONSE = "no_response"
     MASKED_ERROR = "masked_error"
@@ -16,12 +21,49 @@ class Check(StrEnum):
     IGNORED_AUTH = "ignored_auth"
     VALID_REJECTED = "valid_rejected"
     INVALID_ACCEPTED = "invalid_accepted"
+    CROSS_USER_ACCESS = "cross_user_access"
+    LOST_WRITE = "lost_write"
+    PARTIAL_WRITE = "partial_write"
+    READ_ONLY_WRITTEN = "read_only_written"
+    WRONG_LISTING = "wrong_listing"
+    RACE = "race"
+    DUPLICATE_WRITE = "duplicate_write"
+    REPEATED_CALL = "repeated_call"
+    RETRY_STORM = "retry_storm"
+    HTTP_RULE = "http_rule"
+
+    @staticmethod
+    @cache
+    def named(name: str) -> "Check":
+        """The member, or else a value that behaves as one without being listed, as a plugin's check needs."""
+        if name in set(Check):
+            return Check(name)
+        check = str.__new__(Check, name)
+        check._name_, check._value_ = name.upper(), name
+        return check
+
+    @property
+    def rank(self) -> tuple[int, str]:
+        """Sorts the members in their order, and then the others by name."""
+        members = list(Check)
+        return members.index(self) if self in members else len(members), self.value
+
+    def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
+        return Check.named, (self.value,)
 
 
 DEFAULT_FAIL_ON = (Check.SERVER_ERROR, Check.NO_RESPONSE)
 
 # A server may have good reasons that its description does not give.
-ADVISORY = frozenset({Check.VALID_REJECTED, Check.INVALID_ACCEPTED})
+ADVISORY = frozenset({Check.VALID_REJECTED, Check.INVALID_ACCEPTED, Check.HTTP_RULE})
+
+
+class Beat(NamedTuple):
+    """One line of the story that lets a reader verify a failure at a glance."""
+
+    label: str  # such as "sent", "read back" or "expected"
+    text: str
+    exchange: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +77,10 @@ class Failure:
     detail: str = ""  # what tells failures of this check and operation apart, free of values that vary
     related: tuple[int, ...] = ()  # earlier exchanges that the verdict rests on
     kind: str | None = None  # one of its check's kinds, for a check that has some
+    story: tuple[Beat, ...] = ()
+    across_operations: bool = False  # failures with this kind and detail are one fault, whatever their operation
+    service: str | None = None  # where it arose, if the check knows and that may not be the target
+    span_id: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,3 +109,7 @@ class Fault:
     kind: str | None = None  # that of its failures
     family: str = ""  # an id shared by faults that are one mistake made in several places; empty for its own id
     new: bool | None = None  # since an earlier build; None when nothing was compared, or it cannot be told
+
+    def is_among(self, checks: Collection[str]) -> bool:
+        """Each of `checks` is CHECK or CHECK:KIND."""
+        return self.check in checks or (self.kind is not None and f"{self.check}:{self.kind}" in checks)
