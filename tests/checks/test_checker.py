@@ -6,6 +6,7 @@ import pytest
 
 from resthound.checks.auth import TEST_HEADER
 from resthound.checks.checker import Checker
+from resthound.checks.seen import Traffic
 from resthound.model.faults import Check
 from resthound.model.http import Silence
 from resthound.model.steps import ANONYMOUS, IMPOSTOR, Intent, Step
@@ -19,7 +20,7 @@ EMPTY = {"description": ""}
 
 def failures(*calls, spec=None, step=None, only=tuple(Check)):
     api = api_of(spec or library())
-    checker, router = Checker(api), Router(api)
+    checker, router = Checker(Traffic(api)), Router(api)
     exchanges, seen, found = traffic(*calls), [], []
     for exchange in checker.reading_ahead(exchanges):
         seen.append(exchange)
@@ -48,7 +49,7 @@ def verdicts(*calls, **options):
 def test_availability_needs_no_spec_and_is_the_only_verdict(status, expected):
     one = call("GET /shelves", status, b"<html>", reply={"content-type": "text/html"})
     assert verdicts(one) == expected
-    assert len(Checker(None).observe(traffic(one)[0], None, None)) == len(expected)
+    assert len(Checker(Traffic(None)).observe(traffic(one)[0], None, None)) == len(expected)
 
 
 @pytest.mark.parametrize(("produces", "expected"), [([], []), ([JSON], ["wrong_content_type 200 text/plain"])])
@@ -186,7 +187,7 @@ def test_a_write_between_two_contradicting_reads_excuses_only_the_second():
 @pytest.mark.external
 def test_memory_does_not_grow_with_the_traffic():
     api = api_of(library())
-    checker, router, sizes = Checker(api), Router(api), []
+    checker, router, sizes = Checker(Traffic(api)), Router(api), []
     tracemalloc.start()
     for number in range(1, 3001):
         exchange = replace(traffic(create(number))[0], id=number)

@@ -3,6 +3,7 @@
 import re
 from urllib.parse import parse_qsl
 
+from resthound.checks.seen import Seen, Traffic
 from resthound.model.api import Api, Operation, SecurityScheme
 from resthound.model.faults import Check, Failure
 from resthound.model.http import Exchange, Request
@@ -29,9 +30,15 @@ def credentials(api: Api, request: Request) -> dict[tuple[Location, str], str]:
     }
 
 
-class AuthCheck:
-    def __init__(self, api: Api) -> None:
-        self._api = api
+def judge(seen: Seen) -> Failure | None:
+    if seen.described is None:
+        return None
+    return seen.traffic.state(_AuthCheck).observe(seen.exchange, seen.described, seen.purpose)
+
+
+class _AuthCheck:
+    def __init__(self, traffic: Traffic) -> None:
+        self._api = api = traffic.api
         self._unseen = {_place(scheme) for scheme in api.security_schemes.values()}
 
     def observe(self, exchange: Exchange, operation: Operation, step: Step | None) -> Failure | None:

@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import TypeAlias
 
 from resthound.checks.bodies import general_place, is_masked, is_whole
+from resthound.checks.seen import Seen, Traffic
 from resthound.model.api import Content, Operation, Reply, Schema
 from resthound.model.faults import Check, Failure
 from resthound.model.http import ABSENT, Exchange, Response, is_json, is_xml
@@ -12,7 +13,7 @@ from resthound.model.slots import follow, tokens_of
 from resthound.model.text import one_line
 from resthound.spec.media import content_for, variants_of
 from resthound.spec.replies import has_body
-from resthound.spec.schemas import Schemas
+from resthound.spec.schemas import schemas_of
 from resthound.spec.validation import Validator, Violation
 
 # HTTP's own answers to conditional, ranged, slow, outsized or too frequent requests, which any operation may give.
@@ -31,9 +32,30 @@ class _Body:
     may_be_raw: bool  # a string schema often describes the raw body, as with a file to download
 
 
-class Conformance:
-    def __init__(self, schemas: Schemas, validator: Validator) -> None:
-        self._schemas, self._validator = schemas, validator
+def judge(seen: Seen) -> Failure | None:
+    operation, response = seen.described, seen.exchange.response
+    if operation is None or response is None:
+        return None
+    return seen.traffic.state(_Conformance).check(seen.exchange, response, operation)
+
+
+def lenient_validator(traffic: Traffic) -> Validator:
+    return Validator(traffic.api, lenient=True)
+
+
+def assert_documented_status(_failure: Failure, _exchange: Exchange, operation: Operation | None) -> str:
+    documented = "|".join(reply.status.replace("X", ".") for reply in (operation.replies if operation else ()))
+    return f"assert re.fullmatch({documented!a}, str(response.status)), response"
+
+
+def assert_other_media_type(_failure: Failure, exchange: Exchange, _operation: Operation | None) -> str:
+    recorded = exchange.response.media_type if exchange.response else ""
+    return f"assert 0 < response.status < 500, response\nassert response.media_type != {recorded!a}, response"
+
+
+class _Conformance:
+    def __init__(self, traffic: Traffic) -> None:
+        self._schemas, self._validator = schemas_of(traffic.api), traffic.state(lenient_validator)
         self._reported: set[tuple[str, str]] = set()
         self._by_head = lru_cache(maxsize=8192)(self._judge_head)
 

@@ -7,7 +7,9 @@ from itertools import islice
 from typing import Any
 
 from resthound.checks.bodies import general_place, is_masked, is_whole
-from resthound.model.api import Api, Match, Operation
+from resthound.checks.conformance import lenient_validator
+from resthound.checks.seen import Seen, Traffic
+from resthound.model.api import Match, Operation
 from resthound.model.faults import Check, Failure
 from resthound.model.http import Exchange, Request, is_json
 from resthound.model.slots import BODY, Location, Slot, Values, value_at, walk
@@ -15,7 +17,7 @@ from resthound.model.steps import Intent, Step
 from resthound.model.text import one_line
 from resthound.spec.decoding import decode
 from resthound.spec.media import content_for, variants_of
-from resthound.spec.schemas import Schemas, is_object
+from resthound.spec.schemas import is_object, schemas_of
 from resthound.spec.validation import Validator, Violation
 
 # Any other 4xx has a reason besides the request's form: who asks, what exists, how often.
@@ -32,9 +34,16 @@ _TEXTUAL = frozenset(
 )
 
 
-class Expectations:
-    def __init__(self, api: Api, schemas: Schemas, *, strict: Validator, lenient: Validator) -> None:
-        self._api, self._schemas, self._strict, self._lenient = api, schemas, strict, lenient
+def judge(seen: Seen) -> Failure | None:
+    if seen.match is None or seen.described is None:
+        return None
+    return seen.traffic.state(_Expectations).check(seen.exchange, seen.match, seen.purpose)
+
+
+class _Expectations:
+    def __init__(self, traffic: Traffic) -> None:
+        self._api, self._schemas = traffic.api, schemas_of(traffic.api)
+        self._strict, self._lenient = Validator(traffic.api), traffic.state(lenient_validator)
 
     def check(self, exchange: Exchange, match: Match, step: Step | None) -> Failure | None:
         request, operation, status = exchange.request, match.operation, exchange.status

@@ -14,7 +14,8 @@ from urllib.parse import parse_qsl, unquote
 
 from resthound.checks.auth import TEST_HEADER, credentials
 from resthound.checks.bodies import is_masked, is_whole
-from resthound.model.api import Api, Match, Operation
+from resthound.checks.seen import Seen, Traffic
+from resthound.model.api import Match, Operation
 from resthound.model.cached import cached
 from resthound.model.faults import Check, Failure
 from resthound.model.http import ABSENT, SAFE_METHODS, Exchange, NoResponse, Request, Silence
@@ -92,9 +93,16 @@ class _Claim:
     checked: int = 0  # no write up to this exchange explains a contradiction
 
 
-class Lifecycle:
-    def __init__(self, api: Api) -> None:
-        self._api = api
+def judge(seen: Seen) -> Failure | None:
+    if not seen.traffic.api.operations:
+        return None
+    failure = seen.traffic.state(_Lifecycle).observe(seen.exchange, seen.match, seen.purpose, seen.traffic.ahead)
+    return None if failure is None or seen.misrouted else failure
+
+
+class _Lifecycle:
+    def __init__(self, traffic: Traffic) -> None:
+        self._api = api = traffic.api
         self._resources = Resources(api)
         parameters = (parameter for operation in api.operations.values() for parameter in operation.parameters)
         self._headers = {each.name.lower().encode() for each in parameters if _may_scope(each.location, each.name)}

@@ -6,11 +6,13 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+from resthound.checks.definition import Severity
+from resthound.checks.table import CHECKS
 from resthound.jobs.analysis import analyse
 from resthound.jobs.sessions import Connection, Session
 from resthound.model.api import Api
 from resthound.model.errors import UsageError, nearest
-from resthound.model.faults import ADVISORY, DEFAULT_FAIL_ON, Check, Failure, Fault
+from resthound.model.faults import DEFAULT_FAIL_ON, Check, Failure, Fault
 from resthound.model.http import REDIRECTS, Exchange, NoResponse, Silence
 from resthound.model.steps import Step
 from resthound.net import loop
@@ -20,6 +22,7 @@ from resthound.spec.schemas import schemas_of
 from resthound.store.reader import Recording
 from resthound.store.writer import check_free
 from resthound.summary.recording import summarise
+from resthound.summary.results import Summary
 from resthound.summary.settings import AnalysisSettings
 from resthound.tester.replaying import had_credentials, replay_case
 
@@ -63,7 +66,7 @@ def replay(settings: ReplaySettings) -> list[Replayed]:
     analysis = replace(settings.analysis, measure_coverage=False)
     with Recording(settings.recording) as recording:
         summary = summarise(recording, analysis)
-        faults = _chosen(summary.faults, settings)
+        faults = _chosen(summary, settings)
         trials = [_trial(recording, fault, summary.failures) for fault in faults]
         session = Session(settings.connection, summary.api or Api({}), recording.spec)
         old_base = _old_base(recording, summary.api, trials, session.url.base_path)
@@ -72,7 +75,7 @@ def replay(settings: ReplaySettings) -> list[Replayed]:
         out = settings.out or Path(scratch, "replay.rec")
         check_free(out, settings.force)
         loop.run(_send(session, summary.api or Api({}), trials, control, old_base, out, settings.force))
-        failed = {(failure.exchange, failure.check) for failure in analyse(out, analysis).failures}
+        failed = {(each.exchange, each.check, each.kind) for each in analyse(out, analysis).failures}
     doubt = partial(_doubt, settings=settings, logged_in=bool(session.authenticators), controlled=bool(control))
     return [_reproduced(trial, failed) or Replayed(trial.fault, trial.sent, False, doubt(trial)) for trial in trials]
 
@@ -106,17 +109,21 @@ def _control(recording: Recording, api: Api | None, base_path: str) -> _Case:
     return []
 
 
-def _reproduced(trial: _Trial, failed: set[tuple[int, Check]]) -> Replayed | None:
+def _reproduced(trial: _Trial, failed: set[tuple[int, Check, str | None]]) -> Replayed | None:
+    fault = trial.fault
     for sent in filter(None, (trial.sent, trial.sent_with_data)):
-        if (sent[-1].id, trial.fault.check) in failed:
+        if not failed.isdisjoint((sent[-1].id, fault.check, kind) for kind in (fault.kind, None)):
             return Replayed(trial.fault, sent, True)
     return None
 
 
-def _chosen(faults: Sequence[Fault], settings: ReplaySettings) -> list[Fault]:
+def _chosen(summary: Summary, settings: ReplaySettings) -> list[Fault]:
+    faults = summary.faults
     if not settings.faults:
-        checks = settings.fail_on or set(Check) - ADVISORY
-        chosen = [fault for fault in faults if fault.check in checks and not fault.accepted]
+        checks = settings.fail_on or {
+            fault.check for fault in faults if summary.definition(fault.check).severity is not Severity.ADVISORY
+        }
+        chosen = [fault for fault in faults if fault.is_among(checks) and not fault.accepted]
         return sorted(chosen, key=lambda fault: fault.check is Check.NO_RESPONSE)  # these may take the server down
     chosen = []
     for wanted in settings.faults:
@@ -179,6 +186,6 @@ def _doubt(trial: _Trial, settings: ReplaySettings, *, logged_in: bool, controll
             turned_away |= {403, *REDIRECTS}
     if trial.status_changed and sent[-1].status in turned_away:
         return f"the request was turned away with {sent[-1].status}"
-    if fault.check is Check.MASKED_ERROR and settings.connection.tracing.source() is None:
+    if fault.check in CHECKS and CHECKS[fault.check].needs_traces and settings.connection.tracing.source() is None:
         return "it shows only in traces, and none were read"
     return None

@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from itertools import islice
 
+from resthound.checks.table import CHECKS
 from resthound.model.faults import Failure, Fault
 from resthound.model.http import SAFE_METHODS, Exchange
 from resthound.model.slots import Location, Slot, value_at
 from resthound.model.steps import Ref, Step
-from resthound.report.wording import ARISING
 from resthound.store.reader import Recording
 
 # A fault can have tens of thousands of failures; so many are read in search of a small one.
@@ -21,9 +21,9 @@ _LOOK_BACK, _WRITES = 5000, 50
 
 def case_of(recording: Recording, fault: Fault, failures: Iterable[Failure] = ()) -> tuple[Exchange, ...]:
     """The failing exchange comes last. With the summary's `failures`, those that a verdict rests on come too."""
-    if shrunk := _shrunk(recording, fault):
-        return tuple(map(recording.exchange, shrunk))
     related = {failure.exchange: failure.related for failure in failures if failure.check == fault.check}
+    if (shrunk := _shrunk(recording, fault)) and set(related.get(shrunk[-1], ())) <= set(shrunk):
+        return tuple(map(recording.exchange, shrunk))
     smallest = sorted(map(recording.exchange, islice(fault.exchanges, _CANDIDATES)), key=_size)[:_FINALISTS]
     chains = [chain_to(recording.step, exchange.id, related.get(exchange.id, ())) for exchange in smallest]
     shortest = min(chains, key=len)
@@ -72,10 +72,9 @@ def identities(step: Step) -> dict[Slot, Ref]:
 def _shrunk(recording: Recording, fault: Fault) -> list[int] | None:
     cases: Mapping[str, list[int]] = recording.settings.get("cases") or {}
     members = set(fault.exchanges)
+    by_cause = fault.check in CHECKS and CHECKS[fault.check].in_any_service
     fitting = [
-        case
-        for key, case in cases.items()
-        if case and (case[-1] in members or (fault.check in ARISING and int(key) in members))
+        case for key, case in cases.items() if case and (case[-1] in members or (by_cause and int(key) in members))
     ]
     return min(fitting, key=len, default=None)
 

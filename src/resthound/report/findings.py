@@ -7,7 +7,8 @@ from functools import cached_property
 from typing import Literal
 from urllib.parse import urlsplit
 
-from resthound.model.faults import DEFAULT_FAIL_ON, Check, Failure, Fault
+from resthound.checks.definition import Definition
+from resthound.model.faults import DEFAULT_FAIL_ON, Beat, Check, Failure, Fault
 from resthound.model.http import Exchange, Request
 from resthound.model.text import one_line
 from resthound.report import wording
@@ -58,6 +59,16 @@ class Findings:
         """The gravest first."""
         return sorted(self.summary.faults, key=lambda fault: _SEVERITIES.index(self.severity(fault)))
 
+    @cached_property
+    def grave(self) -> list[Fault]:
+        return wording.grave(self.summary, self.fail_on)
+
+    def definition(self, fault: Fault) -> Definition:
+        return self.summary.definition(fault.check)
+
+    def check_title(self, fault: Fault) -> str:
+        return wording.check_title(self.summary, fault)
+
     def severity(self, fault: Fault) -> str:
         return wording.severity(fault, self.fail_on)
 
@@ -76,19 +87,32 @@ class Findings:
         return curl(exchange.request, self.origin(exchange.request))
 
     def failures(self, fault: Fault) -> list[Failure]:
-        return [failure for number in fault.exchanges for failure in self._failures[fault.check, number]]
+        of_check = (failure for number in fault.exchanges for failure in self._failures[fault.check, number])
+        return [failure for failure in of_check if _is_of_kind(failure, fault)]
 
     def evidence(self, fault: Fault) -> str:
         """The check's own words on the fault's first failure."""
-        failures = self._failures[fault.check, fault.exchanges[0]]
+        failure = self.failure(fault, fault.exchanges[0])
+        return failure.message if failure else fault.title
+
+    def failure(self, fault: Fault, exchange: int) -> Failure | None:
+        failures = [failure for failure in self._failures[fault.check, exchange] if _is_of_kind(failure, fault)]
         fitting = (failure for failure in failures if failure.detail and failure.detail in fault.title)
-        return next(fitting, failures[0]).message if failures else fault.title
+        return next(fitting, failures[0]) if failures else None
+
+    def story(self, fault: Fault) -> tuple[Beat, ...]:
+        """That of the failure which the fault's case shows, if its check tells one."""
+        first = self.failure(fault, fault.exchanges[0])
+        if first is None or not first.story:
+            return ()
+        return (self.failure(fault, self.case(fault)[-1].id) or first).story
 
     def account(self, fault: Fault) -> str:
         """A fault in a few lines of plain text, its reproduction included."""
         lines = [
-            f"{fault.title} ({wording.CHECKS[fault.check].name.lower()}, {wording.place(fault)})",
+            f"{fault.title} ({self.check_title(fault).lower()}, {wording.place(fault)})",
             self.evidence(fault),
+            *map(wording.told, self.story(fault)),
             f"Origin: {fault.origin.because}",
             f"Fault {fault.id}: {wording.counted(len(fault.exchanges), 'failure')}. To reproduce:",
         ]
@@ -100,3 +124,8 @@ class Findings:
         for failure in self.summary.failures:
             failures[failure.check, failure.exchange].append(failure)
         return failures
+
+
+def _is_of_kind(failure: Failure, fault: Fault) -> bool:
+    """Triage may have given the fault a kind that its failures lack."""
+    return None in (failure.kind, fault.kind) or failure.kind == fault.kind

@@ -63,7 +63,7 @@ def _tables(findings: Findings) -> Iterator[Table]:
     failing: list[list[Cell]] = []
     others: list[list[Cell]] = []
     for fault in findings.faults:
-        check = wording.CHECKS[fault.check].name + (" (accepted)" if fault.accepted else "")
+        check = findings.check_title(fault) + (" (accepted)" if fault.accepted else "")
         row = cells(fault.title, check, wording.place(fault), fault.id, f"{len(fault.exchanges):,}")
         (failing if findings.severity(fault) == "error" else others).append(row)
     for title, rows in (("Faults", failing), ("Faults that do not fail a build", others)):

@@ -5,8 +5,9 @@ from typing import Any
 from urllib.parse import quote, urlsplit
 
 from resthound import __version__
+from resthound.checks.definition import Definition
 from resthound.model.api import SpecSource
-from resthound.model.faults import Check, Fault
+from resthound.model.faults import Fault
 from resthound.model.text import decode_file, one_line
 from resthound.report import wording
 from resthound.report.documents import json_text
@@ -23,7 +24,7 @@ def sarif(findings: Findings, base: Path) -> str:
     """Files below `base`, the root of the repository, are named relative to it."""
     faults = findings.faults[:_MOST_RESULTS]
     places = _Places(findings, base)
-    rules = [_rule(check) for check in dict.fromkeys(fault.check for fault in faults)]
+    rules = [_rule(findings.summary.definition(check)) for check in dict.fromkeys(fault.check for fault in faults)]
     run = {
         "tool": {"driver": {"name": "Resthound", "version": __version__, "rules": rules}},
         "results": [_result(findings, fault, places) for fault in faults],
@@ -54,10 +55,10 @@ class _Places:
         return path.as_uri() if path.is_absolute() else quote(path.as_posix(), errors="replace")
 
 
-def _rule(check: Check) -> dict[str, Any]:
-    name, meaning = wording.CHECKS[check]
+def _rule(check: Definition) -> dict[str, Any]:
+    name, meaning = check.title, check.meaning
     return {
-        "id": check.value,
+        "id": str(check.name),
         "shortDescription": {"text": name},
         "fullDescription": {"text": meaning},
         "help": {"text": f"{meaning} `resthound replay` sends the fault's case again."},
@@ -75,6 +76,7 @@ def _result(findings: Findings, fault: Fault, places: _Places) -> dict[str, Any]
         "partialFingerprints": {"primaryLocationLineHash": f"{fault.id}:1", "resthoundFault/v1": fault.id},
         "occurrenceCount": len(fault.exchanges),
         "properties": {
+            "kind": fault.kind,
             "service": fault.origin.service,
             "downstream": fault.origin.downstream,
             "curl": [findings.curl(exchange) for exchange in findings.case(fault)],

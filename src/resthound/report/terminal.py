@@ -95,7 +95,9 @@ def _aligned(rows: Sequence[Sequence[Text]], labels: int) -> list[Text]:
 
 
 def _failing(findings: Findings) -> list[list[Text]]:
+    """And those that pass only because `--fail-on` does not name their check."""
     failing = sorted(findings.summary.failing(findings.fail_on), key=lambda fault: fault.origin.service or "\uffff")
+    failing += findings.grave
     blocks = [_fault(findings, fault) for fault in failing[:_FAULTS_SHOWN]]
     if variables := sorted({name for block in blocks for line in block for name in _VARIABLE.findall(line.plain)}):
         blocks.append([_line(f"For curl, set {wording.listed(variables)}: the recording keeps no credentials.", "dim")])
@@ -110,14 +112,15 @@ def _failing(findings: Findings) -> list[list[Text]]:
 
 
 def _fault(findings: Findings, fault: Fault) -> list[Text]:
-    heading = Text.assemble(
-        _line(wording.CHECKS[fault.check].name, "bold red"), ", ", _line(wording.place(fault), "bold")
-    )
+    fails = fault.is_among(findings.fail_on)
+    title = _line(findings.check_title(fault), "bold red" if fails else "bold yellow")
+    heading = Text.assemble(title, ", ", _line(wording.place(fault), "bold"))
     more = f" and {len(fault.operations) - 3} more" if len(fault.operations) > 3 else ""
     through = f" through {', '.join(fault.operations[:3])}{more}" if fault.operations else ""
     lines = [
-        Text.assemble(heading, _line(fault.id, "dim", 2)),
+        Text.assemble(heading, _line(fault.id if fails else f"{fault.id}, not in --fail-on", "dim", 2)),
         _line(fault.title, indent=2),
+        *(_line(wording.told(beat), indent=4) for beat in findings.story(fault)),
         _line(counted(len(fault.exchanges), "failure") + through, "dim", 2),
     ]
     case = findings.case(fault)
@@ -137,6 +140,7 @@ def _fault(findings: Findings, fault: Fault) -> list[Text]:
 
 def _other_faults(findings: Findings) -> list[Text]:
     others = [fault for fault in findings.faults if findings.severity(fault) != "error" and not fault.accepted]
+    others = [fault for fault in others if fault not in findings.grave]
     first = {fault.check: fault for fault in reversed(others)}
     rows = [
         [
@@ -167,6 +171,8 @@ def _notes(summary: Summary) -> list[Text]:
 def _closing(findings: Findings, report_flags: Sequence[str]) -> list[Text]:
     summary = findings.summary
     colour = {"failed": "red", "passed": "green", "unsure": "yellow"}[findings.standing]
+    if findings.standing == "passed" and findings.grave:
+        colour = "yellow"
     arguments = shlex.join([str(findings.recording.path), *report_flags])
     return [
         _line(findings.verdict, f"bold {colour}"),

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from resthound import __version__
+from resthound.checks.definition import Category
 from resthound.model.faults import Check, Fault
 from resthound.model.text import one_line
 from resthound.report import wording
@@ -13,22 +14,8 @@ from resthound.report.scripts.choosing import Case
 from resthound.report.scripts.writing import Script
 
 _SCHEMA_VERSION = "0.12.1"
-_INVALID_RESPONSE = ("SCHEMA_INVALID_RESPONSE", 200)
-# Codes from 900 are left to tools.
-_CATEGORIES = {
-    Check.SERVER_ERROR: ("HTTP_OTHER_STATUS_5XX", 121),
-    Check.NO_RESPONSE: ("RESTHOUND_NO_RESPONSE", 900),
-    Check.MASKED_ERROR: ("RESTHOUND_MASKED_ERROR", 901),
-    Check.UNDOCUMENTED_STATUS: _INVALID_RESPONSE,
-    Check.WRONG_CONTENT_TYPE: _INVALID_RESPONSE,
-    Check.RESPONSE_SCHEMA: _INVALID_RESPONSE,
-    Check.USE_AFTER_DELETE: ("HTTP_NONWORKING_DELETE", 113),
-    Check.MISSING_AFTER_CREATE: ("HTTP_CREATED_RESOURCE_NOT_FOUND", 122),
-    Check.IGNORED_AUTH: ("SECURITY_DECLARED_AUTH_NOT_ENFORCED", 311),
-    Check.VALID_REJECTED: ("SCHEMA_VALID_INPUT_REJECTED", 207),
-    Check.INVALID_ACCEPTED: ("SCHEMA_VALIDATION_BYPASS", 206),
-}
-_SERVER_ERRORS = {500: ("HTTP_STATUS_500", 100), 501: ("SCHEMA_STATUS_NO_501_IF_IMPLEMENTED", 205)}
+# The catalogue tells these apart from other server errors.
+_SERVER_ERRORS = {500: Category(100, "HTTP_STATUS_500"), 501: Category(205, "SCHEMA_STATUS_NO_501_IF_IMPLEMENTED")}
 
 
 def wfc(findings: Findings, script: Script, script_name: str) -> str:
@@ -37,7 +24,7 @@ def wfc(findings: Findings, script: Script, script_name: str) -> str:
         {
             "operationId": _endpoint(test.case.operation),
             "testCaseId": test.name,
-            "faultCategories": [_category(test.case, test.case.fault)],
+            "faultCategories": [_category(findings, test.case, test.case.fault)],
         }
         for test in script.tests
         if test.case.fault
@@ -96,9 +83,9 @@ def _statuses(case: Case) -> list[int]:
     return [case.last.status] if 0 < case.last.status < 600 else []
 
 
-def _category(case: Case, fault: Fault) -> dict[str, Any]:
+def _category(findings: Findings, case: Case, fault: Fault) -> dict[str, Any]:
     exact = _SERVER_ERRORS.get(case.last.status) if fault.check is Check.SERVER_ERROR else None
-    name, code = exact or _CATEGORIES[fault.check]
+    code, name = exact or findings.definition(fault).category_of(fault.kind)
     return {"id": name, "code": code, "context": f"{fault.id}: {fault.title}, {wording.place(fault)}"}
 
 

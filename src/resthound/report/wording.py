@@ -3,37 +3,16 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
-from typing import Final, NamedTuple
 
+from resthound.checks.definition import Severity
+from resthound.checks.table import CHECKS
 from resthound.coverage.criteria import LEVELS
 from resthound.model.code import Count
-from resthound.model.faults import ADVISORY, Check, Fault
+from resthound.model.faults import Beat, Check, Fault
 from resthound.model.http import Exchange, NoResponse
 from resthound.summary.results import Summary
 
-# The checks whose faults can arise in any service. The others judge the target against its spec.
-ARISING: Final = (Check.SERVER_ERROR, Check.NO_RESPONSE, Check.MASKED_ERROR)
 _LAST_MOMENT = 253_402_300_799  # the end of the year 9999
-
-
-class CheckWords(NamedTuple):
-    name: str
-    meaning: str
-
-
-CHECKS: Final = {
-    Check.SERVER_ERROR: CheckWords("Server error", "The API answered with a 5xx status."),
-    Check.NO_RESPONSE: CheckWords("No response", "The server took a request and gave no HTTP response to it."),
-    Check.MASKED_ERROR: CheckWords("Masked error", "A service failed behind an answer that was not a 5xx."),
-    Check.UNDOCUMENTED_STATUS: CheckWords("Undocumented status", "The spec does not list this status."),
-    Check.WRONG_CONTENT_TYPE: CheckWords("Wrong content type", "The spec does not list the response's media type."),
-    Check.RESPONSE_SCHEMA: CheckWords("Response breaks its schema", "The body does not fit its documented schema."),
-    Check.USE_AFTER_DELETE: CheckWords("Use after delete", "A deleted resource could still be used."),
-    Check.MISSING_AFTER_CREATE: CheckWords("Missing after create", "A resource just created could not be found."),
-    Check.IGNORED_AUTH: CheckWords("Ignored authentication", "A protected operation worked without credentials."),
-    Check.VALID_REJECTED: CheckWords("Valid input rejected", "A request that fits the spec was refused."),
-    Check.INVALID_ACCEPTED: CheckWords("Invalid input accepted", "A request that breaks the spec was accepted."),
-}
 
 
 def counted(number: int, noun: str) -> str:
@@ -87,7 +66,26 @@ def severity(fault: Fault, fail_on: Collection[Check]) -> str:
     """One of SARIF's levels."""
     if fault.accepted:
         return "note"
-    return "error" if fault.check in fail_on else "note" if fault.check in ADVISORY else "warning"
+    advisory = fault.check in CHECKS and CHECKS[fault.check].severity is Severity.ADVISORY
+    return "error" if fault.is_among(fail_on) else "note" if advisory else "warning"
+
+
+def check_title(summary: Summary, fault: Fault) -> str:
+    return summary.definition(fault.check).title + (f" ({fault.kind})" if fault.kind else "")
+
+
+def told(beat: Beat) -> str:
+    return f"{beat.label}: {beat.text}" + (f" (exchange {beat.exchange})" if beat.exchange else "")
+
+
+def grave(summary: Summary, fail_on: Collection[Check]) -> list[Fault]:
+    """The faults that do not fail a build, and that nobody should overlook."""
+    return [
+        fault
+        for fault in summary.faults
+        if summary.definition(fault.check).severity in (Severity.CRASH, Severity.WRONG)
+        if not fault.accepted and not fault.is_among(fail_on)
+    ]
 
 
 def verdict(summary: Summary, fail_on: Collection[Check]) -> str:
@@ -100,6 +98,8 @@ def verdict(summary: Summary, fail_on: Collection[Check]) -> str:
         return f"Little was tested: {reason}."
     if not anything_worked(summary):
         return "No operation answered with a 2xx, so little was tested."
+    if others := grave(summary, fail_on):
+        return f"{counted(len(others), 'fault')} found{_whereabouts(others)}, which --fail-on lets pass."
     return "No failing faults found." if summary.faults else "No faults found."
 
 

@@ -8,6 +8,8 @@ from itertools import islice
 from urllib.parse import urlsplit
 
 from resthound.checks.checker import Checker
+from resthound.checks.seen import Traffic
+from resthound.checks.table import CHECKS
 from resthound.model.api import Api, Match
 from resthound.model.faults import Check, Failure
 from resthound.model.http import Exchange, Request
@@ -47,7 +49,7 @@ class FailureFinder:
             settings.rules,
         )
         self.mapper = ServiceMapper()
-        self._checker = Checker(self.api)
+        self._checker = Checker(Traffic(self.api, recording, self._match), [*CHECKS.values(), *settings.checks])
         by_service = any(rule.service for rule in settings.rules)
         self._examiner = Examiner(self.api, self.settings, self._aliases_ahead() if by_service else {})
         self._crashes = set(facts.get("crashes") or ())
@@ -69,6 +71,9 @@ class FailureFinder:
             tree = Tree(self._recording.trace(exchange))
             self.mapper.observe(tree)
         failures = self._checker.observe(exchange, match, self._step_of(exchange.id))
+        if any(failure.exchange != exchange.id for failure in failures):
+            self._examine_earlier(failure for failure in failures if failure.exchange != exchange.id)
+            failures = [failure for failure in failures if failure.exchange == exchange.id]
         eventful = failures or tree.has_error or exchange.status == NOT_IMPLEMENTED or exchange.id in self._crashes
         if eventful and exchange.id not in self._casualties:
             self._examine(exchange, match, tree, failures)
@@ -78,6 +83,8 @@ class FailureFinder:
 
     def evidence(self) -> list[Evidence]:
         """With what only the whole recording can tell: who is at an address, and which oddities do no harm."""
+        self._examine_earlier(self._checker.finish())
+        self._evidence.sort(key=lambda one: one.failure.exchange)
         aliases = self.mapper.aliases()
         harmless = {key: self._harmless(key) for key in {one.operation for one in self._evidence if one.provocations}}
         for position, one in enumerate(self._evidence):
@@ -102,6 +109,13 @@ class FailureFinder:
         ]
         if 0 < exchange.status < 500 and not crashed and tree.has_error:
             self._evidence += self._examiner.masked_failures(exchange, match, tree)
+
+    def _examine_earlier(self, failures: Iterable[Failure]) -> None:
+        for failure in failures:
+            if failure.exchange not in self._casualties:
+                exchange = self._recording.exchange(failure.exchange)
+                tree = Tree(self._recording.trace(exchange))
+                self._evidence.append(self._examiner.examine(failure, exchange, self._match(exchange.request), tree))
 
     def _harmless(self, operation: str) -> frozenset[Provocation]:
         """The oddities of requests that the operation served well."""

@@ -66,6 +66,7 @@ def summarise(recording: Recording, settings: AnalysisSettings = _DEFAULTS) -> S
         trace_advice=_trace_advice(len(finder.traced), statuses.total(), facts),
         timeline=clock.timeline(reached, found, samples),
         notes=(*map(str, facts.get("notes") or ()), *_target_note(finder.settings.target, service_map)),
+        user_checks=settings.checks,
     )
 
 

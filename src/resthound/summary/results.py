@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import TYPE_CHECKING, Any, Final
 
+from resthound.checks.definition import Definition
+from resthound.checks.table import CHECKS
 from resthound.model.api import Api
 from resthound.model.code import CodeSample
 from resthound.model.faults import Check, Failure, Fault
@@ -114,6 +116,7 @@ class Summary:
     trace_advice: str | None = None  # when few or none have: what was seen, and what to set
     timeline: tuple[Point, ...] = ()
     notes: tuple[str, ...] = ()
+    user_checks: tuple[Definition, ...] = ()
 
     @property
     def operations_2xx(self) -> int:
@@ -123,10 +126,14 @@ class Summary:
     def traced_share(self) -> float:
         return self.traced / self.requests if self.requests else 0.0
 
+    def definition(self, check: str) -> Definition:
+        """The entry of one of our checks or of the user's."""
+        return CHECKS.get(check) or next(each for each in self.user_checks if each.name == check)
+
     def count(self, check: Check = Check.SERVER_ERROR, downstream: bool | Anywhere | None = ANY) -> int:
         """Faults of a check: all, or those downstream (True), in the target (False) or of unknown origin (None)."""
         return sum(fault.check == check and downstream in (ANY, fault.origin.downstream) for fault in self.faults)
 
     def failing(self, checks: Collection[Check]) -> tuple[Fault, ...]:
         """The faults that should fail a build: those of the given checks that the baseline does not accept."""
-        return tuple(fault for fault in self.faults if fault.check in checks and not fault.accepted)
+        return tuple(fault for fault in self.faults if fault.is_among(checks) and not fault.accepted)

@@ -1,10 +1,14 @@
 """How a recording is to be analysed."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from resthound.coverage.criteria import CoverageSettings
 from resthound.model.api import SpecSource
 from resthound.triage.settings import DEFAULT_STRATEGY, PayloadSettings, Rule
+
+if TYPE_CHECKING:
+    from resthound.checks.definition import Definition
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,3 +22,4 @@ class AnalysisSettings:
     measure_coverage: bool = True
     spec: SpecSource | None = None  # replaces the recording's
     url: str | None = None  # replaces the recording's, whose path is the base path
+    checks: tuple["Definition", ...] = ()  # the user's, beside ours

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
+from resthound.checks.table import CHECKS
 from resthound.model.errors import UsageError
 from resthound.model.experiment import Ending, Experiment, Manifest, Run, RunRecord
 from resthound.model.faults import Check
@@ -15,7 +16,7 @@ from resthound.summary.recording import AnalysisSettings, Summary, summarise
 Row: TypeAlias = dict[str, str | int | float | bool | None]
 
 _FAULT_COLUMNS = {"target_faults": False, "downstream_faults": True, "unknown_faults": None}
-_OTHER_CHECKS = tuple(check for check in Check if check is not Check.SERVER_ERROR)
+_OTHER_CHECKS = tuple(Check.named(name) for name in CHECKS if name != Check.SERVER_ERROR)
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,6 @@ from collections import Counter
 from resthound.report.figures.plots import Line, growth_plot
 from resthound.report.figures.service_map import service_map
 from resthound.report.figures.svg import Figure
-from resthound.report.wording import ARISING
 from resthound.summary.measures import MEASURES
 from resthound.summary.results import Summary
 
@@ -13,7 +12,9 @@ from resthound.summary.results import Summary
 def services_of(summary: Summary) -> Figure | None:
     if not summary.service_map.services:
         return None
-    counts = Counter(fault.origin.service or "" for fault in summary.faults if fault.check in ARISING)
+    counts = Counter(
+        fault.origin.service or "" for fault in summary.faults if summary.definition(fault.check).in_any_service
+    )
     return service_map(summary.service_map, counts, summary.target)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
+from resthound.checks.definition import Severity
 from resthound.model.faults import Fault
 from resthound.model.http import ABSENT, Exchange, Message, NoResponse
 from resthound.report import wording
@@ -46,9 +47,10 @@ def fault_list(findings: Findings) -> FaultList:
     for fault in findings.faults:
         if size > _ALL_BYTES:
             break
-        name, side = _group_of(fault)
+        name, side = _group_of(findings, fault)
         evidence = _evidence(findings, fault) if size < _FULL_BYTES else None
         values = {"severity": findings.severity(fault), "group": name, "evidence": evidence}
+        values["check"] = findings.check_title(fault)
         markup = render("fault.html", fault=fault, is_open=len(findings.faults) == 1, **values)
         groups.setdefault(name, Group(name, side, [])).faults.append(markup)
         shown.add(fault.id)
@@ -57,8 +59,9 @@ def fault_list(findings: Findings) -> FaultList:
     return FaultList(ordered, frozenset(shown), len(findings.faults) - len(shown))
 
 
-def _group_of(fault: Fault) -> tuple[str, str]:
-    if fault.check not in wording.ARISING:
+def _group_of(findings: Findings, fault: Fault) -> tuple[str, str]:
+    check = findings.definition(fault)
+    if not check.in_any_service and check.severity is not Severity.WRONG:
         return _SPEC_GROUP, ""
     if fault.origin.service is None:
         return "The target" if fault.origin.downstream is False else "Origin unknown", ""
@@ -70,6 +73,7 @@ def _evidence(findings: Findings, fault: Fault) -> dict[str, object]:
     commands = [(exchange, findings.curl(exchange)) for exchange in case[-_MOST_STEPS:]]
     return {
         "message": findings.evidence(fault),
+        "story": findings.story(fault),
         "steps": [(exchange, command if len(command) <= _LONGEST_CURL else None) for exchange, command in commands],
         "earlier": len(case) - len(commands),
         "answer": _answer(case[-1]),
@@ -98,7 +102,7 @@ def _abridged(text: str, limit: int) -> str:
 
 def _trace(findings: Findings, fault: Fault) -> tuple[int, Waterfall] | None:
     """The trace that the origin was read from, or else the first with a failed span."""
-    if fault.check not in wording.ARISING or not findings.summary.traced:
+    if not findings.definition(fault).in_any_service or not findings.summary.traced:
         return None
     recording, origin = findings.recording, fault.origin.span_id
     best = None

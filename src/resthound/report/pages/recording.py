@@ -35,7 +35,7 @@ def recording_page(findings: Findings, *, back: str | None = None, run: str | No
     summary, faults = findings.summary, fault_list(findings)
     by_operation: dict[str, list[Fault]] = {}
     for fault in findings.faults:
-        for key in fault.operations if fault.id in faults.shown and fault.check in wording.ARISING else ():
+        for key in fault.operations if fault.id in faults.shown and findings.definition(fault).in_any_service else ():
             by_operation.setdefault(key, []).append(fault)
     operations = (
         render(
@@ -58,7 +58,7 @@ def recording_page(findings: Findings, *, back: str | None = None, run: str | No
         traced=Count(summary.traced, summary.requests),
         services=services_of(summary),
         faults=faults,
-        checks=list(dict.fromkeys(fault.check for fault in findings.faults)),
+        checks={fault.check: findings.definition(fault).title for fault in findings.faults},
         operations=_within_bytes(operations, len(summary.operations)),
         paths=_within_bytes(_paths(summary), len(summary.coverage.paths) if summary.coverage else 0),
         levels=LEVELS,

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from importlib.resources import files
 from typing import Final
 
-from resthound.model.faults import ADVISORY, Check, Fault
+from resthound.checks.definition import Severity
+from resthound.model.faults import Check, Fault
 from resthound.model.http import Exchange, is_json
 from resthound.report import wording
 from resthound.report.findings import Findings
@@ -31,15 +32,6 @@ A test_fault_ test fails while its fault is there. The first argument of a reque
 _REFUSED = "assert 400 <= response.status < 500, response"
 _ANSWERED = "assert 0 < response.status < 500, response"
 _WORKS = "assert_works(response)"
-_ASSERTIONS = {
-    Check.SERVER_ERROR: _ANSWERED,
-    Check.NO_RESPONSE: _ANSWERED,
-    Check.USE_AFTER_DELETE: _REFUSED,
-    Check.MISSING_AFTER_CREATE: _WORKS,
-    Check.IGNORED_AUTH: "assert response.status and not response.succeeded, response",
-    Check.VALID_REJECTED: _WORKS,
-    Check.INVALID_ACCEPTED: _REFUSED,
-}
 _CATCH_UP = '''def catch_up(api, number):
     """Repeats the recording's earlier writes, so that its literal ids mean the same again."""
     for earlier, request in WRITES.items():
@@ -95,22 +87,26 @@ def _function(findings: Findings, lineage: Lineage, case: Case, name: str, *, ca
         *Calls(findings, lineage, case.exchanges).statements(),
         *_assertions(findings, case),
     ]
-    return "".join([*_marks(case.fault), f"def {name}(api):\n", *(f"    {line}\n" for line in lines)])
+    return "".join([*_marks(findings, case.fault), f"def {name}(api):\n", *(f"    {line}\n" for line in lines)])
 
 
 def _purpose(findings: Findings, case: Case) -> str:
     if case.fault:
-        return f"{wording.CHECKS[case.fault.check].name}, {wording.place(case.fault)}: {case.fault.title}"
+        return f"{findings.check_title(case.fault)}, {wording.place(case.fault)}: {case.fault.title}"
     if case.kind == "valid":
         return f"{case.operation} accepts a valid request."
     step = findings.recording.step(case.last.id)
     return f"{case.operation} refuses a bad request" + (f": {step.note}" if step and step.note else ".")
 
 
-def _marks(fault: Fault | None) -> list[str]:
-    if fault and fault.check is Check.MASKED_ERROR:
-        return ['@pytest.mark.skip(reason="only a trace shows this fault: use resthound replay")\n']
-    if fault and (fault.accepted or fault.check in ADVISORY):
+def _marks(findings: Findings, fault: Fault | None) -> list[str]:
+    if fault is None:
+        return []
+    check = findings.definition(fault)
+    if check.assertion_of(fault.kind) is None and fault.check is not Check.RESPONSE_SCHEMA:
+        judge = "a trace" if check.needs_traces else "its check"
+        return [f'@pytest.mark.skip(reason="only {judge} shows this fault: use resthound replay")\n']
+    if fault.accepted or check.severity is Severity.ADVISORY:
         return [f'@pytest.mark.xfail(reason="{"accepted" if fault.accepted else "advisory"}", strict=False)\n']
     return []
 
@@ -118,15 +114,14 @@ def _marks(fault: Fault | None) -> list[str]:
 def _assertions(findings: Findings, case: Case) -> list[str]:
     if case.fault is None:
         return [_WORKS if case.kind == "valid" else _REFUSED]
-    check, api, response = case.fault.check, findings.summary.api, case.last.response
+    fault, api, response = case.fault, findings.summary.api, case.last.response
     operation = api.operations.get(case.operation) if api else None
-    if check in _ASSERTIONS or check is Check.MASKED_ERROR or not (api and operation and response):
-        return [_ASSERTIONS.get(check, _ANSWERED)]
-    if check is Check.UNDOCUMENTED_STATUS:
-        documented = "|".join(reply.status.replace("X", ".") for reply in operation.replies)
-        return [f"assert re.fullmatch({source(documented)}, str(response.status)), response"]
-    if check is Check.WRONG_CONTENT_TYPE:
-        return [_ANSWERED, f"assert response.media_type != {source(response.media_type)}, response"]
+    assertion = findings.definition(fault).assertion_of(fault.kind)
+    if callable(assertion):
+        failure = findings.failure(fault, case.last.id)
+        assertion = assertion(failure, case.last, operation) if failure else None
+    if assertion or fault.check is not Check.RESPONSE_SCHEMA or not (api and operation and response):
+        return (assertion or _ANSWERED).split("\n")
     reply = operation.reply_for(response.status)
     content = content_for(reply.contents, response.media_type) if reply and is_json(response.media_type) else None
     schema = schema_broken_by(response.json(), content.schema, api) if content else None

@@ -1,0 +1,148 @@
+"""Every check, as one entry. The analysis, the reports, replay and `--fail-on` know checks only from here."""
+
+from collections.abc import Iterable, Mapping
+from typing import Final
+
+from resthound.checks import auth, availability, conformance, expectations, lifecycle
+from resthound.checks.definition import Category, Definition, Kind, Severity
+from resthound.model.errors import UsageError, nearest
+from resthound.model.faults import DEFAULT_FAIL_ON, Check
+
+_ANSWERED = "assert 0 < response.status < 500, response"
+_REFUSED = "assert 400 <= response.status < 500, response"
+_WORKS = "assert_works(response)"
+_INVALID_RESPONSE = Category(200, "SCHEMA_INVALID_RESPONSE")
+
+_ENTRIES = (
+    Definition(
+        Check.SERVER_ERROR,
+        "Server error",
+        "The API answered with a 5xx status.",
+        Severity.CRASH,
+        Category(121, "HTTP_OTHER_STATUS_5XX"),
+        availability.server_error,
+        assertion=_ANSWERED,
+        in_any_service=True,
+    ),
+    Definition(
+        Check.NO_RESPONSE,
+        "No response",
+        "The server took a request and gave no HTTP response to it.",
+        Severity.CRASH,
+        Category(900, "RESTHOUND_NO_RESPONSE"),
+        availability.no_response,
+        assertion=_ANSWERED,
+        in_any_service=True,
+    ),
+    Definition(
+        Check.MASKED_ERROR,
+        "Masked error",
+        "A service failed behind an answer that was not a 5xx.",
+        Severity.MISMATCH,
+        Category(901, "RESTHOUND_MASKED_ERROR"),
+        None,
+        kinds={
+            "retried": Kind("A call failed, and worked when it was made again."),
+            "fallback": Kind("A call failed, and its caller answered without it."),
+            "job": Kind("Work that went on after the answer failed."),
+            "logged": Kind("A service logged an exception."),
+        },
+        in_any_service=True,
+        needs_traces=True,
+    ),
+    Definition(
+        Check.UNDOCUMENTED_STATUS,
+        "Undocumented status",
+        "The spec does not list this status.",
+        Severity.MISMATCH,
+        _INVALID_RESPONSE,
+        conformance.judge,
+        assertion=conformance.assert_documented_status,
+    ),
+    Definition(
+        Check.WRONG_CONTENT_TYPE,
+        "Wrong content type",
+        "The spec does not list the response's media type.",
+        Severity.MISMATCH,
+        _INVALID_RESPONSE,
+        conformance.judge,
+        assertion=conformance.assert_other_media_type,
+    ),
+    Definition(
+        Check.RESPONSE_SCHEMA,
+        "Response breaks its schema",
+        "The body does not fit its documented schema.",
+        Severity.MISMATCH,
+        _INVALID_RESPONSE,
+        conformance.judge,
+    ),
+    Definition(
+        Check.USE_AFTER_DELETE,
+        "Use after delete",
+        "A deleted resource could still be used.",
+        Severity.WRONG,
+        Category(113, "HTTP_NONWORKING_DELETE"),
+        lifecycle.judge,
+        assertion=_REFUSED,
+    ),
+    Definition(
+        Check.MISSING_AFTER_CREATE,
+        "Missing after create",
+        "A resource just created could not be found.",
+        Severity.WRONG,
+        Category(122, "HTTP_CREATED_RESOURCE_NOT_FOUND"),
+        lifecycle.judge,
+        assertion=_WORKS,
+    ),
+    Definition(
+        Check.IGNORED_AUTH,
+        "Ignored authentication",
+        "A protected operation worked without credentials.",
+        Severity.MISMATCH,
+        Category(311, "SECURITY_DECLARED_AUTH_NOT_ENFORCED"),
+        auth.judge,
+        assertion="assert response.status and not response.succeeded, response",
+    ),
+    Definition(
+        Check.VALID_REJECTED,
+        "Valid input rejected",
+        "A request that fits the spec was refused.",
+        Severity.ADVISORY,
+        Category(207, "SCHEMA_VALID_INPUT_REJECTED"),
+        expectations.judge,
+        assertion=_WORKS,
+    ),
+    Definition(
+        Check.INVALID_ACCEPTED,
+        "Invalid input accepted",
+        "A request that breaks the spec was accepted.",
+        Severity.ADVISORY,
+        Category(206, "SCHEMA_VALIDATION_BYPASS"),
+        expectations.judge,
+        assertion=_REFUSED,
+    ),
+)
+
+CHECKS: Final[Mapping[str, Definition]] = {entry.name: entry for entry in _ENTRIES}
+
+
+def of_severity(*severities: Severity) -> tuple[Check, ...]:
+    return tuple(Check.named(name) for name, check in CHECKS.items() if check.severity in severities)
+
+
+def parse_fail_on(typed: Iterable[str], plugged: Iterable[Definition] = ()) -> tuple[Check, ...]:
+    """Each of `typed` is a list of CHECK, CHECK:KIND, all or none, with commas between. `plugged` are the user's."""
+    checks = [*CHECKS.values(), *plugged]
+    known = {"all": [check.name for check in checks], "none": [], **{check.name: [check.name] for check in checks}}
+    names = [name.strip().lower().replace("-", "_") for listed in typed for name in listed.split(",")]
+    kinds = {check.name: check.kinds for check in checks}
+    for name in names:
+        check, colon, kind = name.partition(":")
+        if check not in (kinds if colon else known):
+            raise UsageError(f"no check is named {check!r}", hint=nearest(check, known))
+        if colon and kind not in kinds[check]:
+            hint = nearest(kind, kinds[check]) if kinds[check] else "it has no kinds"
+            raise UsageError(f"{check} has no kind {kind!r}", hint=hint)
+    return tuple(Check.named(each) for name in names for each in known.get(name, [name])) or (
+        () if names else DEFAULT_FAIL_ON
+    )
