@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+from resthound.cases.shortest import case_of, case_with_data
 from resthound.checks.definition import Severity
 from resthound.checks.table import CHECKS
 from resthound.jobs.analysis import analyse
@@ -17,7 +18,6 @@ from resthound.model.http import REDIRECTS, Exchange, NoResponse, Silence
 from resthound.model.steps import Step
 from resthound.net import loop
 from resthound.net.urls import BaseUrl
-from resthound.report.cases import case_of, case_with_data
 from resthound.spec.schemas import schemas_of
 from resthound.store.reader import Recording
 from resthound.store.writer import check_free

@@ -109,6 +109,14 @@ class Fault:
     kind: str | None = None  # that of its failures
     family: str = ""  # an id shared by faults that are one mistake made in several places; empty for its own id
     new: bool | None = None  # since an earlier build; None when nothing was compared, or it cannot be told
+    new_because: str = ""
+    proved: bool | None = None  # whether its case showed it again on fresh resources; None when that was not tried
+    tries: int = 0  # how often its case was sent again
+    shown: int = 0  # how often it came then
+
+    @property
+    def flaky(self) -> bool:
+        return self.shown < self.tries
 
     def is_among(self, checks: Collection[str]) -> bool:
         """Each of `checks` is CHECK or CHECK:KIND."""

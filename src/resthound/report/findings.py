@@ -7,12 +7,12 @@ from functools import cached_property
 from typing import Literal
 from urllib.parse import urlsplit
 
+from resthound.cases.shortest import case_of
 from resthound.checks.definition import Definition
 from resthound.model.faults import DEFAULT_FAIL_ON, Beat, Check, Failure, Fault
 from resthound.model.http import Exchange, Request
 from resthound.model.text import one_line
 from resthound.report import wording
-from resthound.report.cases import case_of
 from resthound.report.curl import curl
 from resthound.store.reader import Recording
 from resthound.summary.results import Summary

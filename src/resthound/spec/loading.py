@@ -4,6 +4,7 @@ import gc
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Final
 
 from resthound.model.api import Api, SecurityScheme, SpecSource
@@ -40,7 +41,13 @@ def load(location: str, read: Callable[[str], bytes], *, allowed_origins: Iterab
 
 
 def reload(source: SpecSource) -> Api:
-    return load(source.root, stored_reader(source), allowed_origins=source.documents)[0]
+    return _reloaded(source.root, tuple(source.documents.items()))
+
+
+@lru_cache(maxsize=2)  # a run analyses its recording again and again while it proves its cases
+def _reloaded(root: str, documents: tuple[tuple[str, bytes], ...]) -> Api:
+    source = SpecSource(root, dict(documents))
+    return load(root, stored_reader(source), allowed_origins=source.documents)[0]
 
 
 def stored_reader(source: SpecSource) -> Callable[[str], bytes]:

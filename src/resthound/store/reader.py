@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
+from copy import copy
 from functools import cached_property
 from operator import itemgetter
 from pathlib import Path
@@ -31,10 +32,13 @@ _AMBIGUOUS_KEYS = f"""request_key FROM exchanges e
     WHERE request_key IN (SELECT request_key FROM exchanges GROUP BY request_key HAVING count(*) > 1)
     AND (NOT {_BY_TRACE} OR EXISTS (SELECT 1 FROM spans WHERE request_key = e.request_key AND trace_id = e.trace_id))
     GROUP BY request_key HAVING count(*) > 1"""
+_STEPS = "* FROM steps WHERE exchange > ? ORDER BY exchange"
 _first = itemgetter(0)
 
 
 class Recording:
+    _after = 0
+
     def __init__(self, path: Path | str) -> None:
         self.path = Path(path)
         schema.require_file(self.path)
@@ -53,6 +57,12 @@ class Recording:
 
     def close(self) -> None:
         self._resources.close()
+
+    def after(self, number: int) -> Self:
+        """A view whose passes over exchanges and steps begin after that one. It is open as long as this one is."""
+        view = copy(self)
+        view._after = number
+        return view
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -96,7 +106,7 @@ class Recording:
         return sum(self._select(_first, "count(*) FROM spans"))
 
     def exchanges(self) -> Iterator[Exchange]:
-        return self._select(self._exchange, "* FROM exchanges ORDER BY id")
+        return self._select(self._exchange, "* FROM exchanges WHERE id > ? ORDER BY id", self._after)
 
     def exchanges_before(self, number: int) -> Iterator[Exchange]:
         """The latest first."""
@@ -119,11 +129,11 @@ class Recording:
         return found[0] if found else None
 
     def steps(self) -> Iterator[tuple[int, Step]]:
-        return self._select(lambda row: (row[0], rows.step_of(row[1])), "* FROM steps ORDER BY exchange")
+        return self._select(lambda row: (row[0], rows.step_of(row[1])), _STEPS, self._after)
 
     def purposes(self) -> Iterator[tuple[int, Step]]:
         """As `steps`, each with only its operation, identity, intent and part."""
-        return self._select(lambda row: (row[0], rows.purpose_of(row[1])), "* FROM steps ORDER BY exchange")
+        return self._select(lambda row: (row[0], rows.purpose_of(row[1])), _STEPS, self._after)
 
     def experiments(self) -> dict[int, list[int]]:
         """The exchanges of each experiment of our tester, in the order sent. Their steps tell their parts."""
@@ -222,11 +232,13 @@ def _open(path: Path, resources: ExitStack) -> sqlite3.Connection:
         in_place = False
     if not in_place:
         database.close()
-        copy = Path(resources.enter_context(TemporaryDirectory(prefix="resthound-"))) / "copy.rec"
-        for source, target in zip([path, *schema.companions(path)], [copy, *schema.companions(copy)], strict=True):
+        private = Path(resources.enter_context(TemporaryDirectory(prefix="resthound-"))) / "copy.rec"
+        for source, target in zip(
+            [path, *schema.companions(path)], [private, *schema.companions(private)], strict=True
+        ):
             if source.exists():
                 shutil.copyfile(source, target)
-        database = resources.enter_context(closing(schema.connect(copy)))
+        database = resources.enter_context(closing(schema.connect(private)))
         schema.migrate(database, schema.version_of(database, path))
     database.execute("PRAGMA query_only = ON")
     return database

@@ -7,12 +7,12 @@ from hashlib import sha256
 from typing import Any
 from urllib.parse import urlsplit
 
+from resthound.cases.lineage import Lineage
 from resthound.model.http import ABSENT, Exchange, Request, is_json
 from resthound.model.slots import Location, Slot, value_at, with_value
 from resthound.model.steps import IMPOSTOR, Ref, Step
 from resthound.report.findings import Findings
 from resthound.report.placeholders import lasting_headers, split_masked
-from resthound.report.scripts.lineage import Lineage
 from resthound.report.scripts.literals import Code, bracketed, identifier, interpolated, source
 from resthound.spec.encoding import encode
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import urlsplit
 
+from resthound.cases.lineage import Lineage
+from resthound.cases.shortest import chain_to
 from resthound.model.faults import Fault
 from resthound.model.http import SAFE_METHODS, Exchange
 from resthound.model.slots import Location
 from resthound.model.steps import Intent, Step
-from resthound.report.cases import chain_to
 from resthound.report.findings import Findings
-from resthound.report.scripts.lineage import Lineage
 from resthound.spec.routing import Router
 from resthound.store.reader import Recording
 

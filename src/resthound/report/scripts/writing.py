@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from importlib.resources import files
 from typing import Final
 
+from resthound.cases.lineage import Lineage
 from resthound.checks.definition import Severity
 from resthound.model.faults import Check, Fault
 from resthound.model.http import Exchange, is_json
@@ -13,7 +14,6 @@ from resthound.report import wording
 from resthound.report.findings import Findings
 from resthound.report.scripts.calls import Calls
 from resthound.report.scripts.choosing import Case, choose
-from resthound.report.scripts.lineage import Lineage
 from resthound.report.scripts.literals import Code, bracketed, docstring, identifier, source
 from resthound.report.scripts.schemas import schema_broken_by
 from resthound.spec.media import content_for

@@ -1,7 +1,7 @@
+from resthound.cases.shortest import case_of
 from resthound.model.faults import Check, Failure, Fault, Origin
 from resthound.model.slots import BODY, Location, Slot
 from resthound.model.steps import Ref, Step
-from resthound.report.cases import case_of
 from resthound.store.reader import Recording
 from tests.support.traffic import exchange, recording_of
 

@@ -9,9 +9,9 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
+from resthound.cases.shortest import identities
 from resthound.model.slots import Location, Slot, walk
 from resthound.model.steps import Ref, Step
-from resthound.report.cases import identities
 from resthound.store.reader import Recording
 
 _ID = re.compile(r"(.*?)[_-]?(?:id|Id|ID)s?")
