@@ -7,10 +7,10 @@ from typing import Annotated
 import pytest
 import typer
 
-from resthound.cli.access_flags import Access
 from resthound.cli.configurable import make_configurable
 from resthound.cli.main import build_app, run
 from resthound.cli.options import grouped
+from resthound.settings.access import Access
 from tests.support.cli import RESTHOUND, resthound
 
 

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from resthound.cli.options import Group, grouped
+from resthound.cli.options import grouped
 from resthound.cli.saying import say_aside
 from resthound.model.errors import UsageError
 from resthound.model.text import one_line
+from resthound.settings.declaring import Flag, Group
 
 if TYPE_CHECKING:
     from resthound.lab.server.client import Client
@@ -19,8 +20,7 @@ if TYPE_CHECKING:
 _ADDRESS = "127.0.0.1:8750"
 
 TokenFile = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", envvar="RESTHOUND_TOKEN_FILE", help="Holds the token, in place of RESTHOUND_TOKEN."),
+    Path | None, Flag("FILE", "Holds the token, in place of RESTHOUND_TOKEN.", variable="RESTHOUND_TOKEN_FILE")
 ]
 Id = Annotated[int, typer.Argument(metavar="ID", min=1, help="The experiment, as `submit` numbered it.")]
 Watch = Annotated[bool, typer.Option("--watch", help="Follow the progress until the end. Exit with 2 if ID fails.")]
@@ -40,10 +40,10 @@ def register(bench: typer.Typer) -> None:
 
 def _client_flags(
     server: Annotated[
-        str, typer.Option(metavar="URL", envvar="RESTHOUND_SERVER", help="Where `bench serve` listens.")
+        str, Flag("URL", "Where `bench serve` listens.", variable="RESTHOUND_SERVER")
     ] = f"http://{_ADDRESS}",
     token_file: TokenFile = None,
-    server_ca: Annotated[Path | None, typer.Option(metavar="FILE", help="Also trust this authority.")] = None,
+    server_ca: Annotated[Path | None, Flag("FILE", "Also trust this authority.")] = None,
 ) -> Any:
     from resthound.lab.server.client import Client
     from resthound.lab.server.protocol import read_token

@@ -9,9 +9,9 @@ from typing import Annotated, Any, TypeAlias
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from resthound.cli.overwriting import check_outputs
 from resthound.cli.settings_file import ACCUMULATING, FILE_NAMES, CommandPath, Flag, SettingsFile
 from resthound.model.errors import UsageError
+from resthound.settings.overwriting import check_outputs
 
 ConfigFlag: TypeAlias = Annotated[
     str | None,

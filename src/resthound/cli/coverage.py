@@ -2,52 +2,36 @@
 
 import json
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from resthound.cli.options import grouped
 from resthound.model.text import one_line
+from resthound.settings.coverage import MeasureSettings
+from resthound.settings.declaring import Group
 
 _EXAMPLE = "Example: resthound coverage suite.har --spec openapi.yaml --fail-under 2 --fail-under status_code=80"
 
 
-def _repeatable(metavar: str, description: str) -> typer.models.OptionInfo:
-    option: typer.models.OptionInfo = typer.Option(metavar=metavar, help=f"{description} Repeatable.")
-    return option
-
-
+@grouped
 def coverage(
-    recordings: Annotated[list[Path], typer.Argument(metavar="REC...", help="Recordings or HAR files, merged.")],
-    spec: Annotated[str | None, typer.Option(help="Measure against this OpenAPI document, a file or a URL.")] = None,
-    url: Annotated[str | None, typer.Option(help="The API's base URL in this traffic. Nothing is sent.")] = None,
-    scope: Annotated[str | None, typer.Option(help="Only this path (/songs) or operation ('GET /songs').")] = None,
+    settings: Annotated[MeasureSettings, Group(MeasureSettings)],
     everything: Annotated[bool, typer.Option("--all", help="List all that is missing, at every level.")] = False,
-    compare: Annotated[list[Path] | None, _repeatable("REC", "Compare with this recording or HAR file.")] = None,
-    fail_under: Annotated[
-        list[str] | None, _repeatable("LEAST", "Exit with 1 under a level (4) or a percentage (operation=90).")
-    ] = None,
-    correct: Annotated[list[str] | None, _repeatable("STATUS", "Counts as correct, in place of 2XX.")] = None,
-    erroneous: Annotated[list[str] | None, _repeatable("STATUS", "Counts as erroneous, in place of 4XX,5XX.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON document.")] = False,
 ) -> None:
     """Show how well recorded traffic covers the API, and what to test next."""
-    from resthound.coverage.criteria import CoverageSettings
-    from resthound.coverage.thresholds import parse_thresholds
-    from resthound.jobs.coverage import compare_coverage
+    from resthound.jobs.coverage import assess_coverage
     from resthound.report.coverage_text import Side, comparison_text, coverage_text, scope_text
 
-    thresholds = parse_thresholds(fail_under or ())
-    settings = CoverageSettings.parse(correct or (), erroneous or ())
-    sides = [recordings, compare] if compare else [recordings]
-    results = compare_coverage(sides, spec=spec, url=url, settings=settings)
-    measured = results[0]
-    shortfalls = measured.shortfalls(thresholds, scope)
+    assessed, scope = assess_coverage(settings), settings.scope
+    measured, shortfalls = assessed.measured, assessed.shortfalls
+    results = [measured, assessed.compared] if assessed.compared else [measured]
     if as_json:
         first, *other = (each.coverage.scope(scope).document() if scope else each.document() for each in results)
         print(json.dumps(first | {"compared": other[0]} if other else first, indent=2, default=str))
-    elif compare:
-        names = ["+".join(map(str, side)) for side in sides]
+    elif assessed.compared:
+        names = ["+".join(map(str, side)) for side in (settings.recordings, settings.compare)]
         pair = [Side(name, each.coverage, each.code) for name, each in zip(names, results, strict=True)]
         print(comparison_text(pair[0], pair[1], scope), end="")
     elif scope:

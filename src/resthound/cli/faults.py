@@ -3,17 +3,16 @@
 import json
 import sys
 from collections.abc import Iterator
-from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from resthound.cli.analysis_flags import Analysis
 from resthound.cli.options import grouped
 from resthound.model.code import Count
 from resthound.model.faults import Fault
 from resthound.model.text import one_line
+from resthound.settings.declaring import Group
+from resthound.settings.faults import FaultsSettings
 
 if TYPE_CHECKING:
     from resthound.summary.results import Summary
@@ -27,22 +26,17 @@ def register(app: typer.Typer) -> None:
 
 @grouped
 def faults(
-    recording: Annotated[Path, typer.Argument(metavar="REC", help="A recording from test, record or import.")],
-    analysis: Analysis,
+    settings: Annotated[FaultsSettings, Group(FaultsSettings)],
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
-    write_baseline: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Accept all of these faults: list them for --baseline.")
-    ] = None,
 ) -> None:
     """Group a recording's failures into faults, and say in which service each arose."""
-    from resthound.jobs import analysis as job
+    from resthound.jobs.analysis import list_faults
     from resthound.report.wording import counted
     from resthound.summary.documents import faults_document
 
-    summary = job.analyse(recording, replace(analysis, measure_coverage=False))
-    if write_baseline:
-        job.write_baseline(summary, write_baseline)
-        print(f"wrote {counted(len(summary.faults), 'fault')} to {write_baseline}", file=sys.stderr)
+    summary = list_faults(settings)
+    if settings.write_baseline:
+        print(f"wrote {counted(len(summary.faults), 'fault')} to {settings.write_baseline}", file=sys.stderr)
     if as_json:
         print(json.dumps(faults_document(summary), indent=2))
     else:

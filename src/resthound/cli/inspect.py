@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from resthound.cli.access_flags import Access
-from resthound.cli.llm_flags import Advised
 from resthound.cli.options import grouped
 from resthound.model.text import one_line
+from resthound.settings.declaring import Group
+from resthound.settings.inspecting import InspectSettings
 
 if TYPE_CHECKING:
     from resthound.jobs.inspecting import Inspection
@@ -22,15 +22,8 @@ def register(app: typer.Typer) -> None:
 
 @grouped
 def inspect(
-    spec: Annotated[str, typer.Argument(metavar="SPEC", help="An OpenAPI document: a file or a URL.")],
-    *,
+    settings: Annotated[InspectSettings, Group(InspectSettings)],
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
-    allow_origin: Annotated[
-        list[str] | None, typer.Option(metavar="URL", help="Also fetch the spec's $refs from this origin.")
-    ] = None,
-    embeddings: Annotated[bool, typer.Option("--embeddings", help="Also match names by meaning.")] = False,
-    advice: Advised,
-    access: Access,
 ) -> None:
     """List a document's operations, which of them feed which, and what is wrong with it."""
     from resthound.jobs.inspecting import inspect_spec
@@ -38,8 +31,7 @@ def inspect(
     def say(text: str) -> None:
         print(one_line(text, 400), file=sys.stderr)
 
-    origins = allow_origin or ()
-    found = inspect_spec(spec, access=access, allowed_origins=origins, embeddings=embeddings, advice=advice, say=say)
+    found = inspect_spec(**vars(settings), say=say)
     if as_json:
         print(json.dumps(found.document(), indent=2))
     else:

@@ -8,11 +8,11 @@ from typing import Annotated, Any
 
 import typer
 
-from resthound.cli.analysis_flags import Grouping
-from resthound.cli.llm_flags import Models
 from resthound.cli.options import grouped
 from resthound.model.errors import UsageError
 from resthound.model.text import one_line, printable
+from resthound.settings.advice import Models
+from resthound.settings.analysis import Grouping
 
 _JUDGES = "--llm-url http://localhost:11434/v1 --llm-model qwen3 --llm-model gemma3 --arbiter llama3.3"
 _COLUMNS = {

@@ -1,16 +1,14 @@
 """`resthound replay`: see whether recorded faults are still there."""
 
-from dataclasses import replace
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from resthound.cli.analysis_flags import Analysis
-from resthound.cli.connection_flags import ConnectionFlags, FailOn
 from resthound.cli.options import grouped
 from resthound.model.errors import UsageError
 from resthound.model.text import one_line
+from resthound.settings.declaring import Group
+from resthound.settings.replaying import ReplaySettings
 
 
 def register(app: typer.Typer) -> None:
@@ -18,26 +16,11 @@ def register(app: typer.Typer) -> None:
 
 
 @grouped
-def replay(
-    recording: Annotated[Path, typer.Argument(metavar="REC", help="A recording from test, record or import.")],
-    faults: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="FAULT", help="Fault ids. By default, all of the --fail-on checks."),
-    ] = None,
-    *,
-    connection: ConnectionFlags,
-    fail_on: FailOn,
-    out: Annotated[Path | None, typer.Option(metavar="REC", help="Keep the new exchanges in this recording.")] = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace the --out file if it exists.")] = False,
-    analysis: Analysis,
-) -> None:
+def replay(settings: Annotated[ReplaySettings, Group(ReplaySettings)]) -> None:
     """Send the shortest case of each fault again, and say which still fail."""
     from resthound.jobs import replaying
 
-    analysis = replace(analysis, target=connection.tracing.target)
-    results = replaying.replay(
-        replaying.ReplaySettings(recording, connection, tuple(faults or ()), fail_on, analysis, out, force)
-    )
+    results, fail_on = replaying.replay(settings), settings.fail_on
     for each in results:
         verdict = "still fails" if each.reproduced else "unknown" if each.doubt else "passes"
         now = each.doubt or f"now {each.exchanges[-1].status or 'no response'}"

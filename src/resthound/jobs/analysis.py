@@ -1,41 +1,26 @@
 """Analyses a recording, with the user's rules and baseline."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from resthound.documents import read_document
 from resthound.model.errors import UsageError
+from resthound.settings.analysis import analysis_settings
+from resthound.settings.faults import FaultsSettings
 from resthound.store.reader import Recording
 from resthound.summary.recording import summarise
 from resthound.summary.results import Summary
 from resthound.summary.settings import AnalysisSettings
-from resthound.triage.baseline import baseline_text, parse_baseline
-from resthound.triage.payload import parse_payload
-from resthound.triage.rules import parse_rules
-from resthound.triage.settings import DEFAULT_STRATEGY
-from resthound.triage.strategies import check_strategy
+from resthound.triage.baseline import baseline_text
 
-__all__ = ["AnalysisSettings", "Summary", "analyse", "analysis_settings", "write_baseline"]
+__all__ = ["AnalysisSettings", "Summary", "analyse", "analysis_settings", "list_faults", "write_baseline"]
 
 
-def analysis_settings(
-    *,
-    strategy: str = DEFAULT_STRATEGY,
-    target: str | None = None,
-    rules: Path | None = None,
-    baseline: Path | None = None,
-    payload_threshold: float | None = None,
-    payload_preprocess: Sequence[str] = (),
-) -> AnalysisSettings:
-    """Reads and checks the files now, so that a mistake in one shows before a long run."""
-    payload = {"threshold": payload_threshold, "preprocess": ",".join(payload_preprocess) or None}
-    return AnalysisSettings(
-        strategy=check_strategy(strategy),
-        target=target,
-        payload=parse_payload(payload, "the options") if set(payload.values()) != {None} else None,
-        rules=parse_rules(read_document(rules), str(rules)) if rules else (),
-        baseline=parse_baseline(read_document(baseline), strategy, str(baseline)) if baseline else frozenset(),
-    )
+def list_faults(settings: FaultsSettings) -> Summary:
+    summary = analyse(settings.recording, replace(settings.analysis, measure_coverage=False))
+    if settings.write_baseline:
+        write_baseline(summary, settings.write_baseline)
+    return summary
 
 
 def analyse(path: Path | str, settings: AnalysisSettings | None = None) -> Summary:

@@ -10,7 +10,7 @@ from typing import Any
 
 from resthound.coverage.criteria import CoverageSettings
 from resthound.coverage.results import ApiCoverage, count_document
-from resthound.coverage.thresholds import Threshold
+from resthound.coverage.thresholds import Threshold, parse_thresholds
 from resthound.jobs.specs import open_spec
 from resthound.model.api import SpecSource
 from resthound.model.code import CodeSample
@@ -18,6 +18,7 @@ from resthound.model.errors import UsageError
 from resthound.model.text import decode_file
 from resthound.net.urls import BaseUrl
 from resthound.report.coverage_text import CODE_MEASURES
+from resthound.settings.coverage import MeasureSettings
 from resthound.store.reader import Recording
 from resthound.store.user_files import opening_of
 from resthound.summary.recording import summarise
@@ -41,6 +42,21 @@ class Measured:
             services = {name: _code_document(sample) for name, sample in self.code.services.items()}
             document["code"] = {"total": _code_document(self.code.total), "services": services}
         return document
+
+
+@dataclass(frozen=True, slots=True)
+class Assessed:
+    measured: Measured
+    compared: Measured | None
+    shortfalls: tuple[str, ...]  # a sentence for each `fail_under` that is missed
+
+
+def assess_coverage(settings: MeasureSettings) -> Assessed:
+    thresholds = parse_thresholds(settings.fail_under)
+    statuses = CoverageSettings.parse(settings.correct, settings.erroneous)
+    sides = [settings.recordings, settings.compare] if settings.compare else [settings.recordings]
+    measured, *compared = compare_coverage(sides, spec=settings.spec, url=settings.url, settings=statuses)
+    return Assessed(measured, compared[0] if compared else None, measured.shortfalls(thresholds, settings.scope))
 
 
 def measure_coverage(

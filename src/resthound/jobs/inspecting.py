@@ -5,12 +5,12 @@ from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from resthound.jobs.access import AccessSettings
 from resthound.jobs.advising import Advising
 from resthound.jobs.specs import open_spec
 from resthound.model.advice import AdviceSettings
 from resthound.model.api import Api
 from resthound.net.urls import BaseUrl
+from resthound.settings.access import AccessSettings
 from resthound.spec.references import is_url
 from resthound.tester.campaign import Brief, Campaign
 from resthound.tester.graph.embeddings import load_ranker

@@ -10,56 +10,31 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from dataclasses import dataclass
+from typing import Any, Literal
 
 from resthound.capture.proxy.command import require_program, running
 from resthound.capture.proxy.login import Login
 from resthound.capture.proxy.server import Proxy
 from resthound.jobs.specs import open_spec
-from resthound.jobs.tracing import TraceSettings
 from resthound.model.api import Api, SpecSource
 from resthound.model.errors import UsageError
 from resthound.model.http import Exchange, NoResponse
-from resthound.model.probes import ProbeSettings
 from resthound.model.traces import Span
 from resthound.net import loop
-from resthound.net.tls import Tls
 from resthound.net.urls import BaseUrl
+from resthound.settings.recording import RecordSettings
+from resthound.settings.values import checked
 from resthound.store.redaction import Redactor
 from resthound.store.writer import RecordingWriter, check_free
 
-if TYPE_CHECKING:
-    from resthound.jobs.access import AccessSettings
+__all__ = ["RecordSettings", "Recorded", "record"]
 
 Ending = Literal["budget", "time", "command", "interrupted", "terminated"]
 
 _WATCH_SECONDS = 0.05
 # What requests under way get when the recording ends before they do.
 _SETTLE_SECONDS = 2.0
-
-
-@dataclass(frozen=True, slots=True)
-class RecordSettings:
-    url: str
-    out: Path
-    listen: int = 0
-    listen_host: str = "127.0.0.1"
-    spec: str | None = None
-    budget: int | None = None
-    time: float | None = None  # seconds
-    timeout: float = 30.0  # seconds for one whole exchange
-    force: bool = False
-    command: tuple[str, ...] = ()
-    status_file: Path | None = None
-    notes: Mapping[str, Any] = field(default_factory=dict)  # further settings to keep in the recording
-    access: "AccessSettings | None" = None
-    tracing: TraceSettings = field(default_factory=TraceSettings)
-    probes: Mapping[str, ProbeSettings] = field(default_factory=dict)  # of code coverage, by service
-
-    def tls(self) -> Tls:
-        return self.access.tls() if self.access else Tls()
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +51,7 @@ class Recorded:
 
 def record(settings: RecordSettings, say: Callable[[str], None] = lambda _: None) -> Recorded:
     """Runs until the budget or the time is spent, the command ends, or SIGINT or SIGTERM arrives."""
+    settings = checked(settings)
     _check(settings)
     api = source = None
     if settings.spec:
@@ -88,8 +64,6 @@ def _check(settings: RecordSettings) -> None:
     BaseUrl.parse(settings.url)
     if not 0 <= settings.listen <= 65535:
         raise UsageError(f"--listen {settings.listen} is not a port", hint="give up to 65535, or 0 for a free one")
-    if settings.budget is not None and settings.budget < 1:
-        raise UsageError(f"--budget must be at least 1, not {settings.budget}")
     if settings.status_file and settings.status_file.resolve() == settings.out.resolve():
         raise UsageError("--status-file and --out name the same file")
     if settings.status_file and os.path.isdir(settings.status_file):  # noqa: PTH112 - unlike Path's, it does not raise

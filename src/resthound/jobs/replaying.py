@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -10,35 +10,27 @@ from resthound.cases.shortest import case_of, case_with_data
 from resthound.checks.definition import Severity
 from resthound.checks.table import CHECKS
 from resthound.jobs.analysis import analyse
-from resthound.jobs.sessions import Connection, Session
+from resthound.jobs.sessions import Session
 from resthound.model.api import Api
 from resthound.model.errors import UsageError, nearest
-from resthound.model.faults import DEFAULT_FAIL_ON, Check, Failure, Fault
+from resthound.model.faults import Check, Failure, Fault
 from resthound.model.http import REDIRECTS, Exchange, NoResponse, Silence
 from resthound.model.steps import Step
 from resthound.net import loop
 from resthound.net.urls import BaseUrl
+from resthound.settings.replaying import ReplaySettings
+from resthound.settings.values import checked
 from resthound.spec.schemas import schemas_of
 from resthound.store.reader import Recording
 from resthound.store.writer import check_free
 from resthound.summary.recording import summarise
 from resthound.summary.results import Summary
-from resthound.summary.settings import AnalysisSettings
 from resthound.tester.replaying import had_credentials, replay_case
+
+__all__ = ["ReplaySettings", "Replayed", "replay"]
 
 _Case = list[tuple[Exchange, Step | None]]
 _NOT_THE_API = {*REDIRECTS, 403, 404, 405}  # what a wrong base path, or a gate before the API, answers
-
-
-@dataclass(frozen=True, slots=True)
-class ReplaySettings:
-    recording: Path
-    connection: Connection
-    faults: tuple[str, ...] = ()  # ids, or their first letters; none means every fault of a `fail_on` check
-    fail_on: tuple[Check, ...] = DEFAULT_FAIL_ON
-    analysis: AnalysisSettings = field(default_factory=AnalysisSettings)
-    out: Path | None = None  # keeps the new exchanges as a recording
-    force: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +55,7 @@ class _Trial:
 
 
 def replay(settings: ReplaySettings) -> list[Replayed]:
+    settings = checked(settings)
     analysis = replace(settings.analysis, measure_coverage=False)
     with Recording(settings.recording) as recording:
         summary = summarise(recording, analysis)

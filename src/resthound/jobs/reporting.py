@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Final, TypeAlias
+from typing import TypeAlias
 from urllib.parse import quote
 
 from resthound.lab.study.runs import ExperimentSummary, run_columns, summarise_experiment
@@ -19,27 +19,35 @@ from resthound.report.pages.recording import recording_page
 from resthound.report.recognising import is_report
 from resthound.report.scripts.literals import identifier
 from resthound.report.scripts.writing import FIRST_LINE, script_of
+from resthound.settings.reporting import SUFFIXES, ReportSettings
 from resthound.store.experiments import ExperimentFolder
 from resthound.store.reader import Recording
 from resthound.store.schema import SQLITE_MARK
 from resthound.store.user_files import opening_of
 from resthound.summary.recording import AnalysisSettings, summarise
 
-SUFFIXES: Final = {
-    "html": ".html",
-    "json": ".json",
-    "csv": ".csv",
-    "markdown": ".md",
-    "svg": ".svg",
-    "junit": ".xml",
-    "sarif": ".sarif",
-    "wfc": None,
-    "har": ".har",
-    "pytest": ".py",
-}
-
 _Text: TypeAlias = str | Iterable[str]
 _OF_EXPERIMENT = ("html", "json", "csv", "markdown", "svg")
+
+
+def make_report(settings: ReportSettings, say: Callable[[str], None] = lambda _: None) -> Path | None:
+    """Returns the file that was written, or None if the report went to standard output."""
+    source, output, analysis = settings.source, settings.output, settings.analysis
+    if source.is_dir() and analysis != AnalysisSettings(analysis.strategy):
+        say("note: of the flags for faults, only --strategy applies to an experiment")
+    format = settings.format or format_of(Path(output or ""))
+    out = None if output == "-" else Path(output) if output else page_beside(source) if format == "html" else None
+    write_report(
+        source,
+        format,
+        out,
+        strategy=settings.strategy and analysis.strategy,
+        settings=analysis,
+        fail_on=settings.fail_on,
+        run_pages=settings.run_pages,
+        force=settings.force,
+    )
+    return out
 
 
 def write_report(

@@ -2,16 +2,12 @@
 
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from resthound.jobs.access import AccessSettings
-from resthound.jobs.tracing import TraceSettings
 from resthound.model.api import Api, SpecSource
 from resthound.model.errors import UsageError
 from resthound.model.http import Exchange
-from resthound.model.probes import ProbeSettings
 from resthound.model.runs import Identity
 from resthound.model.seams import SpanSink
 from resthound.model.steps import Step
@@ -21,20 +17,11 @@ from resthound.net.client import HttpClient
 from resthound.net.context import Stamper
 from resthound.net.pacing import Pacer
 from resthound.net.urls import BaseUrl
+from resthound.settings.connection import Connection
 from resthound.store.writer import RecordingWriter
 from resthound.tester.sending import Sender
 
-
-@dataclass(frozen=True, slots=True)
-class Connection:
-    """How to reach a server and see into it."""
-
-    url: str
-    access: AccessSettings = field(default_factory=AccessSettings)
-    tracing: TraceSettings = field(default_factory=TraceSettings)
-    timeout: float = 10.0  # seconds for one exchange
-    rate: float | None = None  # requests a second
-    probes: Mapping[str, ProbeSettings] = field(default_factory=dict)  # of code coverage, by service
+__all__ = ["Connection", "Session"]
 
 
 class Session:

@@ -8,7 +8,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
@@ -16,21 +16,21 @@ from pathlib import Path
 from resthound.jobs.advising import Advising
 from resthound.jobs.analysis import analyse
 from resthound.jobs.hints import read_hints, unused
-from resthound.jobs.sessions import Connection, Session
+from resthound.jobs.sessions import Session
 from resthound.jobs.specs import open_spec
 from resthound.jobs.troubles import Symptoms
-from resthound.model.advice import AdviceSettings
 from resthound.model.api import Api
 from resthound.model.errors import UsageError
-from resthound.model.faults import DEFAULT_FAIL_ON, Check, Fault
+from resthound.model.faults import Fault
 from resthound.model.http import Exchange
 from resthound.model.steps import Intent, Step
 from resthound.model.text import one_line
 from resthound.net import loop
 from resthound.net.urls import BaseUrl
+from resthound.settings.testing import TestSettings
+from resthound.settings.values import checked
 from resthound.store.writer import RecordingWriter, check_free
 from resthound.summary.results import Summary
-from resthound.summary.settings import AnalysisSettings
 from resthound.tester.campaign import Brief, Campaign
 from resthound.tester.driver import drive
 from resthound.tester.explorer import Explorer
@@ -40,39 +40,11 @@ from resthound.tester.selection import select
 from resthound.tester.sending import BudgetSpent
 from resthound.tester.settings import tuning_of
 
+__all__ = ["Progress", "TestSettings", "Tested", "run_tests"]
+
 # The budget when none is given: enough to reach each operation and try some forty things on it.
 _PER_OPERATION, _SMALLEST, _LARGEST = 50, 500, 20_000
 _GUESSED_PACE = 100  # requests a second, to plan a run that has only a time limit
-
-
-@dataclass(frozen=True, slots=True)
-class TestSettings:
-    __test__ = False  # for pytest, which would take the name for a test class
-
-    spec: str
-    connection: Connection
-    out: Path | None = None  # None: the first free name of resthound.rec, resthound-2.rec, ...
-    force: bool = False
-    budget: int | None = None
-    time: float | None = None  # seconds
-    seed: int | None = None
-    workers: int = 1
-    include: tuple[str, ...] = ()
-    exclude: tuple[str, ...] = ()
-    read_only: bool = False
-    protect_existing: bool | None = None  # None: on for any host but loopback
-    protect_login: bool = True
-    clean_up: bool = True
-    values: tuple[str, ...] = ()  # each [OPERATION:]NAME=VALUE
-    dictionaries: tuple[Path, ...] = ()
-    learn_from: tuple[Path, ...] = ()
-    advice: AdviceSettings = field(default_factory=AdviceSettings)
-    preset: str = "default"
-    without: tuple[str, ...] = ()
-    embeddings: bool = False
-    allowed_origins: tuple[str, ...] = ()
-    fail_on: tuple[Check, ...] = DEFAULT_FAIL_ON
-    analysis: AnalysisSettings = field(default_factory=AnalysisSettings)
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,7 +71,7 @@ def run_tests(
     show: Callable[[Progress], None] = lambda _: None,
 ) -> Tested:
     """`say` gets remarks as the run starts, and `show` its progress."""
-    _check(settings)
+    settings = checked(settings)
     out = settings.out or next(
         path for n in count(1) if not (path := Path(f"resthound{f'-{n}' * (n > 1)}.rec")).exists()
     )
@@ -118,12 +90,6 @@ def run_tests(
     summary = analyse(out, settings.analysis)
     failing = tuple(fault for fault in summary.faults if fault.check in settings.fail_on and not fault.accepted)
     return Tested(out, summary, failing, interrupted, None if interrupted else symptoms.trouble(bool(failing)))
-
-
-def _check(settings: TestSettings) -> None:
-    for flag, number in (("--budget", settings.budget), ("--workers", settings.workers)):
-        if number is not None and number < 1:
-            raise UsageError(f"{flag} must be at least 1, not {number}")
 
 
 class _Run:

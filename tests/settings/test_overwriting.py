@@ -1,7 +1,7 @@
 import pytest
 
-from resthound.cli.overwriting import check_outputs
 from resthound.model.errors import UsageError
+from resthound.settings.overwriting import check_outputs
 
 
 def test_two_outputs_cannot_share_a_file_that_is_yet_to_be_made(tmp_path):

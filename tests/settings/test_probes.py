@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from resthound.cli.probe_flags import probe_flags
 from resthound.model.errors import UsageError
 from resthound.model.probes import ProbeSettings
+from resthound.settings.probes import parse_probes
 from resthound.store.reader import Recording
 from tests.support import runtimes
 from tests.support.cli import resthound
@@ -15,7 +15,7 @@ from tests.support.servers import free_port
 
 
 def test_the_flag_takes_keys_lists_and_a_command():
-    assert probe_flags(["a=jacoco classes=x 'classes=y z'", "b=lcov -- make 'a b' --"]) == {
+    assert parse_probes(["a=jacoco classes=x 'classes=y z'", "b=lcov -- make 'a b' --"]) == {
         "a": ProbeSettings(probe="jacoco", classes=("x", "y z")),
         "b": ProbeSettings(probe="lcov", command=("make", "a b", "--")),
     }
@@ -24,7 +24,7 @@ def test_the_flag_takes_keys_lists_and_a_command():
 @pytest.mark.parametrize("texts", [[""], ["jacoco"], ["a=go pth=x"], ["a=go 'path"], ["a=go", "a=go"]])
 def test_a_wrong_flag_is_refused(texts):
     with pytest.raises(UsageError, match="--probe"):
-        probe_flags(texts)
+        parse_probes(texts)
 
 
 @pytest.mark.external

@@ -1,14 +1,13 @@
-"""The flag that names code probes. A command under `@grouped` takes it as `probes: Probes`."""
+"""The probes that sample the code coverage of running services."""
 
 import shlex
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from typing import Annotated, Any, TypeAlias
 
-import typer
-
-from resthound.cli.options import Group
 from resthound.model.errors import UsageError, nearest
 from resthound.model.probes import ProbeSettings
+from resthound.settings.declaring import Flag
 
 _HELP = (
     "Sample a running service's code coverage: jacoco, python, go, node, lcov or cobertura. As in 'api=go path=cover' "
@@ -17,14 +16,14 @@ _HELP = (
 _DEFAULTS = {key.name: key.default for key in fields(ProbeSettings) if key.name not in ("probe", "command")}
 
 
-def probe_flags(
-    probe: Annotated[
-        list[str] | None,
-        typer.Option(metavar="'SERVICE=KIND KEY=VALUE...'", help=_HELP, rich_help_panel="Code coverage"),
-    ] = None,
-) -> dict[str, ProbeSettings]:
+def parse_probes(values: Sequence[str] | Mapping[str, ProbeSettings | str]) -> dict[str, ProbeSettings]:
+    if isinstance(values, Mapping):
+        return {
+            name: each if isinstance(each, ProbeSettings) else _parse(f"{name}={each}")[1]
+            for name, each in values.items()
+        }
     probes: dict[str, ProbeSettings] = {}
-    for service, settings in map(_parse, probe or ()):
+    for service, settings in map(_parse, map(str, values)):
         if probes.setdefault(service, settings) is not settings:
             raise UsageError(f"--probe: {service} is named twice")
     return probes
@@ -49,4 +48,7 @@ def _parse(text: str) -> tuple[str, ProbeSettings]:
     return service, ProbeSettings(probe=kind, command=tuple(words[end + 1 :]), **values)
 
 
-Probes: TypeAlias = Annotated[dict[str, ProbeSettings], Group(probe_flags)]
+Probes: TypeAlias = Annotated[
+    Mapping[str, ProbeSettings],  # by service
+    Flag("'SERVICE=KIND KEY=VALUE...'", _HELP, name="probe", collect=parse_probes, panel="Code coverage"),
+]

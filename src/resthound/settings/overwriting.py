@@ -38,4 +38,5 @@ def check_outputs(paths: Mapping[str, Any]) -> None:
 
 def _files(paths: Mapping[str, Any]) -> Iterator[tuple[str, Path]]:
     for key, value in paths.items():
-        yield from ((key, Path(each)) for each in (value if isinstance(value, list | tuple) else [value]) if each)
+        listed = value if isinstance(value, list | tuple) else [value]
+        yield from ((key, Path(each)) for each in listed if each and isinstance(each, str | Path))

@@ -1,0 +1,54 @@
+"""The settings of `test`."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Annotated, TypeAlias
+
+from resthound.model.advice import AdviceSettings
+from resthound.model.faults import DEFAULT_FAIL_ON
+from resthound.settings.advice import AdvisedRun
+from resthound.settings.analysis import Analysis, FailOn, analysis_settings
+from resthound.settings.connection import Connection
+from resthound.settings.declaring import Flag, Group
+from resthound.settings.values import seconds
+
+_PATTERN = "'GET /pets/*', a path, a method, an operationId, tag:NAME or deprecated"
+_Scope, _Values, _Engine = (partial(Flag, panel=panel) for panel in ("Scope", "Values", "Engine"))
+
+AllowedOrigins: TypeAlias = Annotated[
+    tuple[str, ...], _Scope("URL", "Also fetch the spec's $refs from this origin.", name="allow-origin")
+]
+Embeddings: TypeAlias = Annotated[bool, _Engine("", "Also match names by meaning.")]
+
+
+@dataclass(frozen=True, slots=True)
+class TestSettings:
+    __test__ = False  # for pytest, which would take the name for a test class
+
+    spec: Annotated[str, Flag("SPEC", "An OpenAPI document: a file or a URL.", positional=True)]
+    connection: Annotated[Connection, Group(Connection)]
+    out: Annotated[Path | None, Flag("REC", "The recording. By default, resthound.rec.")] = None
+    force: Annotated[bool, Flag("", "Replace REC, and saved hints.")] = False
+    budget: Annotated[int | None, Flag("N", "Send at most N requests.", least=1)] = None
+    time: Annotated[float | None, Flag("TIME", "Stop after this long: 90s, 10m.", parse=seconds)] = None
+    seed: Annotated[int | None, Flag("N", "Repeat a run. By default, a new seed.")] = None
+    workers: Annotated[int, Flag("N", "Requests in flight at once.", least=1)] = 1
+    include: Annotated[tuple[str, ...], _Scope("PATTERN", f"Test only these: {_PATTERN}.")] = ()
+    exclude: Annotated[tuple[str, ...], _Scope("PATTERN", "Leave these out.")] = ()
+    read_only: Annotated[bool, _Scope("", "Send only GET, HEAD, OPTIONS, TRACE, QUERY.")] = False
+    protect_existing: Annotated[
+        bool | None, _Scope("", "Change or delete only what this run created. On for any host but loopback.")
+    ] = None
+    protect_login: Annotated[bool, _Scope("", "Keep off the tester's own account and tokens.")] = True
+    clean_up: Annotated[bool, _Scope("", "Delete what the run created, within the budget.")] = True
+    values: Annotated[tuple[str, ...], _Values("[OPERATION:]NAME=VALUE", "Always send this value.", name="value")] = ()
+    dictionaries: Annotated[tuple[Path, ...], _Values("FILE", "Values to try, by name.", name="dictionary")] = ()
+    learn_from: Annotated[tuple[Path, ...], _Values("REC", "Start from the requests that worked in a recording.")] = ()
+    advice: AdvisedRun = field(default_factory=AdviceSettings)
+    preset: Annotated[str, _Engine("NAME", "default, or autoresttest: the paper's.")] = "default"
+    without: Annotated[tuple[str, ...], _Engine("MECHANISM", "Switch this off.")] = ()
+    embeddings: Embeddings = False
+    allowed_origins: AllowedOrigins = ()
+    fail_on: FailOn = DEFAULT_FAIL_ON
+    analysis: Analysis = field(default_factory=analysis_settings)
