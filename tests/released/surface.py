@@ -1,6 +1,6 @@
-"""Lists what a program written against Resthound can rely on, a fact on each line.
+"""Lists what a program written against Resthound can rely on: a line for each thing, with its facts.
 
-surface-0.1.0.txt is this module's output under that release: `python -m tests.released.surface`. It never changes.
+surface-0.1.0.txt is this module's output under that release. It never changes.
 """
 
 import contextlib
@@ -13,9 +13,9 @@ import json
 import pkgutil
 import re
 import shutil
-import sys
 import tempfile
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 from unittest.mock import MagicMock
 
@@ -32,7 +32,7 @@ FUNCTIONS = (
     *("bench.run_experiment", "bench.check_experiment", "bench.catalogue", "comparing.compare_experiments"),
     *("pairs.sample", "pairs.score", "judging.judge"),
 )
-_EXPERIMENT = Path(__file__).parents[1] / "summary" / "experiment-format-1"
+_EXPERIMENT = Path(__file__).parents[1] / "lab/study/experiment-format-1"
 _JSON_COMMANDS = (
     *("faults pets.rec --json", "coverage pets.rec --json", "inspect pets.json --json", "bench list --json"),
     *("coverage pets.rec --compare pets.rec --scope /pets --json", "report pets.rec --format json"),
@@ -48,7 +48,7 @@ def _modules():
 
 
 @cache
-def classes_named(name):
+def _classes_named(name):
     found = (vars(module).get(name) for module in _modules())
     return list(dict.fromkeys(it for it in found if inspect.isclass(it) and it.__module__.startswith("resthound.")))
 
@@ -67,7 +67,7 @@ def facts_of(thing):
         fields = {each.name for each in dataclasses.fields(thing)} if dataclasses.is_dataclass(thing) else set()
         for name in sorted(fields | {name for name in vars(thing) if name[0] != "_"} | _inherited(thing)):
             facts.append(f"has {name}")
-            if inspect.isroutine(method := getattr(thing, name, None)) and name not in fields:
+            if inspect.isroutine(method := getattr(thing, name, None)) and callable(method) and name not in fields:
                 facts += _arguments(method, name)
     return facts
 
@@ -98,12 +98,12 @@ def _mentioned(thing):
     functions = [each for name, each in vars(thing).items() if name[0] != "_"] if inspect.isclass(thing) else []
     hints = [getattr(getattr(each, "fget", each), "__annotations__", {}) for each in (thing, *functions)]
     for module, name in re.findall(r"([\w.]*?)\.?\b([A-Z]\w+)", str(hints)):
-        named = classes_named(name)
+        named = _classes_named(name)
         yield from [each for each in named if each.__module__ == module] if module else named[:1]
 
 
 def python_surface():
-    """A type that only a result leads to has no promised import path, so it stands under its bare name."""
+    """The documented functions and types, and every value type that their annotations lead to."""
     public = {f"resthound.jobs.{name}": resolve(f"resthound.jobs.{name}") for name in FUNCTIONS}
     for path in ("resthound.store.reader.Recording", "resthound.jobs.analysis.AnalysisSettings"):
         public[path] = resolve(path)
@@ -116,8 +116,7 @@ def python_surface():
         for kind in _mentioned(thing):
             if kind not in waiting and (dataclasses.is_dataclass(kind) or issubclass(kind, enum.Enum)):
                 waiting.append(kind)
-                in_jobs = kind.__module__.startswith("resthound.jobs.")
-                public[f"{kind.__module__}.{kind.__name__}" if in_jobs else kind.__name__] = kind
+                public[f"{kind.__module__}.{kind.__name__}"] = kind
     return [f"python {name}: {fact}" for name, thing in sorted(public.items()) for fact in ["exists", *facts_of(thing)]]
 
 
@@ -140,7 +139,7 @@ def json_surface():
     lines = []
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         pets_recording(Path("pets.rec"))
-        Path("pets.json").write_text(json.dumps(PETS))
+        Path("pets.json").write_text(PETS)
         shutil.copytree(_EXPERIMENT, "experiment")
         for command in _JSON_COMMANDS:
             with contextlib.redirect_stdout(io.TextIOWrapper(io.BytesIO())) as out:
@@ -162,7 +161,8 @@ def _keys(value, path):
 
 
 def route_surface():
-    (make_app,) = {module.make_app for module in _modules() if hasattr(module, "make_app")}
+    from resthound.lab.server.app import make_app
+
     document, lines = make_app(MagicMock(), b"").openapi(), []
     for path, item in document["paths"].items():
         for method, operation in item.items():
@@ -175,4 +175,6 @@ def route_surface():
 
 
 if __name__ == "__main__":
-    sys.stdout.writelines(f"{line}\n" for line in python_surface() + flag_surface() + json_surface() + route_surface())
+    lines = python_surface() + flag_surface() + json_surface() + route_surface()
+    for thing, facts in groupby((line.partition(": ") for line in lines), lambda parts: parts[0]):
+        print(f"{thing}: {'; '.join(parts[2] for parts in facts)}")

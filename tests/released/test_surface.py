@@ -11,9 +11,9 @@ RELEASED = Path(__file__).with_name("surface-0.1.0.txt").read_text().splitlines(
 
 
 def released(kind):
-    lines = [line for line in RELEASED if line.startswith(f"{kind} ")]
-    assert lines
-    return lines
+    things = [line.partition(": ") for line in RELEASED if line.startswith(f"{kind} ")]
+    assert things
+    return [f"{thing}: {fact}" for thing, _, facts in things for fact in facts.split("; ")]
 
 
 def broken(thing, facts):
@@ -29,12 +29,8 @@ def test_functions_settings_and_results_keep_their_paths_arguments_and_fields():
     for line in released("python"):
         name, _, fact = line.removeprefix("python ").partition(": ")
         facts[name].append(fact)
-    breaks = {}
-    for name, wanted in facts.items():
-        things = [surface.resolve(name)] if "." in name else surface.classes_named(name)
-        if lost := min((broken(thing, wanted) for thing in things), key=len, default=["exists"]):
-            breaks[name] = lost
-    assert breaks == {}
+    breaks = {name: broken(surface.resolve(name), wanted) for name, wanted in facts.items()}
+    assert {name: lost for name, lost in breaks.items() if lost} == {}
 
 
 @pytest.mark.parametrize("kind", ["flag", "json", "route"])

@@ -40,8 +40,8 @@ class TestSettings:
     protect_existing: Annotated[
         bool | None, _Scope("", "Change or delete only what this run created. On for any host but loopback.")
     ] = None
-    protect_login: Annotated[bool, _Scope("", "Keep off the tester's own account and tokens.")] = True
-    clean_up: Annotated[bool, _Scope("", "Delete what the run created, within the budget.")] = True
+    protect_login: Annotated[bool, _Scope("", "Keep off the tester's own account and tokens. On.")] = True
+    clean_up: Annotated[bool, _Scope("", "Delete what the run created, within the budget. On.")] = True
     values: Annotated[tuple[str, ...], _Values("[OPERATION:]NAME=VALUE", "Always send this value.", name="value")] = ()
     dictionaries: Annotated[tuple[Path, ...], _Values("FILE", "Values to try, by name.", name="dictionary")] = ()
     learn_from: Annotated[tuple[Path, ...], _Values("REC", "Start from the requests that worked in a recording.")] = ()
