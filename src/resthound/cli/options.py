@@ -46,7 +46,11 @@ def _parameter(setting: Setting) -> inspect.Parameter:
         negatable = setting.kind is bool and (flag.negatable or default is not False)
         names = filter(None, (f"--{setting.key}" + f"/--no-{setting.key}" * negatable, flag.short))
         info = typer.Option(
-            *names, envvar=flag.variable, rich_help_panel=flag.panel, show_default=bool(default) and default is not True, **shown
+            *names,
+            envvar=flag.variable,
+            rich_help_panel=flag.panel,
+            show_default=bool(default) and default is not True,
+            **shown,
         )
     kind: Any = list[setting.kind] if setting.many else setting.kind  # type: ignore[name-defined]
     annotation = Annotated[kind | None if default is None else kind, info]  # type: ignore[valid-type]

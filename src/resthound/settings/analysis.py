@@ -60,7 +60,7 @@ Grouping: TypeAlias = Annotated[
 def flags_to_repeat(values: Mapping[str, Any]) -> list[str]:
     """The flags that make another command group faults alike. A recording keeps only the target."""
     flags = []
-    for keyword, setting in sorted(settings_of(Group(analysis_settings, without=("target",))).items()):
+    for keyword, setting in settings_of(Group(analysis_settings, without=("target",))).items():
         if (given := values[keyword]) not in (None, setting.default):
             flags += [f"--{setting.key}={value}" for value in (given if setting.many else [given])]
     return flags
