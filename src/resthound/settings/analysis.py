@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 from resthound.documents import read_document
-from resthound.model.errors import UsageError, nearest
 from resthound.model.faults import Check
 from resthound.settings.declaring import Flag, Group, settings_of
 from resthound.triage.settings import DEFAULT_STRATEGY
@@ -67,16 +66,9 @@ def flags_to_repeat(values: Mapping[str, Any]) -> list[str]:
 
 
 def _checks(values: Sequence[str]) -> tuple[Check, ...]:
-    known: dict[str, tuple[Check, ...]] = {
-        "all": tuple(Check),
-        "none": (),
-        **{check.value: (check,) for check in Check},
-    }
-    names = [name.strip().lower().replace("-", "_") for listed in values for name in str(listed).split(",")]
-    for name in names:
-        if name not in known:
-            raise UsageError(f"no check is named {name!r}", hint=nearest(name, known))
-    return tuple(check for name in names for check in known[name])
+    from resthound.checks.table import parse_fail_on
+
+    return parse_fail_on(map(str, values)) if values else ()
 
 
 FailOn: TypeAlias = Annotated[
