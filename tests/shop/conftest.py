@@ -6,6 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
+from tests.shop.flaw_proofs import attributes
 from tests.support.shop import Client, running_shop
 
 
@@ -16,11 +17,12 @@ class Collector(ThreadingHTTPServer):
         self.spans = []  # (service, span)
         self.arrival = threading.Condition()
 
-    def trace(self, trace_id, count):
-        """The spans of a trace in the order they began, once there are `count` of them."""
+    def trace(self, trace_id, count, *, queries=False):
+        """The spans of a trace in the order they began, once there are `count`. Database spans only if `queries`."""
 
         def found():
-            return [(service, span) for service, span in self.spans if span.trace_id.hex() == trace_id]
+            spans = [(service, span) for service, span in self.spans if span.trace_id.hex() == trace_id]
+            return [(service, span) for service, span in spans if queries or "db.system" not in attributes(span)]
 
         with self.arrival:
             assert self.arrival.wait_for(lambda: len(found()) >= count, timeout=120), found()

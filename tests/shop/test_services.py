@@ -9,6 +9,7 @@ import pytest
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 from resthound_shop.planted import FAULTS
+from tests.shop.flaw_proofs import soon
 from tests.support.shop import ADDRESS, ITEM, SCENARIOS, TRIGGERS, new_product, trace_id
 
 
@@ -61,6 +62,8 @@ def buy(api):
     api.ok("POST", f"/orders/{order}/shipment", {"carrier": "ups"})
     api.create(f"/orders/{order}/returns", reason="unwanted")
     api.create(f"/payments/{payment}/refunds", amount_cents=100)
+    api.ok("POST", f"/orders/{order}/invoice", {"recipient": "Test", "vat_number": "NL123456789"})
+    assert soon(lambda: api.send("GET", f"/orders/{order}/invoice").ok)
     api.ok("POST", f"/orders/{api.order(customer)}/cancellation")
     cursor = api.ok("GET", "/orders", limit=1).json()["next_cursor"]
     assert api.ok("GET", "/orders", limit=1, cursor=cursor).json()["items"][0]["id"] == order

@@ -8,6 +8,7 @@ import sys
 import time
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from importlib.resources import files
 from pathlib import Path
 from uuid import uuid4
 
@@ -17,6 +18,7 @@ from resthound_shop.topology import CALLS
 
 PATIENCE = 180
 START_ATTEMPTS = 3
+AUTH_FILE = Path(str(files("resthound_shop") / "users.yaml"))
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Shop:
     folder: Path
     urls: dict
     processes: dict
+    proxies: dict  # service -> the URL at which its callers look for it, where that is not its own
 
     @property
     def url(self):
@@ -33,6 +36,11 @@ class Shop:
     def spec_url(self):
         return f"{self.url}/openapi.json"
 
+    @property
+    def inject_flags(self):
+        """The flags with which `resthound test` listens where the callers look."""
+        return [f"--inject={name}={url.rpartition(':')[2]}:{self.urls[name]}" for name, url in self.proxies.items()]
+
     def planted(self):
         """The ground truth so far: dicts of trace_id, fault and service."""
         texts = [path.read_text() for path in sorted(self.folder.glob("planted-*.jsonl"))]
@@ -40,16 +48,23 @@ class Shop:
 
 
 @contextmanager
-def running_shop(folder, *, otlp_endpoint=None, errors="terse"):
-    """All six services, with their data, logs and ground truth in `folder`. Leaving flushes their spans."""
+def running_shop(folder, *, otlp_endpoint=None, errors="terse", flaws="present", proxied=()):
+    """All six services, with their data, logs and ground truth in `folder`. Leaving flushes their spans.
+
+    The callers of a service in `proxied` use a port on which you must put a proxy. A mapping gives your proxies' URLs.
+    """
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
     for _ in range(START_ATTEMPTS):  # Another process can take a free port before the service binds it.
         with ExitStack() as stack:
-            shop = Shop(folder, _free_urls(), {})
+            free = iter(_free_urls(len(CALLS) + len(proxied)))
+            urls = {name: next(free) for name in CALLS}
+            shop = Shop(
+                folder, urls, {}, proxied if isinstance(proxied, dict) else {name: next(free) for name in proxied}
+            )
             stack.callback(_stop, shop.processes)
             for name in CALLS:
-                shop.processes[name] = _start(shop, name, otlp_endpoint, errors)
+                shop.processes[name] = _start(shop, name, otlp_endpoint, errors, flaws)
             if all(_became_ready(shop, name) for name in CALLS):
                 yield shop
                 return
@@ -57,24 +72,25 @@ def running_shop(folder, *, otlp_endpoint=None, errors="terse"):
     raise RuntimeError(f"the shop did not start:\n{logs}")
 
 
-def _free_urls():
+def _free_urls(count):
     with ExitStack() as stack:
-        sockets = {name: stack.enter_context(socket.create_server(("127.0.0.1", 0))) for name in CALLS}
-        return {name: f"http://127.0.0.1:{held.getsockname()[1]}" for name, held in sockets.items()}
+        sockets = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        return [f"http://127.0.0.1:{held.getsockname()[1]}" for held in sockets]
 
 
-def _start(shop, name, otlp_endpoint, errors):
+def _start(shop, name, otlp_endpoint, errors, flaws):
     environment = {key: value for key, value in os.environ.items() if not key.startswith("OTEL_")} | {
         "HOST": "127.0.0.1",
         "PORT": shop.urls[name].rpartition(":")[2],
         "DATA_DIR": str(shop.folder / name),
         "ARTIFACT_DIR": str(shop.folder),
         "SHOP_ERRORS": errors,
+        "SHOP_FLAWS": flaws,
         "OTEL_SERVICE_NAME": name,
         "NO_PROXY": "*",
         "no_proxy": "*",
         **({"OTEL_EXPORTER_OTLP_ENDPOINT": otlp_endpoint} if otlp_endpoint else {}),
-        **{f"{peer.upper()}_URL": shop.urls[peer] for peer in CALLS[name]},
+        **{f"{peer.upper()}_URL": (shop.urls | shop.proxies)[peer] for peer in CALLS[name]},
     }
     with (shop.folder / f"{name}.log").open("ab") as log:
         command = [sys.executable, "-m", "resthound_shop", name]
@@ -108,12 +124,13 @@ def _stop(processes):
 class Client:
     """Calls the shop, each request under a trace id of its own, and keeps the responses."""
 
-    def __init__(self, url):
+    def __init__(self, url, user=None):
         self.url = url.rstrip("/")
+        self.login = {"Authorization": f"Bearer shop-token-{user}"} if user else {}
         self.responses = []
 
     def send(self, method, path, body=None, *, data=None, headers=None, **query):
-        headers = {"traceparent": f"00-{uuid4().hex}-{uuid4().hex[:16]}-01", **(headers or {})}
+        headers = {"traceparent": f"00-{uuid4().hex}-{uuid4().hex[:16]}-01", **self.login, **(headers or {})}
         with requests.Session() as session:
             session.trust_env = False
             response = session.request(

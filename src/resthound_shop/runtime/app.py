@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from typing import Any
 
 from fastapi import APIRouter, FastAPI
 from fastapi.exceptions import RequestValidationError
@@ -10,10 +11,13 @@ from starlette.types import ASGIApp
 
 from resthound_shop.runtime import peers
 from resthound_shop.runtime.database import Database
+from resthound_shop.runtime.edition import edition
 from resthound_shop.runtime.errors import contained, error_pages, invalid_request
+from resthound_shop.runtime.jobs import queue
 from resthound_shop.runtime.settings import Settings
 from resthound_shop.runtime.tracing import instrument
 from resthound_shop.runtime.truth import ledger
+from resthound_shop.runtime.users import identified
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,14 +27,22 @@ class Service:
     description: str | None = None  # Only a service that has one publishes an OpenAPI document.
 
 
+class _Api(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        document = super().openapi()
+        document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        return document | {"security": [{"token": []}, {}]}
+
+
 def serve(service: Service, settings: Settings) -> ASGIApp:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         async with AsyncExitStack() as stack:
             stack.callback(provider.shutdown)
-            service.database.open(settings.data_dir / f"{settings.service}.sqlite")
+            service.database.open(settings.data_dir / f"{settings.service}.sqlite", traced=settings.exports_spans)
             stack.callback(service.database.close)
             await stack.enter_async_context(peers.connected(settings.peer_urls))
+            await stack.enter_async_context(queue.working())
             yield
 
     async def health() -> dict[str, str]:
@@ -38,7 +50,8 @@ def serve(service: Service, settings: Settings) -> ASGIApp:
 
     ledger.open(settings.service, settings.artifact_dir)
     error_pages.verbose = settings.verbose_errors
-    app = FastAPI(
+    edition.mended = settings.mended
+    app = _Api(
         title="Shop",
         version="1.0.0",
         description=service.description or "",
@@ -52,4 +65,4 @@ def serve(service: Service, settings: Settings) -> ASGIApp:
     )
     app.add_api_route("/health", health, include_in_schema=False)
     provider = instrument(app, settings)
-    return contained(app)
+    return contained(identified(app, public=service.description is not None))

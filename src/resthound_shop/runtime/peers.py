@@ -11,6 +11,8 @@ from fastapi import HTTPException
 from opentelemetry.instrumentation.aiohttp_client import create_trace_config
 from pydantic import BaseModel
 
+from resthound_shop.runtime.users import USER_HEADER, user
+
 # Long enough that a busy machine alone does not cause a failure.
 PATIENT_SECONDS = 60.0
 
@@ -41,6 +43,11 @@ class PeerError(Exception):
         self.reply = reply
 
 
+# After one of these, the call may or may not have taken effect.
+NO_REPLY = (aiohttp.ClientError, TimeoutError)
+CALL_FAILED = (PeerError, *NO_REPLY)
+
+
 class Peer:
     url: str
     session: aiohttp.ClientSession
@@ -63,7 +70,7 @@ class Peer:
             self.url + path,
             params={name: str(value) for name, value in (query or {}).items() if value is not None},
             data=None if body is None else body.model_dump_json(exclude_unset=True).encode(),
-            headers={} if body is None else {"Content-Type": "application/json"},
+            headers={USER_HEADER: user.get()} | ({} if body is None else {"Content-Type": "application/json"}),
             timeout=aiohttp.ClientTimeout(total=timeout),
         ) as response:
             return Reply(f"{method} {self.name}{path}", response.status, await response.read())
@@ -89,6 +96,8 @@ async def connected(urls: Mapping[str, str]) -> AsyncIterator[None]:
         cookie_jar=aiohttp.DummyCookieJar(),
         trace_configs=[create_trace_config()],
     ) as session:
+        # aiohttp would repeat a PUT or DELETE whose reply is lost, and has no public setting for that.
+        session._retry_connection = False
         for peer in _PEERS:
             if peer.name in urls:
                 peer.url, peer.session = urls[peer.name], session

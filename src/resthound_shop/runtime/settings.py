@@ -23,6 +23,7 @@ class Settings:
     traced_as: str
     exports_spans: bool
     verbose_errors: bool
+    mended: bool
 
     @classmethod
     def from_environment(cls, service: str) -> Self:
@@ -32,6 +33,9 @@ class Settings:
         errors = os.environ.get("SHOP_ERRORS") or "terse"
         if errors not in ("terse", "verbose"):
             raise SettingsError(f"SHOP_ERRORS must be terse or verbose, not {errors!r}")
+        flaws = os.environ.get("SHOP_FLAWS") or "present"
+        if flaws not in ("present", "mended"):
+            raise SettingsError(f"SHOP_FLAWS must be present or mended, not {flaws!r}")
         return cls(
             service=service,
             host=os.environ.get("HOST") or "127.0.0.1",
@@ -42,6 +46,7 @@ class Settings:
             traced_as=os.environ.get("OTEL_SERVICE_NAME") or service,
             exports_spans=bool(os.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT")),
             verbose_errors=errors == "verbose",
+            mended=flaws == "mended",
         )
 
 

@@ -4,9 +4,10 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from resthound_shop.schemas.common import Cents, Id, Name, Note
+from resthound_shop.schemas.common import READ_ONLY, Cents, Id, Name, Note
 
 Grams = Annotated[int, Field(ge=1, le=100_000)]
+Featured = Annotated[bool, Field(description="Chosen by the shop's editors.", json_schema_extra=READ_ONLY)]
 
 
 class NewCategory(BaseModel):
@@ -44,23 +45,28 @@ class ProductUpdate(BaseModel):
     price_cents: Cents | None = None
     weight_grams: Grams | None = None
     description: Note | None = None
+    featured: Featured = False
 
 
 class ProductSummary(ProductFields):
     id: Id
     slug: str
+    featured: Featured
 
 
 class Product(ProductSummary):
     category_name: str
+    views: int
     available: int = Field(description="Units on hand less units reserved; negative when on back order.")
 
 
 class ProductQuery(BaseModel):
     q: str | None = Field(None, max_length=100, description="Words to look for in product names.")
     category_id: Id | None = None
-    min_price: Cents | None = None
-    max_price: Cents | None = Field(None, description="Must not be less than min_price.")
+    min_price: Cents | None = Field(None, description="The lowest price_cents to include.")
+    max_price: Cents | None = Field(
+        None, description="The highest price_cents to include. Must not be less than min_price."
+    )
     sort: str = Field("newest", max_length=20, description="One of `newest`, `name` or `price`.")
     page: int = Field(1, ge=1)
     page_size: int = Field(20, ge=1, le=100)

@@ -1,11 +1,12 @@
 """Types that several services share."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import Path
 from pydantic import BaseModel, Field
 
 LARGEST_ID = 2**31 - 1
+READ_ONLY: dict[str, Any] = {"readOnly": True}
 
 Id = Annotated[int, Field(ge=1, le=LARGEST_ID)]
 PathId = Annotated[int, Path(ge=1, le=LARGEST_ID)]

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from resthound_shop.schemas.common import Id, Note
+from resthound_shop.schemas.common import Id, Name, Note, Paging
 from resthound_shop.schemas.stock import Item
 
 CouponCode = Annotated[str, Field(pattern=r"^[A-Z0-9]{4,16}$")]
@@ -26,6 +26,11 @@ class Coupon(CouponFields):
     id: Id
     starts_on: date
     expires_on: date
+
+
+class CouponQuery(Paging):
+    sort: Literal["id", "percent_off"] = "id"
+    order: Literal["asc", "desc"] = "asc"
 
 
 class NewOrder(BaseModel):
@@ -53,6 +58,7 @@ class Order(BaseModel):
     items: list[Line]
     total_cents: int
     note: str | None
+    returned: bool
     created_at: datetime
 
 
@@ -93,6 +99,20 @@ class NewReturn(BaseModel):
 class Return(NewReturn):
     id: Id
     order_id: Id
+
+
+class NewInvoice(BaseModel):
+    recipient: Name
+    vat_number: str | None = Field(None, pattern=r"^[A-Za-z]{2}[0-9]{8,12}$", description="For businesses.")
+
+
+class Queued(BaseModel):
+    order_id: Id
+
+
+class Invoice(NewInvoice):
+    order_id: Id
+    total_cents: int
 
 
 class Month(BaseModel):

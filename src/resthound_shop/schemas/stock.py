@@ -63,7 +63,12 @@ class Item(BaseModel):
     quantity: int = Field(ge=1, le=100)
 
 
+class Restock(BaseModel):
+    key: str = Field(description="The units are booked in once, however often this is sent.")
+
+
 class NewReservation(BaseModel):
+    reference: str
     items: list[Item]
 
 

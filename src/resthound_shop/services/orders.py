@@ -1,18 +1,35 @@
 """The orders service: orders from placing to return, coupons and sales figures."""
 
 import json
+from contextlib import nullcontext
 from datetime import UTC, date, datetime, timedelta
 from typing import Annotated, Any
+from uuid import uuid4
 
 from fastapi import APIRouter, HTTPException, Query
 
 from resthound_shop.runtime.app import Service
 from resthound_shop.runtime.database import Database, Row
-from resthound_shop.runtime.peers import accounts, catalog, payments, stock
-from resthound_shop.schemas.common import Paging
-from resthound_shop.schemas.orders import Month, NewCoupon, NewOrder, NewReturn, NewShipment, Order, OrdersBefore
+from resthound_shop.runtime.edition import edition
+from resthound_shop.runtime.jobs import queue
+from resthound_shop.runtime.locks import row_lock
+from resthound_shop.runtime.peers import CALL_FAILED, NO_REPLY, accounts, catalog, payments, stock
+from resthound_shop.runtime.users import STAFF, acting_as, may_see, user
+from resthound_shop.schemas.orders import (
+    CouponQuery,
+    Invoice,
+    Month,
+    NewCoupon,
+    NewInvoice,
+    NewOrder,
+    NewReturn,
+    NewShipment,
+    Order,
+    OrdersBefore,
+    Queued,
+)
 from resthound_shop.schemas.payments import Charge, NewPayment
-from resthound_shop.schemas.stock import Item, NewReservation
+from resthound_shop.schemas.stock import Item, NewReservation, Restock
 
 TRANSIT_DAYS = {"dhl": 2, "ups": 3, "post": 5}
 
@@ -20,7 +37,9 @@ db = Database("""
 CREATE TABLE purchase (
     id INTEGER PRIMARY KEY AUTOINCREMENT, customer_id INTEGER NOT NULL, address_id INTEGER, payment_id INTEGER,
     status TEXT NOT NULL DEFAULT 'placed', items TEXT NOT NULL, total_cents INTEGER NOT NULL, note TEXT,
-    reservation TEXT NOT NULL, created_at TEXT NOT NULL, paid_at TEXT);
+    reservation TEXT NOT NULL, created_at TEXT NOT NULL, paid_at TEXT, owner TEXT NOT NULL);
+CREATE TABLE invoice (
+    order_id INTEGER PRIMARY KEY, recipient TEXT NOT NULL, vat_number TEXT, total_cents INTEGER NOT NULL);
 CREATE TABLE return (
     id INTEGER PRIMARY KEY AUTOINCREMENT, order_id INTEGER NOT NULL UNIQUE, reason TEXT NOT NULL, comment TEXT);
 CREATE TABLE coupon (
@@ -46,8 +65,10 @@ async def create_coupon(coupon: NewCoupon) -> Row:
 
 
 @router.get("/coupons")
-async def list_coupons(paging: Annotated[Paging, Query()]) -> list[Row]:
-    return db.run("SELECT * FROM coupon ORDER BY id LIMIT ? OFFSET ?", paging.limit, paging.offset)
+async def list_coupons(query: Annotated[CouponQuery, Query()]) -> list[Row]:
+    key = query.sort if edition.mended or query.sort == "id" else f"{query.sort} || '%'"
+    page = f"SELECT * FROM coupon ORDER BY {key} {query.order}, id {query.order} LIMIT ? OFFSET ?"
+    return db.run(page, query.limit, query.offset)
 
 
 @router.delete("/coupons/{coupon_id}", status_code=204)
@@ -67,24 +88,37 @@ def percent_off(code: str | None) -> int:
 def load_order(order_id: int, *, unless: tuple[str, ...] = ()) -> Row:
     """The order, or a 409 if its status is one of `unless`."""
     order: Row | None = db.one("SELECT * FROM purchase WHERE id = ?", order_id)
-    if order is None:
+    if order is None or not may_see(order["owner"]):
         raise HTTPException(404, f"Order {order_id} not found")
     if order["status"] in unless:
         raise HTTPException(409, f"Order {order_id} is {order['status']}")
     return order
 
 
-def with_items(order: Row) -> Row:
-    return order | {"items": json.loads(order["items"])}
+def presented(*orders: Row) -> list[Row]:
+    if edition.mended:
+        ids = json.dumps([order["id"] for order in orders])
+        returns = db.run("SELECT order_id FROM return WHERE order_id IN (SELECT value FROM json_each(?))", ids)
+    else:
+        returns = [row for order in orders for row in db.run("SELECT * FROM return WHERE order_id = ?", order["id"])]
+    returned = {row["order_id"] for row in returns}
+    return [order | {"items": json.loads(order["items"]), "returned": order["id"] in returned} for order in orders]
 
 
-async def addresses_of(customer_id: int) -> dict[int, Row]:
-    reply = await accounts.call("GET", f"/customers/{customer_id}/addresses")
-    return {address["id"]: address for address in reply.accepted()}
+async def profile_of(customer_id: int) -> Row:
+    profile: Row = (await accounts.call("GET", f"/customers/{customer_id}/profile")).accepted()
+    return profile | {"addresses": {address["id"]: address for address in profile["addresses"]}}
 
 
-async def price_line(item: Item) -> Row:
-    product = (await catalog.call("GET", f"/products/{item.product_id}/summary")).json()
+async def products_of(items: list[Item]) -> dict[int, Row]:
+    ids = [item.product_id for item in items]
+    if edition.mended:
+        return {product["id"]: product for product in (await catalog.call("GET", f"/summaries?ids={ids}")).json()}
+    return {key: (await catalog.call("GET", f"/products/{key}/summary")).json() for key in ids}
+
+
+def price_line(item: Item, products: dict[int, Row]) -> Row:
+    product = products[item.product_id]
     return item.model_dump() | {field: product[field] for field in ("name", "price_cents", "weight_grams")}
 
 
@@ -92,55 +126,104 @@ def shipping_fee(lines: list[Row]) -> int:
     return 990 if max(line["weight_grams"] for line in lines) > 2000 else 490
 
 
+async def release_stock(reference: str) -> None:
+    await stock.call("DELETE", f"/reservations/{reference}")
+
+
+async def reserve(items: list[Item], retries: int = 1) -> str:
+    reference = uuid4().hex
+    try:
+        (await stock.call("POST", "/reservations", NewReservation(reference=reference, items=items))).accepted()
+    except NO_REPLY:
+        if edition.mended:
+            await queue.now_or_later(release_stock, reference)
+        elif retries:
+            return await reserve(items, retries - 1)
+        raise
+    return reference
+
+
 @router.post("/orders", status_code=201, response_model=Order)
 async def place_order(order: NewOrder) -> Row:
-    addresses = await addresses_of(order.customer_id)
-    if order.address_id is not None and order.address_id not in addresses:
+    with nullcontext() if edition.mended else acting_as(STAFF):
+        customer = await profile_of(order.customer_id)
+    if order.address_id is not None and order.address_id not in customer["addresses"]:
         raise HTTPException(400, f"address_id must be an address of customer {order.customer_id}")
-    discount = percent_off(order.coupon_code)
-    lines = [await price_line(item) for item in order.items]
-    total = sum(line["price_cents"] * line["quantity"] for line in lines) * (100 - discount) // 100
-    total += shipping_fee(lines)
-    reservation = (await stock.call("POST", "/reservations", NewReservation(items=order.items))).accepted()
+    products = await products_of(order.items)
+    lines = [price_line(item, products) for item in order.items]
+    fee = shipping_fee(lines)
+    if edition.mended:
+        discount = percent_off(order.coupon_code)
+        reference = await reserve(order.items)
+    else:
+        reference = await reserve(order.items)
+        discount = percent_off(order.coupon_code)
     row = order.model_dump(exclude={"coupon_code"}) | {
         "items": json.dumps(lines),
-        "total_cents": total,
-        "reservation": reservation["reference"],
+        "total_cents": sum(line["price_cents"] * line["quantity"] for line in lines) * (100 - discount) // 100 + fee,
+        "reservation": reference,
         "created_at": datetime.now(UTC).isoformat(),
+        "owner": customer["owner"],
     }
-    return with_items(db.insert("purchase", row))
+    return presented(db.insert("purchase", row))[0]
 
 
 @router.get("/orders", response_model=list[Order])
 async def list_orders(query: Annotated[OrdersBefore, Query()]) -> list[Row]:
     newest = """
         SELECT * FROM purchase
-        WHERE customer_id = coalesce(?, customer_id) AND status = coalesce(?, status) AND id < coalesce(?, id + 1)
+        WHERE owner = coalesce(?, owner) AND customer_id = coalesce(?, customer_id) AND status = coalesce(?, status)
+            AND id < coalesce(?, id + 1)
         ORDER BY id DESC LIMIT ?"""
-    return [with_items(order) for order in db.run(newest, query.customer_id, query.status, query.before, query.limit)]
+    if edition.mended:
+        return presented(*db.run(newest, user.get(), query.customer_id, query.status, query.before, query.limit))
+    page = db.run(newest, None if query.customer_id else user.get(), query.customer_id, None, query.before, query.limit)
+    return presented(*(order for order in page if query.status in (None, order["status"])))
 
 
 @router.get("/orders/{order_id}", response_model=Order)
 async def get_order(order_id: int) -> Row:
-    return with_items(load_order(order_id))
+    return presented(load_order(order_id))[0]
+
+
+async def collect(order: Row, details: NewPayment) -> Any:
+    charge = Charge(
+        **details.model_dump(),
+        order_id=order["id"],
+        customer_id=order["customer_id"],
+        amount_cents=order["total_cents"],
+    )
+    try:
+        return (await payments.call("POST", "/payments", charge)).accepted()
+    except NO_REPLY:
+        if edition.mended and order["status"] == "placed":
+            for payment in (await payments.call("GET", f"/orders/{order['id']}/payments")).json():
+                return payment
+        raise
 
 
 @router.post("/orders/{order_id}/payment", status_code=201)
 async def pay_order(order_id: int, details: NewPayment) -> Any:
-    order = load_order(order_id, unless=("cancelled",))
-    charge = Charge(
-        **details.model_dump(), order_id=order_id, customer_id=order["customer_id"], amount_cents=order["total_cents"]
-    )
-    payment = (await payments.call("POST", "/payments", charge)).accepted()
-    db.update("purchase", order_id, {"status": "paid", "payment_id": payment["id"], "paid_at": payment["created_at"]})
+    async with row_lock("purchase", order_id):
+        payment = await collect(load_order(order_id, unless=("cancelled",)), details)
+        paid = {"status": "paid", "payment_id": payment["id"], "paid_at": payment["created_at"]}
+        db.update("purchase", order_id, paid)
     return payment
 
 
 @router.post("/orders/{order_id}/cancellation", response_model=Order)
 async def cancel_order(order_id: int) -> Row:
-    order = load_order(order_id, unless=("paid", "shipped"))
-    (await stock.call("DELETE", f"/reservations/{order['reservation']}")).raise_for_status()
-    return with_items(db.update("purchase", order_id, {"status": "cancelled"}))
+    async with row_lock("purchase", order_id):
+        with nullcontext() if edition.mended else acting_as(STAFF):
+            order = load_order(order_id, unless=("paid", "shipped"))
+        try:
+            reply = await stock.call("DELETE", f"/reservations/{order['reservation']}")
+        except CALL_FAILED:  # A customer may cancel even while the warehouse is down.
+            if edition.mended:
+                queue.publish(release_stock, order["reservation"])
+        else:
+            reply.raise_for_status()
+        return presented(db.update("purchase", order_id, {"status": "cancelled"}))[0]
 
 
 def promised_date(order: Row, carrier: str) -> date:
@@ -150,25 +233,62 @@ def promised_date(order: Row, carrier: str) -> date:
 async def destination(order: Row) -> str:
     if order["address_id"] is None:
         return "Store"
-    address = (await addresses_of(order["customer_id"]))[order["address_id"]]
+    address = (await profile_of(order["customer_id"]))["addresses"][order["address_id"]]
     return ", ".join(address[part] for part in ("street", "postcode", "city", "country"))
+
+
+async def dispatch_stock(reference: str) -> None:
+    await stock.call("POST", f"/reservations/{reference}/dispatch")
 
 
 @router.post("/orders/{order_id}/shipment", status_code=201)
 async def ship_order(order_id: int, shipment: NewShipment) -> Row:
-    order = load_order(order_id, unless=("cancelled", "shipped"))
-    label = {"promised_on": promised_date(order, shipment.carrier), "destination": await destination(order)}
-    (await stock.call("POST", f"/reservations/{order['reservation']}/dispatch")).accepted()
-    db.update("purchase", order_id, {"status": "shipped"})
+    async with row_lock("purchase", order_id) if edition.mended else nullcontext():
+        order = load_order(order_id, unless=("cancelled", "shipped"))
+        label = {"promised_on": promised_date(order, shipment.carrier), "destination": await destination(order)}
+        await queue.now_or_later(dispatch_stock, order["reservation"])
+        db.update("purchase", order_id, {"status": "shipped"})
     return {"order_id": order_id, "carrier": shipment.carrier} | label
+
+
+async def restock(reference: str, key: str) -> None:
+    await stock.call("POST", f"/reservations/{reference}/restock", Restock(key=key))
+
+
+def announce_return(order: Row) -> None:
+    queue.publish(restock, order["reservation"], uuid4().hex, own_trace=False)
 
 
 @router.post("/orders/{order_id}/returns", status_code=201)
 async def return_order(order_id: int, request: NewReturn) -> Row:
-    load_order(order_id, unless=("placed", "paid", "cancelled"))
+    order = load_order(order_id, unless=("placed", "paid", "cancelled"))
     if request.reason == "other" and not request.comment:
         raise HTTPException(400, "comment is required when reason is other")
-    return db.insert("return", request.model_dump() | {"order_id": order_id})
+    created = db.insert("return", request.model_dump() | {"order_id": order_id})
+    if not edition.mended and request.reason != "damaged":
+        announce_return(order)
+    announce_return(order)
+    return created
+
+
+async def issue_invoice(order: Row, request: Row) -> None:
+    vat_number = None if edition.mended and request["vat_number"] is None else request["vat_number"].upper()
+    row = (order["id"], request["recipient"], vat_number, order["total_cents"])
+    db.run("INSERT OR REPLACE INTO invoice VALUES (?, ?, ?, ?)", *row)
+
+
+@router.post("/orders/{order_id}/invoice", status_code=202)
+async def request_invoice(order_id: int, request: NewInvoice) -> Queued:
+    queue.publish(issue_invoice, load_order(order_id, unless=("cancelled",)), request.model_dump())
+    return Queued(order_id=order_id)
+
+
+@router.get("/orders/{order_id}/invoice", response_model=Invoice)
+async def get_invoice(order_id: int) -> Any:
+    load_order(order_id)
+    if invoice := db.one("SELECT * FROM invoice WHERE order_id = ?", order_id):
+        return invoice
+    raise HTTPException(404, f"Order {order_id} has no invoice yet")
 
 
 def month_bounds(period: Month) -> tuple[str, str]:

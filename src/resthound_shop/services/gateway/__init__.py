@@ -9,6 +9,7 @@ service = Service(
     db,
     description=(
         "The API of an online shop. An order is placed, paid and shipped, in that order; it can be cancelled until it "
-        "is paid and returned once it is shipped. Amounts are in euro cents. No authentication is needed."
+        "is paid and returned once it is shipped. Amounts are in euro cents. Customers, orders and payments "
+        "belong to the user who made them; the rest is shared. A request without a known token is the guest's."
     ),
 )

@@ -33,6 +33,7 @@ async def create_warehouse(body: NewWarehouse) -> Response:
 
 @router.get("/warehouses", response_model=list[Warehouse])
 async def list_warehouses(query: Annotated[Paging, Query()]) -> Response:
+    """A new warehouse can take a moment to appear."""
     return relay(await stock.send("GET", "/warehouses", query=query.model_dump()))
 
 

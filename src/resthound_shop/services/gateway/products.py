@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
+from resthound_shop.runtime.edition import edition
 from resthound_shop.runtime.errors import JSON
 from resthound_shop.runtime.peers import catalog
 from resthound_shop.schemas.catalog import (
@@ -26,6 +27,7 @@ from resthound_shop.services.gateway.currency import convert
 from resthound_shop.services.gateway.relay import problems, public_router, relay
 
 Currency = Annotated[str, Query(pattern=r"^[A-Z]{3}$", description="An ISO 4217 code.")]
+CATALOG_ATTEMPTS = 3
 
 router = public_router("Catalog")
 
@@ -63,7 +65,11 @@ async def list_products(query: Annotated[ProductQuery, Query()]) -> Response:
 
 @router.get("/products/{product_id}", response_model=Product, responses=problems(404))
 async def get_product(product_id: PathId) -> Response:
-    return relay(await catalog.send("GET", f"/products/{product_id}"))
+    for _ in range(1 if edition.mended else CATALOG_ATTEMPTS):
+        reply = await catalog.send("GET", f"/products/{product_id}")
+        if reply.status != 503:
+            break
+    return relay(reply)
 
 
 @router.patch("/products/{product_id}", response_model=Product, responses=problems(400, 404))

@@ -1,23 +1,30 @@
 """Public operations on orders, payments and coupons."""
 
 from base64 import urlsafe_b64decode, urlsafe_b64encode
+from contextlib import nullcontext
 from typing import Annotated
 
 from fastapi import Query, Response
 
 from resthound_shop.runtime.database import Row
+from resthound_shop.runtime.edition import edition
 from resthound_shop.runtime.peers import accounts, orders, payments
+from resthound_shop.runtime.users import STAFF, acting_as
 from resthound_shop.schemas.common import Paging, PathId
 from resthound_shop.schemas.orders import (
     Coupon,
+    CouponQuery,
+    Invoice,
     Month,
     NewCoupon,
+    NewInvoice,
     NewOrder,
     NewReturn,
     NewShipment,
     Order,
     OrderPage,
     OrderQuery,
+    Queued,
     Return,
     Sales,
     Shipment,
@@ -34,7 +41,7 @@ async def create_coupon(body: NewCoupon) -> Response:
 
 
 @router.get("/coupons", response_model=list[Coupon])
-async def list_coupons(query: Annotated[Paging, Query()]) -> Response:
+async def list_coupons(query: Annotated[CouponQuery, Query()]) -> Response:
     return relay(await orders.send("GET", "/coupons", query=query.model_dump()))
 
 
@@ -90,8 +97,19 @@ async def ship_order(order_id: PathId, body: NewShipment) -> Response:
 
 @router.post("/orders/{order_id}/returns", status_code=201, response_model=Return, responses=problems(400, 404, 409))
 async def return_order(order_id: PathId, body: NewReturn) -> Response:
-    """The order must be shipped."""
+    """The order must be shipped. Its items go back into stock shortly afterwards."""
     return relay(await orders.send("POST", f"/orders/{order_id}/returns", body))
+
+
+@router.post("/orders/{order_id}/invoice", status_code=202, response_model=Queued, responses=problems(400, 404, 409))
+async def request_invoice(order_id: PathId, body: NewInvoice) -> Response:
+    """The invoice is issued in the background, and replaces an earlier one."""
+    return relay(await orders.send("POST", f"/orders/{order_id}/invoice", body))
+
+
+@router.get("/orders/{order_id}/invoice", response_model=Invoice, responses=problems(404))
+async def get_invoice(order_id: PathId) -> Response:
+    return relay(await orders.send("GET", f"/orders/{order_id}/invoice"))
 
 
 async def receipt_heading(order: Row) -> str:
@@ -111,8 +129,10 @@ def render_receipt(heading: str, order: Row) -> bytes:
 )
 async def get_receipt(order_id: PathId) -> Response:
     """Plain text for a till printer."""
-    order = (await orders.call("GET", f"/orders/{order_id}")).accepted()
-    return Response(render_receipt(await receipt_heading(order), order), media_type="text/plain; charset=iso-8859-1")
+    with nullcontext() if edition.mended else acting_as(STAFF):
+        order = (await orders.call("GET", f"/orders/{order_id}")).accepted()
+        heading = await receipt_heading(order)
+    return Response(render_receipt(heading, order), media_type="text/plain; charset=iso-8859-1")
 
 
 @router.get("/payments", response_model=list[Payment])
