@@ -11,7 +11,7 @@ from pathlib import Path
 from resthound.jobs.sessions import Connection
 from resthound.jobs.testing import TestSettings, run_tests
 from resthound.jobs.tracing import TraceSettings
-from resthound.tester.settings import PRESETS
+from resthound.tester.tuning import PRESETS
 from resthound_shop.planted import FAULTS
 from tests.support.servers import free_port
 from tests.support.shop import running_shop

@@ -7,8 +7,8 @@ import pytest
 from resthound.spec.matching import matches
 from resthound.spec.patterns import ecma_pattern
 from resthound.spec.validation import Validator
-from resthound.tester.values.keywords import fits
-from resthound.tester.values.patterns import text_matching
+from resthound.tester.compose.values.patterns import text_matching
+from resthound.tester.description.keywords import fits
 from tests.support.specs import api_of
 
 pytestmark = pytest.mark.timeout(120, method="thread")  # a signal cannot interrupt a native engine

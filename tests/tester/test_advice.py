@@ -4,7 +4,8 @@ import pytest
 
 from resthound.model.advice import Advice, Sample
 from resthound.tester.advice import Desk
-from resthound.tester.campaign import Brief, Campaign
+from resthound.tester.brief import Brief
+from resthound.tester.explorer import Explorer
 from tests.support.specs import api_of
 
 
@@ -13,16 +14,16 @@ def parameter(name, kind, place="query", required=False):
 
 
 @pytest.fixture
-def campaign():
+def explorer():
     parameters = [parameter("kind", "string", required=True), parameter("low", "integer"), parameter("high", "integer")]
     parameters += [parameter("high", "integer", "header"), parameter("X-HTTP-Method-Override", "string", "header")]
     api = api_of({"paths": {"/a": {"get": {"parameters": parameters, "responses": {}}}}})
-    return Campaign(Brief(api, 1, datetime(2030, 1, 1, tzinfo=UTC), 100))
+    return Explorer(Brief(api, 1, datetime(2030, 1, 1, tzinfo=UTC), 100))
 
 
 @pytest.fixture
-def desk(campaign):
-    return Desk(campaign, campaign.routes["GET /a"])
+def desk(explorer):
+    return Desk(explorer.world.routes["GET /a"], explorer.world.routes, explorer.composer, explorer.advise)
 
 
 def test_inputs_get_their_shortest_names_and_overrides_get_none(desk):
@@ -30,9 +31,9 @@ def test_inputs_get_their_shortest_names_and_overrides_get_none(desk):
 
 
 @pytest.mark.parametrize("rule", ["low < query.high", "IF kind == 'range' THEN low", "low > 0", "kind == 'a'|'b'"])
-def test_a_sound_rule_reaches_the_rulebook(campaign, desk, rule):
+def test_a_sound_rule_reaches_the_rulebook(explorer, desk, rule):
     desk.take(Advice(rules=(rule,)), "hints")
-    assert len(campaign.composer.rulebook(campaign.composer.form(campaign.routes["GET /a"])).rules()) == 1
+    assert len(explorer.composer.rulebook(explorer.composer.form(explorer.world.routes["GET /a"])).rules()) == 1
 
 
 @pytest.mark.parametrize("rule", ["NOT kind", "kind", "low < low", "1 > 2", "Or(kind, low)", "nobody > 1", "low >", ""])

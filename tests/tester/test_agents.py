@@ -4,7 +4,8 @@ import pytest
 
 from resthound.model.errors import UsageError
 from resthound.tester.agents import Choice, Team, paper_rewards
-from resthound.tester.settings import PRESETS, tuning_of
+from resthound.tester.settings import tuning_of
+from resthound.tester.tuning import PRESETS
 
 
 def test_the_papers_update_shares_one_error_among_all_choices():

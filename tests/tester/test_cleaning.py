@@ -2,9 +2,9 @@ import itertools
 
 from resthound.model.http import Exchange
 from resthound.spec.encoding import encode
-from resthound.tester.campaign import Brief
+from resthound.tester.brief import Brief
 from resthound.tester.explorer import Explorer
-from tests.support.campaigns import TODAY
+from tests.support.explorers import TODAY
 from tests.support.library import library
 from tests.support.shelves import Shelves
 from tests.support.specs import api_of
@@ -16,12 +16,12 @@ def test_what_only_seems_to_be_gone_is_deleted_too():
     explorer, server, numbers = Explorer(Brief(api, 1, TODAY, 1000)), Shelves(), itertools.count(1)
 
     def send(turn):
-        request = encode(api, turn.draft.route.operation, turn.draft.values, turn.draft.media_type, "")
+        request = encode(api, turn.drafts[0].route.operation, turn.drafts[0].values, turn.drafts[0].media_type, "")
         explorer.observe(turn, Exchange(next(numbers), request, server(request), 0, 0))
 
     while len(server.shelves) < 4:
         send(explorer.propose(0, 1000))
-    for entity in explorer.campaign.pool.created:
+    for entity in explorer.world.pool.created:
         entity.strikes = 2
     explorer.wind_down()
     while turn := explorer.propose(0.9, 100):

@@ -2,10 +2,10 @@ import pytest
 
 from resthound.model.constraints import Compare, Fits, Moment, Not, Present, any_of, zero_or_one
 from resthound.model.slots import BODY, Location, Slot
-from resthound.tester.constraints.complaints import read_refusal
-from resthound.tester.constraints.rulebook import idl_rules
-from resthound.tester.filling import Wish
-from tests.support.campaigns import campaign_of, form_of
+from resthound.tester.compose.constraints.complaints import read_refusal
+from resthound.tester.compose.constraints.rulebook import idl_rules
+from resthound.tester.compose.filling import Wish
+from tests.support.explorers import explorer_of, form_of
 from tests.support.library import parameter
 from tests.support.servers import reply
 from tests.support.shelves import one_operation, run_against
@@ -104,8 +104,8 @@ def with_dependencies(*rules):
     ],
 )
 def test_idl_rules_are_kept_and_can_be_broken(text, holds):
-    campaign = campaign_of(with_dependencies(text))
-    composer, route = campaign.composer, campaign.routes["GET /things"]
+    explorer = explorer_of(with_dependencies(text))
+    composer, route = explorer.composer, explorer.world.routes["GET /things"]
     [rule] = composer.rulebook(composer.form(route)).rules()
 
     def query(draft):
@@ -127,9 +127,9 @@ def test_descriptions_give_rules():
         "leaving": {"type": "string", "format": "date", "description": "Must be in the future."},
         "back": {"type": "string", "format": "date", "description": "The way home. Must be after leaving."},
     }
-    campaign = campaign_of(one_operation({"type": "object", "properties": properties, "required": list(properties)}))
-    route = campaign.routes["POST /things"]
-    rules = campaign.composer.rulebook(campaign.composer.form(route)).rules()
+    explorer = explorer_of(one_operation({"type": "object", "properties": properties, "required": list(properties)}))
+    route = explorer.world.routes["POST /things"]
+    rules = explorer.composer.rulebook(explorer.composer.form(route)).rules()
     leaving, back = Slot.of(Location.BODY, "leaving"), Slot.of(Location.BODY, "back")
     assert rules == [Compare(leaving, ">", Moment.NOW), Compare(back, ">", leaving)]
 

@@ -2,14 +2,18 @@ import json
 
 import pytest
 
-from resthound.tester.graph.listing import dependencies
-from tests.support.campaigns import campaign_of
+from resthound.tester.listing import dependencies
 from tests.support.cli import resthound
+from tests.support.explorers import explorer_of
 from tests.support.library import body, document, library, parameter, ref
 from tests.support.servers import reply
 from tests.support.shelves import run_against
 
 OK = {"200": {"description": ""}}
+
+
+def listed(explorer):
+    return dependencies(explorer.world.routes.values(), explorer.composer)
 
 
 def record(**fields):
@@ -25,7 +29,7 @@ def needing(*parameters, method="post"):
 
 
 def edges(paths, **schemas):
-    found = dependencies(campaign_of(document(paths, components={"schemas": schemas})))
+    found = listed(explorer_of(document(paths, components={"schemas": schemas})))
     return {(each.producer, each.consumer, each.parameter, each.field.rpartition(".")[2]) for each in found}
 
 
@@ -121,6 +125,6 @@ def test_a_read_only_field_is_no_producer_in_a_request():
     pet = {"properties": {"id": {"type": "string", "readOnly": True}, "name": {"type": "string"}}}
     paths = {"/pets": {"post": {"requestBody": body(pet), "responses": OK}}}
     paths["/pets/{petId}"] = needing(parameter("petId", "path"), method="get")
-    assert "request body.id" not in {each.field for each in dependencies(campaign_of(document(paths)))}
+    assert "request body.id" not in {each.field for each in listed(explorer_of(document(paths)))}
     pet["properties"]["id"].pop("readOnly")
-    assert "request body.id" in {each.field for each in dependencies(campaign_of(document(paths)))}
+    assert "request body.id" in {each.field for each in listed(explorer_of(document(paths)))}

@@ -16,13 +16,13 @@ from resthound.net.urls import BaseUrl
 from resthound.spec.decoding import decode
 from resthound.spec.routing import Router
 from resthound.spec.validation import Validator
-from resthound.tester.campaign import Brief
+from resthound.tester.brief import Brief
 from resthound.tester.driver import drive
 from resthound.tester.explorer import Explorer
 from resthound.tester.sending import BudgetSpent, Sender
 from resthound_shop.planted import FAULTS
-from tests.support.campaigns import TODAY
 from tests.support.cli import RESTHOUND, resthound
+from tests.support.explorers import TODAY
 from tests.support.servers import reply, serving
 from tests.support.shop import running_shop
 

@@ -7,7 +7,7 @@ import pytest
 
 from resthound.model.faults import Check
 from resthound.model.steps import Intent
-from resthound.tester.settings import Mechanism
+from resthound.tester.tuning import Mechanism
 from tests.support.library import library, parameter
 from tests.support.servers import reply
 from tests.support.shelves import Shelves, one_operation, run_against

@@ -9,12 +9,12 @@ from resthound.model.errors import UsageError
 from resthound.model.faults import Check
 from resthound.model.http import Exchange
 from resthound.spec.encoding import encode
-from resthound.tester.campaign import Brief
-from resthound.tester.explorer import Explorer, Turn
-from resthound.tester.scripts import recovery
+from resthound.tester.brief import Brief
+from resthound.tester.compose.values.realistic import realistic
+from resthound.tester.explorer import Explorer
 from resthound.tester.selection import select
-from resthound.tester.values.realistic import realistic
-from tests.support.campaigns import TODAY, campaign_of
+from resthound.tester.strategies import recovery
+from tests.support.explorers import TODAY, explorer_of
 from tests.support.library import body, crud, document, library
 from tests.support.servers import reply
 from tests.support.shelves import Shelves, run_against
@@ -173,13 +173,16 @@ def test_what_is_created_while_cleaning_up_is_deleted_too(seed):
     explorer, server, numbers = Explorer(Brief(api_of(library()), seed, TODAY, 1000)), Shelves(), itertools.count(1)
 
     def send(turn):
-        draft = turn.draft
-        request = encode(explorer.campaign.brief.api, draft.route.operation, draft.values, draft.media_type, "")
+        draft = turn.drafts[0]
+        request = encode(explorer.brief.api, draft.route.operation, draft.values, draft.media_type, "")
         explorer.observe(turn, Exchange(next(numbers), request, server(request), 0, 0))
 
     for _ in range(30):
         send(explorer.propose(0, 1000))
-    late = Turn(iter(()), draft=explorer.campaign.composer.compose(explorer.campaign.routes["POST /shelves"]))
+    while (late := explorer.propose(0, 1000)).drafts[0].route.key != "POST /shelves" or late.drafts[
+        0
+    ].intent != "valid":
+        send(late)
     explorer.wind_down()
     send(explorer.propose(0.9, 100))
     send(late)
@@ -192,7 +195,7 @@ def test_what_is_created_while_cleaning_up_is_deleted_too(seed):
 def test_protect_existing_does_not_guess_a_likely_name(tmp_path):
     isbn = {"name": "isbn", "in": "path", "required": True, "schema": {"type": "string"}}
     api = document({"/books/{isbn}": {"delete": {"parameters": [isbn], "responses": {"204": {"description": ""}}}}})
-    likely = realistic(("isbn",), {"type": "string"}, campaign_of(api).chance)
+    likely = realistic(("isbn",), {"type": "string"}, explorer_of(api).composer.supplies.generator.chance)
     for protect in (False, True):
         _, traffic = run_against(lambda _: reply(404, {}), api, tmp_path, budget=60, protect_existing=protect)
         assert any(likely in exchange.request.path for exchange, _ in traffic) != protect

@@ -4,9 +4,9 @@ import tracemalloc
 import pytest
 
 from resthound.model.http import Exchange, Request, Response
-from resthound.tester.campaign import Brief
+from resthound.tester.brief import Brief
 from resthound.tester.explorer import Explorer
-from tests.support.campaigns import TODAY
+from tests.support.explorers import TODAY
 from tests.support.specs import api_of
 
 NOTE = {"content": {"application/json": {"schema": {"properties": {"text": {"type": "string"}}}}}}
@@ -25,6 +25,6 @@ def test_memory_does_not_grow_with_the_number_of_large_replies(size):
         held, _ = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
-    assert len(explorer.campaign.pool.created) > 250
+    assert len(explorer.world.pool.created) > 250
     assert held < 300 * size / 3
-    assert all(each.exchange.response.json() for each in explorer.campaign.standings["POST /notes"].recipes)
+    assert all(each.exchange.response.json() for each in explorer.standings["POST /notes"].recipes)

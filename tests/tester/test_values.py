@@ -9,21 +9,21 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from resthound.model.slots import BODY
-from resthound.tester.filling import Wish
-from resthound.tester.names import words
-from resthound.tester.sources import defused
-from resthound.tester.values.keywords import fits
-from resthound.tester.values.patterns import text_matching
-from tests.support.campaigns import campaign_of
+from resthound.tester.compose.filling import Wish
+from resthound.tester.compose.sources import defused
+from resthound.tester.compose.values.patterns import text_matching
+from resthound.tester.description.keywords import fits
+from resthound.tester.description.names import words
+from tests.support.explorers import explorer_of
 from tests.support.library import ref
 from tests.support.shelves import one_operation
 
 
 def bodies(schema, count=30, combination="all", schemas=None):
     document = one_operation(schema) | {"openapi": "3.1.0", "components": {"schemas": schemas or {}}}
-    campaign = campaign_of(document)
-    route = campaign.routes["POST /things"]
-    return [campaign.composer.compose(route, Wish(combination=combination)).values[BODY] for _ in range(count)]
+    explorer = explorer_of(document)
+    route = explorer.world.routes["POST /things"]
+    return [explorer.composer.compose(route, Wish(combination=combination)).values[BODY] for _ in range(count)]
 
 
 @pytest.mark.parametrize(

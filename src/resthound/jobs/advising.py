@@ -1,4 +1,4 @@
-"""Gives a campaign the advice of hints files and of a language model, and says what came of it."""
+"""Gives the tester the advice of hints files and of a language model, and says what came of it."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
@@ -16,7 +16,8 @@ from resthound.net import loop
 from resthound.store.cache import cache_folder
 from resthound.store.redaction import Redactor
 from resthound.tester.advice import Desk
-from resthound.tester.campaign import Campaign
+from resthound.tester.explorer import Explorer
+from resthound.tester.strategies.trials import Trials
 
 if TYPE_CHECKING:
     from resthound.llm.models import Models
@@ -43,40 +44,43 @@ class Advising:
             self._chat = self._models.chat(settings.model)
 
     @asynccontextmanager
-    async def alongside(self, campaign: Campaign, *, patient: bool = False) -> AsyncIterator[None]:
+    async def alongside(self, explorer: Explorer, *, patient: bool = False) -> AsyncIterator[None]:
         """Advice comes in while the block runs. If `patient`, the block starts once the model has had its say."""
         settings = self._settings
         if not (settings.model or settings.hints):
             yield
             return
-        self._desks = {key: Desk(campaign, route) for key, route in campaign.routes.items()}
-        self._take_files(campaign)
+        self._desks = {
+            key: Desk(route, explorer.world.routes, explorer.composer, explorer.advise)
+            for key, route in explorer.world.routes.items()
+        }
+        self._take_files(explorer)
         try:
             async with (
-                self._consulting(campaign, None if patient else settings.wait) if settings.model else nullcontext()
+                self._consulting(explorer, None if patient else settings.wait) if settings.model else nullcontext()
             ):
                 yield
         finally:
-            campaign.notes.remarks += [*self._account(campaign), *_mismatches(campaign.notes.mismatches)]
+            explorer.notes.remarks += [*self._account(explorer), *_mismatches(explorer.notes.mismatches)]
             self._save()
 
-    def give(self, campaign: Campaign) -> None:
+    def give(self, explorer: Explorer) -> None:
         """All advice that needs no reply from the API, however long it takes."""
 
         async def wait() -> None:
-            async with self.alongside(campaign, patient=True):
+            async with self.alongside(explorer, patient=True):
                 pass
 
         if self._settings.model or self._settings.hints:
             loop.run(wait())
-        for remark in campaign.notes.remarks:
+        for remark in explorer.notes.remarks:
             self._say(remark)
 
     def _warn(self, trouble: str) -> None:
         self._say(f"Warning (language model): {trouble}.")
 
-    def _take_files(self, campaign: Campaign) -> None:
-        api, problems = campaign.brief.api, list[str]()
+    def _take_files(self, explorer: Explorer) -> None:
+        api, problems = explorer.brief.api, list[str]()
         keys = {name: key for key, each in api.operations.items() for name in (each.operation_id, key) if name}
         for path, entries in self._files.items():
             for name, advice in entries.items():
@@ -91,12 +95,12 @@ class Advising:
             self._say(f"Warning: {one_line(problem, 300)}")
 
     @asynccontextmanager
-    async def _consulting(self, campaign: Campaign, wait: float | None) -> AsyncIterator[None]:
+    async def _consulting(self, explorer: Explorer, wait: float | None) -> AsyncIterator[None]:
         from resthound.llm.advisor import ModelAdvisor
 
         settings, ledger = self._settings, self._models.ledger
-        advisor = ModelAdvisor(self._chat, campaign.brief.api, campaign.brief.today.date(), settings.context)
-        consultation = Consultation(campaign, self._desks, self._redactor, settings.access.parallel)
+        advisor = ModelAdvisor(self._chat, explorer.brief.api, explorer.brief.today.date(), settings.context)
+        consultation = Consultation(explorer, self._desks, self._redactor, settings.access.parallel)
         await consultation.recall(replace(advisor, cached_only=True))
         async with self._chat.endpoint.connected():
             asking = asyncio.create_task(consultation.run(advisor))
@@ -114,14 +118,14 @@ class Advising:
                 if isinstance(ended, ExceptionGroup):  # whatever advice does to us, the run's results stand
                     ledger.complain(f"advice could not be used: {ended.exceptions[0]!r}")
 
-    def _account(self, campaign: Campaign) -> Iterator[str]:
+    def _account(self, explorer: Explorer) -> Iterator[str]:
         if self._settings.model:
             yield f"Questions to {self._settings.model}: {self._models.ledger.statement()}."
         kept = [desk.kept for desk in self._desks.values()]
         counts = {name: sum(len(getattr(each, name)) for each in kept) for name in ("dependencies", "rules")}
         counts |= {f"{name} items": sum(len(getattr(each, name)) for each in kept) for name in ("valid", "invalid")}
         counts["dropped as unsound"] = sum(len(desk.dropped) for desk in self._desks.values())
-        counts |= {"items sent": campaign.tried["trials"]} if campaign.brief.expected_requests else {}
+        counts |= {"items sent": explorer.strategy(Trials).sent} if explorer.brief.expected_requests else {}
         yield f"Advice: {', '.join(f'{name} {count}' for name, count in counts.items())}."
 
     def _save(self) -> None:

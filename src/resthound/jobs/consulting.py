@@ -9,9 +9,9 @@ from resthound.model.seams import Advisor
 from resthound.store.redaction import Redactor
 from resthound.summary.descriptions import describe
 from resthound.tester.advice import Desk
-from resthound.tester.campaign import Campaign
-from resthound.tester.scripts.trying import awaits_valid_trials
-from resthound.tester.standings import Standing
+from resthound.tester.explorer import Explorer
+from resthound.tester.strategies.trials import Trials
+from resthound.tester.world.operations import OperationState
 
 SOURCE = "model"
 # The share of the run that must be over before each refinement: AutoRestTest's three, and one for what stays stuck.
@@ -24,19 +24,19 @@ _LOOK_EVERY = 0.05  # seconds
 class _Case:
     desk: Desk
     subject: Subject
-    standing: Standing
+    state: OperationState
     refined: int = 0
     heard_up_to: int = 0  # requests sent to the operation when advice last came
 
 
 class Consultation:
-    def __init__(self, campaign: Campaign, desks: Mapping[str, Desk], redactor: Redactor, parallel: int) -> None:
-        self._campaign = campaign
+    def __init__(self, explorer: Explorer, desks: Mapping[str, Desk], redactor: Redactor, parallel: int) -> None:
+        self._explorer = explorer
         self._desks = desks
         self._redactor = redactor
         self._parallel = parallel
-        cases = (_Case(desk, desk.subject(), campaign.standings[key]) for key, desk in desks.items())
-        self._cases = [case for case in cases if case.subject.inputs and not case.standing.avoided]
+        cases = (_Case(desk, desk.subject(), explorer.world.operations[key]) for key, desk in desks.items())
+        self._cases = [case for case in cases if case.subject.inputs and not case.state.avoided]
         self._unasked = list(self._cases)
         self._idle: list[_Case] = []  # asked about, and perhaps to be refined
         self._opening = len(self._cases) + 1
@@ -73,10 +73,10 @@ class Consultation:
     async def _work(self, advisor: Advisor) -> None:
         """Operations that have not worked yet come first."""
         while True:
-            self._idle = [each for each in self._idle if not each.standing.recipes]
-            case = min(self._unasked, key=lambda each: bool(each.standing.recipes), default=None)
+            self._idle = [each for each in self._idle if not each.state.recipes]
+            case = min(self._unasked, key=lambda each: bool(each.state.recipes), default=None)
             stuck = next(filter(self._is_stuck, self._idle), None)
-            if stuck and (case is None or case.standing.recipes):
+            if stuck and (case is None or case.state.recipes):
                 self._idle.remove(stuck)
                 await self._refine(advisor, stuck)
                 self._idle.append(stuck)
@@ -95,30 +95,30 @@ class Consultation:
         rules = [rule for rule in stated.rules if rule in case.desk.kept.rules] if stated else []
         if data := await advisor.data(case.subject, rules):
             case.desk.take(data, SOURCE)
-        case.heard_up_to = case.standing.sent
+        case.heard_up_to = case.state.sent
 
     def _is_stuck(self, case: _Case) -> bool:
         """Whether the server has had all of the latest advice, and still refuses."""
-        standing, campaign = case.standing, self._campaign
+        state, explorer = case.state, self._explorer
         return (
             case.refined < len(_REFINEMENTS)
-            and campaign.guard.progress >= _REFINEMENTS[case.refined]
-            and not (standing.avoided or standing.starved)
-            and not awaits_valid_trials(campaign, standing.route)
-            and standing.stale > 0
-            and standing.sent > case.heard_up_to
-            and standing.nearest is not None
-            and standing.nearest.exchange.status not in _NOT_ABOUT_VALUES
+            and explorer.clock.progress >= _REFINEMENTS[case.refined]
+            and not (state.avoided or state.starved)
+            and not explorer.strategy(Trials).awaits_valid(state.route)
+            and state.stale > 0
+            and state.sent > case.heard_up_to
+            and state.nearest is not None
+            and state.nearest.exchange.status not in _NOT_ABOUT_VALUES
         )
 
     async def _refine(self, advisor: Advisor, case: _Case) -> None:
         """Shows the replies to the advisor's latest items, and to the tester's own latest attempt."""
-        standing, mismatches = case.standing, self._campaign.notes.mismatches
-        assert standing.nearest is not None
-        refused = [each.exchange for each in mismatches if each.was_valid and each.operation == standing.route.key]
-        shown = {each.id: each for each in (standing.nearest.exchange, *refused[-2:])}
+        state, mismatches = case.state, self._explorer.notes.mismatches
+        assert state.nearest is not None
+        refused = [each.exchange for each in mismatches if each.was_valid and each.operation == state.route.key]
+        shown = {each.id: each for each in (state.nearest.exchange, *refused[-2:])}
         refusals = [Refusal(*describe(self._redactor.exchange(each), ())[:2]) for each in shown.values()]
         case.refined += 1
         if advice := await advisor.refine(case.subject, case.refined, refusals):
             case.desk.take(advice, SOURCE)
-        case.heard_up_to = case.standing.sent
+        case.heard_up_to = case.state.sent

@@ -17,8 +17,8 @@ from resthound.spec.decoding import decode
 from resthound.spec.routing import Router
 from resthound.store.reader import Recording
 from resthound.store.redaction import MASK
-from resthound.tester.forms import Form, squashed
-from resthound.tester.sources import spellings
+from resthound.tester.compose.sources import spellings
+from resthound.tester.description.forms import Form, squashed
 
 _REQUESTS_KEPT = 3  # of each operation, from a recording
 _VALUES_KEPT = 8

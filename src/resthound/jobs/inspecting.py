@@ -12,9 +12,10 @@ from resthound.model.api import Api
 from resthound.net.urls import BaseUrl
 from resthound.settings.access import AccessSettings
 from resthound.spec.references import is_url
-from resthound.tester.campaign import Brief, Campaign
+from resthound.tester.brief import Brief
+from resthound.tester.explorer import Explorer
 from resthound.tester.graph.embeddings import load_ranker
-from resthound.tester.graph.listing import Listed, dependencies, unreadable_rules
+from resthound.tester.listing import Listed, dependencies, unreadable_rules
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +50,10 @@ def inspect_spec(
     access = access or AccessSettings()
     headers = access.spec_headers(spec, BaseUrl.parse("/".join(spec.split("/")[:3]))) if is_url(spec) else ()
     api, _ = open_spec(spec, headers=headers, tls=access.tls(), allowed_origins=allowed_origins)
-    campaign = Campaign(Brief(api, 0, datetime.now(UTC), 0, ranker=load_ranker() if embeddings else None))
-    Advising(advice or AdviceSettings(), access.redactor(api), say).give(campaign)
-    return Inspection(api, tuple(dependencies(campaign)), (*api.warnings, *unreadable_rules(campaign)))
+    explorer = Explorer(Brief(api, 0, datetime.now(UTC), 0, ranker=load_ranker() if embeddings else None))
+    Advising(advice or AdviceSettings(), access.redactor(api), say).give(explorer)
+    return Inspection(
+        api,
+        tuple(dependencies(explorer.world.routes.values(), explorer.composer)),
+        (*api.warnings, *unreadable_rules(explorer.world.routes.values(), explorer.composer)),
+    )

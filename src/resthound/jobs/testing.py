@@ -31,14 +31,14 @@ from resthound.settings.testing import TestSettings
 from resthound.settings.values import checked
 from resthound.store.writer import RecordingWriter, check_free
 from resthound.summary.results import Summary
-from resthound.tester.campaign import Brief, Campaign
+from resthound.tester.brief import Brief
 from resthound.tester.driver import drive
 from resthound.tester.explorer import Explorer
 from resthound.tester.graph.embeddings import load_ranker
-from resthound.tester.scripts.cleaning import leftovers
 from resthound.tester.selection import select
 from resthound.tester.sending import BudgetSpent
 from resthound.tester.settings import tuning_of
+from resthound.tester.strategies.cleaning import Cleaning
 
 __all__ = ["Progress", "TestSettings", "Tested", "run_tests"]
 
@@ -111,7 +111,7 @@ class _Run:
         self._protect = not session.url.is_loopback if settings.protect_existing is None else settings.protect_existing
         self._statuses: Counter[int] = Counter()
         self._redirect: str | None = None
-        self._campaign: Campaign | None = None
+        self._explorer: Explorer | None = None
         self.interrupted = False
         self._announce()
 
@@ -156,26 +156,26 @@ class _Run:
                 writer,
             ):
                 explorer = Explorer(self._brief())
-                self._campaign = campaign = explorer.campaign
-                self._advise(campaign)
+                self._explorer = explorer
+                self._advise(explorer)
                 session.on_spans = explorer.observe_spans
-                async with self._advising.alongside(campaign):
+                async with self._advising.alongside(explorer):
                     driving = drive(explorer, sender, workers=settings.workers, seconds=settings.time)
                     await self._until_done(asyncio.create_task(driving), explorer)
                 if sender.login_trouble:
-                    campaign.notes.remarks.append(f"Logging in again failed: {sender.login_trouble}")
-                self._keep_notes(writer, campaign)
-                symptoms = self._symptoms(campaign)
+                    explorer.notes.remarks.append(f"Logging in again failed: {sender.login_trouble}")
+                self._keep_notes(writer, explorer)
+                symptoms = self._symptoms(explorer)
                 writer.set("trouble", None if self.interrupted else symptoms.trouble(found_faults=False))
         except BudgetSpent:
             raise UsageError("logging in took the whole budget") from None
         return symptoms
 
-    def _advise(self, campaign: Campaign) -> None:
+    def _advise(self, explorer: Explorer) -> None:
         hints = self._hints
-        campaign.advise(hints)
+        explorer.advise(hints)
         typed = hints.pinned if self._settings.learn_from else (*hints.pinned, *hints.suggested)
-        if remark := unused(typed, map(campaign.composer.form, campaign.routes.values())):
+        if remark := unused(typed, map(explorer.composer.form, explorer.world.routes.values())):
             self._say(remark)
 
     async def _until_done(self, driving: asyncio.Task[None], explorer: Explorer) -> None:
@@ -205,41 +205,41 @@ class _Run:
             self._statuses[exchange.status] += 1
             if exchange.response and 300 <= exchange.status < 400:
                 self._redirect = self._redirect or exchange.response.header("location")
-        if self._campaign and exchange.id % 10 == 0:
-            campaign = self._campaign
+        if self._explorer and exchange.id % 10 == 0:
+            explorer = self._explorer
             self._show(
                 Progress(
-                    campaign.guard.progress,
+                    explorer.clock.progress,
                     exchange.id,
-                    len(campaign.reached),
+                    len(explorer.world.reached),
                     len(self._selected),
-                    len(campaign.causes),
+                    len(explorer.world.causes),
                 )
             )
 
-    def _keep_notes(self, writer: RecordingWriter, campaign: Campaign) -> None:
-        notes = campaign.notes
+    def _keep_notes(self, writer: RecordingWriter, explorer: Explorer) -> None:
+        notes = explorer.notes
         remarks = list(notes.remarks)
         if notes.stopped:
             remarks.append(f"The run ended early: {notes.stopped}.")
-        if self._settings.clean_up and (left := len(leftovers(campaign))):
+        if self._settings.clean_up and (left := len(explorer.strategy(Cleaning).leftovers())):
             remarks.append(f"{left} of the resources that this run created could not be deleted.")
         writer.set("notes", remarks)
         writer.set("cases", {str(number): case for number, case in notes.cases.items()})
         writer.set("casualties", notes.casualties)
         writer.set("crashes", notes.crashes)
-        writer.set("skipped", {key: each.avoided for key, each in campaign.standings.items() if each.avoided})
+        writer.set("skipped", {key: each.avoided for key, each in explorer.world.operations.items() if each.avoided})
 
-    def _symptoms(self, campaign: Campaign) -> Symptoms:
-        redacted, stopped = self._session.redactor.text, campaign.notes.stopped
+    def _symptoms(self, explorer: Explorer) -> Symptoms:
+        redacted, stopped = self._session.redactor.text, explorer.notes.stopped
         return Symptoms(
             self._session.url,
             self._api.base_paths,
             bool(self._session.authenticators),
             [self._api.operations[key] for key in self._selected],
-            campaign.reached,
+            explorer.world.reached,
             self._statuses,
-            bool(campaign.causes),
+            bool(explorer.world.causes),
             one_line(redacted((self._redirect or "elsewhere").partition("?")[0])),
             stopped and redacted(stopped),
         )

@@ -50,6 +50,8 @@ class Step:
     invented: tuple[Slot, ...] = ()  # names that were made up, and may be made up anew
     part: Part | None = None
     injection: Injection | None = None  # a call that is to fail while this request is served
+    mutated: Slot | None = None  # the input that was spoiled
+    batch: int | None = None  # of requests sent at once, the id of the first
 
 
 ANONYMOUS = "(anonymous)"

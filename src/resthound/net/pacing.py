@@ -43,13 +43,15 @@ class Pacer:
         self._backoff = _FIRST_BACKOFF
         self._queue = asyncio.Lock()
 
-    async def turn(self) -> None:
+    async def turn(self, requests: int = 1) -> None:
+        """Several requests that go at once wait out their turns both before and after, so no span holds too many."""
         if not self._gap and self._next <= self._clock():
             return
         async with self._queue:
-            while (wait := self._next - self._clock()) > 0:
+            self._next = max(self._next, self._clock())
+            while (wait := self._next + (requests - 1) * self._gap - self._clock()) > 0:
                 await self._sleep(wait)
-            self._next = self._clock() + self._gap
+            self._next = self._clock() + requests * self._gap
 
     def observe(self, outcome: Outcome) -> None:
         if not isinstance(outcome, Response):

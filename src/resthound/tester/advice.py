@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -11,13 +11,13 @@ from resthound.model.constraints import Compare, Fits, Not, Present, Rule, Tally
 from resthound.model.hints import Dependency, Hints, Named, Trial
 from resthound.model.http import ABSENT
 from resthound.model.slots import Location, Slot, Values, tokens_of, with_value
-from resthound.tester.campaign import Campaign
-from resthound.tester.constraints.idl import parse_idl
-from resthound.tester.constraints.solver import slots_of
-from resthound.tester.forms import Form, Input, squashed
-from resthound.tester.routes import Route
-from resthound.tester.sources import defused
-from resthound.tester.values.keywords import coerced, fits
+from resthound.tester.compose.composer import Composer
+from resthound.tester.compose.constraints.idl import parse_idl
+from resthound.tester.compose.constraints.solver import slots_of
+from resthound.tester.compose.sources import defused
+from resthound.tester.description.forms import Form, Input, squashed
+from resthound.tester.description.keywords import coerced, fits
+from resthound.tester.description.routes import Route
 
 _Item = TypeVar("_Item")
 
@@ -31,10 +31,14 @@ _UNSAFE_SEGMENT = re.compile(r"\A[.\s]*\Z|[/\\%;?#]")
 class Desk:
     """Advice on one operation. `kept` is all that has been let through, and `dropped` says why the rest was not."""
 
-    def __init__(self, campaign: Campaign, route: Route) -> None:
-        self._campaign = campaign
+    def __init__(
+        self, route: Route, routes: Mapping[str, Route], composer: Composer, advise: Callable[[Hints], None]
+    ) -> None:
+        self._routes = routes
+        self._composer = composer
+        self._advise = advise
         self._route = route
-        self._form = campaign.composer.form(route)
+        self._form = composer.form(route)
         self._names = _names(self._form)
         self._inputs = {str(each.slot): each for each in self._names.values()} | self._names
         self._rules: list[Rule] = []
@@ -74,7 +78,7 @@ class Desk:
                 rules={key: new_rules},
                 trials={key: tuple(trial for _, trial in (*valid, *invalid))},
             )
-            self._campaign.advise(hints)
+            self._advise(hints)
 
     def _sift(self, items: Iterable[_Item], read: Callable[[_Item], Any]) -> list[tuple[_Item, Any]]:
         sound = []
@@ -97,7 +101,7 @@ class Desk:
         return not self._form.optional_holders(slot)
 
     def _dependency(self, supply: Supply, source: str) -> Dependency:
-        if supply.producer not in self._campaign.routes:
+        if supply.producer not in self._routes:
             raise ValueError(f"no operation is named {supply.producer!r}")
         if supply.field[:1] not in ("", "/"):
             raise ValueError(f"{supply.field!r} is not a JSON pointer such as /0/id")
@@ -137,14 +141,12 @@ class Desk:
             yield slot, value
 
     def _stays_on_path(self, value: Any) -> bool:
-        segments = {
-            each.lower() for route in self._campaign.routes.values() for each in route.operation.path.split("/")
-        }
+        segments = {each.lower() for route in self._routes.values() for each in route.operation.path.split("/")}
         text = str(value).lower()
         return type(value) in (str, int, float) and not _UNSAFE_SEGMENT.search(text) and text not in segments
 
     def _valid(self, sample: Sample) -> Trial:
-        composer = self._campaign.composer
+        composer = self._composer
         values: Values = {}
         for slot, given in self._settings(sample):
             schema = self._form.schema_of(slot)

@@ -7,7 +7,7 @@ from random import Random
 from msgspec import Struct
 
 from resthound.model.slots import Slot
-from resthound.tester.settings import Mechanism, Tuning
+from resthound.tester.tuning import Mechanism, Tuning
 
 # Breaks ties, and keeps the slots of a request from all changing their choice at the same moment.
 _JITTER = 0.12

@@ -2,41 +2,47 @@
 
 import asyncio
 import time
+from collections.abc import Sequence
 
 from resthound.model.http import Exchange
-from resthound.tester.drafts import Draft
 from resthound.tester.explorer import Explorer, Turn
+from resthound.tester.scripts.script import Script
 from resthound.tester.sending import BudgetSpent, Sender
+from resthound.tester.world.drafts import Draft
 
 
-async def drive(explorer: Explorer, sender: Sender, *, workers: int = 1, seconds: float | None = None) -> None:
-    began, budget = time.monotonic(), sender.count + sender.remaining
-    flying: dict[asyncio.Task[Exchange], Turn] = {}
+async def drive(
+    explorer: Explorer, sender: Sender, *, workers: int = 1, seconds: float | None = None, pause_at: float | None = None
+) -> None:
+    """`pause_at` is a share of the run at which to return with nothing cleaned up. A later call goes on from there."""
+    began, budget = time.monotonic() - explorer.clock.progress * (seconds or 0), sender.count + sender.remaining
+    flying: dict[asyncio.Task[list[Exchange]], Turn] = {}
 
     def propose() -> Turn | None:
-        left, elapsed = sender.remaining - len(flying), time.monotonic() - began
+        left, elapsed = sender.remaining - sum(len(turn.drafts) for turn in flying.values()), time.monotonic() - began
         progress = sender.count / budget
         if seconds is not None:
             progress = max(progress, elapsed / seconds)
             if progress > 0.5:  # by now the pace is known; cleaning up is slower than searching
                 left = min(left, (seconds - elapsed) * sender.count / elapsed / 2 + (elapsed < seconds))
+        if pause_at is not None and progress >= pause_at and not explorer.clock.closing:
+            return None
         return explorer.propose(progress, left) if left > 0 else None
 
     try:
         while True:
             while len(flying) < workers and (turn := propose()):
-                assert turn.draft is not None
                 if workers == 1:  # no task, as this is the usual case and a task costs a tenth of a request
-                    explorer.observe(turn, await _send(sender, turn.draft))
+                    explorer.observe(turn, *await _send(sender, turn.drafts))
                 else:
-                    flying[asyncio.create_task(_send(sender, turn.draft))] = turn
+                    flying[asyncio.create_task(_send(sender, turn.drafts))] = turn
             if not flying:
                 return
             finished, _ = await asyncio.wait(flying, return_when=asyncio.FIRST_COMPLETED)
             for task in finished:
                 turn = flying.pop(task)
                 if not isinstance(task.exception(), BudgetSpent):
-                    explorer.observe(turn, task.result())
+                    explorer.observe(turn, *task.result())
     except BudgetSpent:  # a login took the last request
         return
     finally:
@@ -45,7 +51,16 @@ async def drive(explorer: Explorer, sender: Sender, *, workers: int = 1, seconds
         await asyncio.gather(*flying, return_exceptions=True)
 
 
-async def _send(sender: Sender, draft: Draft) -> Exchange:
-    if draft.pause:
-        await asyncio.sleep(draft.pause)
-    return await sender.send_step(draft.step())
+async def run_script(explorer: Explorer, sender: Sender, script: Script[None]) -> None:
+    """Runs one script to its end, with no search. It passes the policy and teaches the world like any other."""
+    own = explorer.insert(script)
+    while sender.remaining > 0 and (turn := explorer.propose(explorer.clock.progress, sender.remaining, until=own)):
+        explorer.observe(turn, *await _send(sender, turn.drafts))
+
+
+async def _send(sender: Sender, drafts: Sequence[Draft]) -> list[Exchange]:
+    if drafts[0].pause:
+        await asyncio.sleep(drafts[0].pause)
+    if len(drafts) > 1:
+        return await sender.send_at_once([draft.step() for draft in drafts])
+    return [await sender.send_step(drafts[0].step())]

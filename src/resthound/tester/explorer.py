@@ -1,223 +1,215 @@
-"""The tester's mind: `propose` gives the next request and `observe` takes its result. No I/O."""
+"""Runs the strategies' scripts: `propose` gives the next request and `observe` takes its result. No I/O."""
 
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
+from resthound.model.hints import Hints
 from resthound.model.http import Exchange
-from resthound.model.steps import Intent
 from resthound.model.traces import Span
-from resthound.tester.agents import Choice
-from resthound.tester.campaign import Brief, Campaign, Script
-from resthound.tester.drafts import Done, Draft
-from resthound.tester.forgetting import Forgetter
-from resthound.tester.guard import is_destructive
-from resthound.tester.learner import Learner
-from resthound.tester.routes import Role, Route
-from resthound.tester.scripts.aiming import aim, catch_up, uncovered, vary
-from resthound.tester.scripts.cleaning import clean_up, leftovers
-from resthound.tester.scripts.probing import exhaustion, family, probe
-from resthound.tester.scripts.reaching import is_starved, reach
-from resthound.tester.scripts.recovery import Watch
-from resthound.tester.scripts.sequences import disorder
-from resthound.tester.scripts.shrinking import shrink
-from resthound.tester.scripts.trying import next_trial, try_out
-from resthound.tester.settings import Mechanism
-from resthound.tester.shedding import Shedder
-from resthound.tester.standings import Standing
+from resthound.tester.agents import Choice, Team
+from resthound.tester.assembly import assemble
+from resthound.tester.brief import Brief, Clock, Notes
+from resthound.tester.compose.composer import Composer
+from resthound.tester.feedback import Feedback
+from resthound.tester.policy import Policy
+from resthound.tester.scheduler import Scheduler
+from resthound.tester.scripts.script import Batch, Script
+from resthound.tester.strategies.strategy import Entry, Share, Strategy
+from resthound.tester.strategies.table import STRATEGIES
+from resthound.tester.strategies.trials import Trials
+from resthound.tester.world.drafts import Done, Draft
+from resthound.tester.world.operations import OperationState
+from resthound.tester.world.world import World
 
-# Shares of the budget that these may take at most.
-_SHRINKING, _CLEANING = 0.04, 0.35
 _LATE = 0.8  # deleting what was there before starves later requests, so it waits for this much of the budget
-_REVIEW_EVERY = 50  # requests
 _IDLE_LIMIT = 2000  # scripts in a row that send nothing, before there is taken to be nothing left to send
+_Kind = TypeVar("_Kind", bound=Strategy)
+
+
+@dataclass(frozen=True, slots=True)
+class _Active:
+    entry: Entry
+    strategy: Strategy
+    share: Share
 
 
 @dataclass(slots=True, eq=False)
 class Turn:
-    """A script, paused at the request that it wants sent."""
+    """A script, paused at what it wants sent."""
 
     script: Script[None]
+    source: _Active
     scheduled: Choice | None = None
-    draft: Draft | None = None
+    closing: bool = False
+    batch: Batch | None = None
+    drafts: tuple[Draft, ...] = ()  # more than one are to be sent at once
     result: Done | None = None
-    alone: bool = False  # nothing else is sent while it runs
+    ended: bool = False
 
-
-def _first_pass_order(route: Route) -> tuple[int, int, int]:
-    """Plain reads show what exists. Then level by level, making before reading; whatever destroys comes last."""
-    depth = len({variable.collection for variable in route.variables})
-    if route.role is Role.DELETE or is_destructive(route):
-        return 2, route.role is Role.DELETE, -depth
-    return int(route.role is not Role.READ or depth > 0), depth, route.role is not Role.CREATE
+    @property
+    def lasts(self) -> bool:
+        """Whether it goes on when the search is over."""
+        return self.closing or self.source.entry.urgent
 
 
 class Explorer:
-    def __init__(self, brief: Brief) -> None:
-        self.campaign = Campaign(brief)
-        self._learner = Learner(self.campaign)
-        self._shedder = Shedder()
-        self._forgetter = Forgetter(self.campaign)
-        self._watch = Watch(self.campaign)
-        self._first_pass = deque(sorted(self.campaign.routes.values(), key=_first_pass_order))
-        self._postponed = [route for route in self._first_pass if self.campaign.guard.must_wait(route)]
+    def __init__(self, brief: Brief, table: Sequence[Entry] = STRATEGIES) -> None:
+        self.parts = parts = assemble(brief)
+        self.brief = brief
+        self.clock, self.notes, self.world = parts.get(Clock), parts.get(Notes), parts.get(World)
+        self.composer, self.policy = parts.get(Composer), parts.get(Policy)
+        self._team, self._scheduler, self._feedback = parts.get(Team), parts.get(Scheduler), parts.get(Feedback)
+        self._active: list[_Active] = []
+        for entry in table:
+            if entry.without is None or brief.tuning.uses(entry.without):
+                share = Share(entry.share, brief.expected_requests)
+                self._active.append(_Active(entry, parts.build(entry.strategy, share), share))
+        self._postponed = [route for route in self.world.routes.values() if self.policy.must_wait(route)]
         self._waiting: deque[Turn] = deque()
-        self._alone: Turn | None = None
-        self._spent: Counter[Intent] = Counter()
-        self._reserve = 0
-        self._cleaning = False
-        self._families: Counter[object] = Counter()
-        self._weighed: set[Standing] = set()
+        self._holders: list[Turn] = []  # scripts that run alone; the last has interrupted the one before
+        self._to_close: deque[_Active] = deque()
+        self._closer: Turn | None = None
+        self._flying: set[Turn] = set()
+        self._sent = 0
 
-    def propose(self, progress: float, remaining: float) -> Turn | None:
+    def strategy(self, kind: type[_Kind]) -> _Kind:
+        return next(each.strategy for each in self._active if isinstance(each.strategy, kind))
+
+    def advise(self, hints: Hints) -> None:
+        """Takes hints, before the run or during it."""
+        self.composer.advise(hints)
+        self.strategy(Trials).add(hints.trials)
+        named = {each.operation for each in hints.suggested} | {each.consumer for each in hints.dependencies}
+        for key, state in self.world.operations.items():
+            if key in named or key in hints.requests or key in hints.rules:
+                self._scheduler.revive(state)
+
+    def propose(self, progress: float, remaining: float, *, until: Turn | None = None) -> Turn | None:
         """None when there is nothing to send just now. `remaining` is about how many requests are left."""
-        campaign = self.campaign
-        campaign.guard.progress = progress
-        campaign.team.decay(progress)
-        if not campaign.guard.late and (progress >= _LATE or remaining <= self._reserve + 10 * len(self._postponed)):
-            campaign.guard.late = True
-            self._waiting.extend(Turn(catch_up(campaign, route)) for route in self._postponed if not self._cleaning)
-        if remaining <= self._reserve or progress >= 1:
-            self.wind_down()
+        self._keep_time(progress, remaining)
         for _ in range(_IDLE_LIMIT):
-            if campaign.notes.stopped or (self._alone and self._alone not in self._waiting):
+            holder = self._holders[-1] if self._holders else None
+            if self.notes.stopped or (until and until.ended) or (holder and holder not in self._waiting):
                 return None
-            turn = self._alone or (self._waiting[0] if self._waiting else self._start())
+            turn = holder or (self._waiting[0] if self._waiting else self._start())
             if turn is None:
+                return None
+            if turn.source.entry.alone and turn not in self._holders:
+                self._holders.append(turn)
+            if turn.source.entry.alone and self._flying:
+                self._waiting.extendleft([] if turn in self._waiting else [turn])
                 return None
             if turn in self._waiting:
                 self._waiting.remove(turn)
-            if self._advance(turn):
+            if self._advance(turn, remaining):
+                self._flying.add(turn)
                 return turn
         self.wind_down()
-        return self.propose(progress, remaining) if self._waiting else None
+        return self.propose(progress, remaining, until=until)
+
+    def insert(self, script: Script[None]) -> Turn:
+        """A script from outside the table. It runs next and alone, also when the search is over."""
+        turn = Turn(script, _Active(Entry(Strategy, alone=True), Strategy(), Share(1, 0)), closing=True)
+        self._waiting.appendleft(turn)
+        self._holders.insert(0, turn)
+        return turn
 
     def wind_down(self) -> None:
-        """Ends the search. Only cleaning up follows."""
-        if not self._cleaning:
-            self._cleaning = True
-            self._waiting = deque(turn for turn in self._waiting if turn.alone)
-            if self.campaign.brief.clean_up:
-                self._waiting.append(Turn(clean_up(self.campaign)))
+        """Ends the search. Only the closing scripts follow."""
+        if not self.clock.closing:
+            self.clock.closing = True
+            self._waiting = deque(turn for turn in self._waiting if turn.lasts)
+            self._holders = [turn for turn in self._holders if turn.lasts]
+            self._to_close.extend(self._active)
 
-    def observe(self, turn: Turn, exchange: Exchange) -> None:
-        assert turn.draft is not None
-        campaign = self.campaign
-        done, fresh = self._learner.observe(turn.draft, exchange, turn.scheduled)
-        turn.result = done
-        self._spent[turn.draft.intent] += 1
-        if turn.alone or not self._cleaning or turn.draft.intent is Intent.CLEAN_UP:
+    def observe(self, turn: Turn, *exchanges: Exchange) -> None:
+        """Takes an exchange for each of the turn's drafts."""
+        self._flying.discard(turn)
+        pairs = zip(turn.drafts, exchanges, strict=True)
+        results = [self._feedback.observe(draft, exchange, turn.scheduled) for draft, exchange in pairs]
+        turn.result = results[-1]
+        if turn.batch:
+            turn.batch.results += results
+        turn.source.share.spent += len(results)
+        self._sent += len(results)
+        searching, urgent = not self.clock.closing, turn.source.entry.urgent
+        if searching or turn.lasts:
             self._waiting.appendleft(turn)
-        if fresh and not self._cleaning and not turn.alone:
-            self._shrink(done)
-        if not turn.alone and (urgent := self._watch.observe(done)) and not self._alone:
-            self._alone = Turn(urgent, alone=True)
-            self._waiting.appendleft(self._alone)
-        self._shedder.note(done, campaign.standings[done.route.key])
-        self._forgetter.note(done)
-        self._reserve += 1 if self._reserve and done.made else 0
-        if exchange.id % _REVIEW_EVERY == 0:
-            self._review()
-        if exchange.id % max(campaign.brief.expected_requests // 100, 3) == 0:
-            self._set_reserve()
+        for done in results:
+            if done.fresh and searching and not urgent:
+                self.notes.cases[done.id] = [each.id for each in self.world.history.case(done)]
+            self._react(done)
 
     def observe_spans(self, spans: Sequence[Span]) -> None:
-        if self._learner.traces:
-            self._learner.traces.observe(spans)
+        if self._feedback.traces:
+            self._feedback.traces.observe(spans)
 
-    def _advance(self, turn: Turn) -> bool:
+    def _keep_time(self, progress: float, remaining: float) -> None:
+        clock, reserve = self.clock, sum(each.strategy.reserve for each in self._active)
+        clock.progress = progress
+        self._team.decay(progress)
+        if not clock.late and (progress >= _LATE or remaining <= reserve + 10 * len(self._postponed)):
+            clock.late = True
+            for source in () if clock.closing else self._active:
+                self._waiting.extend(Turn(script, source) for script in source.strategy.on_late(self._postponed))
+        if remaining <= reserve or progress >= 1:
+            self.wind_down()
+
+    def _react(self, done: Done) -> None:
+        for source in self._active:
+            script = source.strategy.on_reply(done)
+            if script is None:
+                continue
+            if not source.entry.urgent:
+                self._waiting.extendleft([] if self.clock.closing else [Turn(script, source)])
+            elif not any(turn.source.entry.urgent for turn in self._holders):
+                self._holders.append(Turn(script, source))
+                self._waiting.appendleft(self._holders[-1])
+
+    def _advance(self, turn: Turn, remaining: float) -> bool:
         """Runs the script to its next request that may be sent. False if it ends first."""
-        campaign, result = self.campaign, turn.result
+        entry, result = turn.source.entry, turn.result
         try:
             while True:
-                draft = turn.script.send(result)
-                if (turn.alone or campaign.may_send(draft.route)) and not campaign.guard.objects(draft):
-                    turn.draft = draft
+                wanted, result = turn.script.send(result), None
+                turn.batch, turn.drafts = (wanted, wanted.drafts) if isinstance(wanted, Batch) else (None, (wanted,))
+                affordable = 0 < len(turn.drafts) <= max(remaining, 1)
+                if affordable and all(self.policy.admits(draft, urgent=entry.urgent) for draft in turn.drafts):
                     return True
-                result = None
         except StopIteration:
-            if turn is self._alone:
-                self._alone = None
+            turn.ended = True
+            if turn in self._holders:
+                self._holders.remove(turn)
             return False
 
     def _start(self) -> Turn | None:
-        campaign = self.campaign
-        if self._cleaning:
-            return None
-        while self._first_pass:
-            standing = campaign.standings[self._first_pass.popleft().key]
-            if campaign.may_send(standing.route) and not standing.recipes:
-                return Turn(reach(campaign, standing.route))
-        chosen = campaign.schedule.next()
-        if chosen is None:
-            self.wind_down()
-            return self._waiting[0] if self._waiting else None
-        return Turn(self._work_on(chosen[0]), chosen[1])
+        if self.clock.closing:
+            return self._close()
+        for source in self._active:
+            if source.share.has_room(self.brief.expected_requests) and (script := source.strategy.opening()):
+                return Turn(script, source)
+        for _ in range(_IDLE_LIMIT):
+            if (chosen := self._scheduler.next()) is None:
+                break
+            if turn := self._work_on(*chosen):
+                return turn
+        self.wind_down()
+        return self._close()
 
-    def _work_on(self, standing: Standing) -> Script[None]:
-        campaign = self.campaign
-        if not campaign.may_send(standing.route):
-            return
-        if trial := next_trial(campaign, standing):
-            yield from try_out(campaign, standing, trial)
-            return
-        if standing not in self._weighed:
-            self._weigh(standing)
-        chance, share = campaign.random.random(), campaign.brief.tuning.mutation_share
-        if not standing.recipes:
-            share = share or min(0.01 + 0.08 * standing.stale, 0.6)
-        if campaign.uses(Mechanism.MUTATION) and chance < (share or 0.76 - 0.55 * exhaustion(campaign, standing)):
-            yield from probe(campaign, standing)
-            return
-        chance = campaign.random.random()
-        may_aim = campaign.uses(Mechanism.AIMING) and chance < (
-            0.5 if standing.recipes else 0.025 * min(standing.stale, 12)
-        )
-        if may_aim and (items := uncovered(campaign, standing)):
-            yield from aim(campaign, standing, items)
-        elif not standing.recipes:
-            yield from reach(campaign, standing.route)
-        elif campaign.uses(Mechanism.SEQUENCES) and campaign.random.random() < self._sequence_share(standing):
-            yield from disorder(campaign, standing)
-        else:
-            yield from vary(campaign, standing)
+    def _work_on(self, state: OperationState, choice: Choice) -> Turn | None:
+        if self.policy.may_send(state.route):
+            self._scheduler.weigh(state)
+            for source in self._active:
+                if source.share.has_room(self._sent) and (script := source.strategy.on_turn(state)):
+                    return Turn(script, source, choice)
+        return None
 
-    def _sequence_share(self, standing: Standing) -> float:
-        """A sequence costs several requests, which a large API on a small budget can seldom afford."""
-        affordable = min(self.campaign.allowance / 60, 1)
-        return (0.85 if standing.route.variables else 0 if standing.route.role is Role.READ else 0.5) * affordable
-
-    def _weigh(self, standing: Standing) -> None:
-        campaign = self.campaign
-        if not self._families:
-            for each in campaign.standings.values():
-                form = campaign.composer.form(each.route) if each.sent else None
-                self._families.update(family(form, slot) for slot in form.inputs) if form else None
-        form = campaign.composer.form(standing.route)
-        own = sum(1 / max(self._families[family(form, slot)], 1) ** 0.6 for slot in form.inputs)
-        own += 3 * bool(standing.route.variables) * min(campaign.allowance / 100, 1)  # for its sequences
-        standing.breadth = (0.3 + min(own, 25)) ** 0.7
-        if standing.route.role is Role.READ and not standing.route.variables:  # a turn of it costs a single request
-            standing.breadth *= 1 + min(campaign.allowance / 100, 1) * (own > 1)
-        self._weighed.add(standing)
-
-    def _shrink(self, done: Done) -> None:
-        campaign = self.campaign
-        campaign.notes.cases[done.id] = [each.id for each in done.case()]
-        left = int(_SHRINKING * campaign.brief.expected_requests) + 10 - self._spent[Intent.SHRINK]
-        if campaign.uses(Mechanism.SHRINKING) and left > 0 and done.exchange.response and done.exchange.seconds < 2:
-            self._waiting.appendleft(Turn(shrink(campaign, done, min(left, max(4, min(left // 12, 25))))))
-
-    def _review(self) -> None:
-        for standing in self.campaign.standings.values():
-            if standing.starved and not is_starved(self.campaign, standing.route):
-                standing.starved, standing.stale = False, 0
-                self.campaign.schedule.update(standing)
-
-    def _set_reserve(self) -> None:
-        """Keeps enough requests back for cleaning up, and a few for deletions that are refused at first."""
-        campaign = self.campaign
-        if campaign.brief.clean_up and not self._cleaning and campaign.guard.progress > 0.95 - _CLEANING:
-            needed = len(leftovers(campaign))
-            margin = (3 + needed // 20) * bool(needed)
-            self._reserve = min(needed + margin, int(_CLEANING * campaign.brief.expected_requests))
+    def _close(self) -> Turn | None:
+        while self._to_close and (self._closer is None or self._closer.ended):
+            source = self._to_close.popleft()
+            if script := source.strategy.closing():
+                self._closer = Turn(script, source, closing=True)
+                return self._closer
+        return None

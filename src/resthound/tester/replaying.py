@@ -12,9 +12,9 @@ from resthound.model.steps import Ref, Step
 from resthound.net.context import CONTEXT_HEADERS
 from resthound.spec.schemas import ANYTHING, Schemas
 from resthound.store.secrets import MASK_BYTES
-from resthound.tester.pool import is_usable, located, part_of, value_of
+from resthound.tester.compose.values.hosts import is_address
 from resthound.tester.sending import Sender
-from resthound.tester.values.hosts import is_address
+from resthound.tester.world.pool import is_usable, located, part_of, value_of
 
 _OF_ONE_SENDING = CONTEXT_HEADERS | {b"host", b"content-length", b"transfer-encoding", b"connection"}
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(?![\da-f-])")

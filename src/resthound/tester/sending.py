@@ -65,15 +65,33 @@ class Sender:
 
     async def send(self, request: Request) -> Outcome:
         """As a `Transport`, for logins: they count, and are recorded."""
+        await self._pacer.turn()
         return (await self._exchange(request, None)).outcome
 
     async def send_step(self, step: Step) -> Exchange:
+        await self._renew_login(step)
+        await self._pacer.turn()
+        return await self._send_now(step)
+
+    async def send_at_once(self, steps: Sequence[Step]) -> list[Exchange]:
+        """Logins and the pace are waited for first, so that nothing comes between the requests."""
+        for step in steps:
+            await self._renew_login(step)
+        await self._pacer.turn(len(steps))
+        if self.remaining < len(steps):
+            raise BudgetSpent
+        return await asyncio.gather(*[self._send_now(replace(step, batch=self.count + 1)) for step in steps])
+
+    def _authenticator(self, step: Step) -> Authenticator | None:
         first = next(iter(self._authenticators.values()), None)
-        authenticator = (
-            None if step.identity in (ANONYMOUS, IMPOSTOR) else self._authenticators.get(step.identity or "", first)
-        )
-        if authenticator and authenticator.needs_login:
+        return None if step.identity in (ANONYMOUS, IMPOSTOR) else self._authenticators.get(step.identity or "", first)
+
+    async def _renew_login(self, step: Step) -> None:
+        if (authenticator := self._authenticator(step)) and authenticator.needs_login:
             await self._log_in_again(authenticator)
+
+    async def _send_now(self, step: Step) -> Exchange:
+        first, authenticator = next(iter(self._authenticators.values()), None), self._authenticator(step)
         values = _with_false_credentials(step.values, first) if step.identity == IMPOSTOR and first else step.values
         request = self._render(step, values)
         exchange = await self._exchange(authenticator.apply(request) if authenticator else request, step)
@@ -87,6 +105,7 @@ class Sender:
         authenticator = next(iter(self._authenticators.values()), None) if with_credentials else None
         if authenticator and authenticator.needs_login:
             await self._log_in_again(authenticator)
+        await self._pacer.turn()
         return await self._exchange(authenticator.apply(request) if authenticator else request, None)
 
     async def _log_in_again(self, authenticator: Authenticator) -> None:
@@ -111,7 +130,6 @@ class Sender:
         return replace(request, headers=(*request.headers, content_type), body=step.raw_body)
 
     async def _exchange(self, request: Request, step: Step | None) -> Exchange:
-        await self._pacer.turn()
         if self.remaining <= 0:
             raise BudgetSpent
         self.count += 1

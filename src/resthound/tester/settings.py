@@ -1,60 +1,20 @@
-"""The tester's constants and switches. A variant of the tester is a value here, never a fork."""
+"""Reads `--preset` and `--without`."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from enum import StrEnum
+from dataclasses import replace
 
 from resthound.model.errors import UsageError, nearest
+from resthound.tester.strategies.table import STRATEGIES
+from resthound.tester.tuning import PRESETS, Mechanism, Tuning
 
-
-class Mechanism(StrEnum):
-    """What `--without` can switch off."""
-
-    GRAPH = "graph"  # values from other operations
-    NAMES = "names"  # edges that the tester guesses; those of links and hints stay
-    TOGETHER = "together"  # values of one resource travel together
-    LEARNING = "learning"  # the agents' Q-tables
-    EXAMPLES = "examples"
-    REALISM = "realism"  # values chosen by an input's name
-    CONSTRAINTS = "constraints"  # from x-dependencies and descriptions
-    ERROR_TEXT = "error-text"  # constraints learned from 4xx replies
-    MUTATION = "mutation"
-    SEQUENCES = "sequences"
-    AIMING = "aiming"  # at uncovered items
-    RECOVERY = "recovery"  # noticing and undoing damage
-    TRACES = "traces"  # rewards from spans
-    SHRINKING = "shrinking"
-
-
-@dataclass(frozen=True, slots=True)
-class Tuning:
-    alpha: float = 0.35  # high, as most operations get only a few dozen requests
-    gamma: float = 0.0  # no choice changes which choices come next
-    epsilon_start: float = 0.12  # low, as priors order the untried choices and failures move on to the next
-    epsilon_floor: float = 0.05
-    rewards_novelty: bool = True  # else the paper's fixed rewards by status, with no priors and no blame
-    mutation_share: float | None = None  # None leaves it to the operation agent
-    off: frozenset[Mechanism] = frozenset()
-
-    def uses(self, mechanism: Mechanism) -> bool:
-        return mechanism not in self.off
-
-
-PRESETS = {
-    "default": Tuning(),
-    # Stennett et al., "AutoRestTest at the SBFT 2026 Tool Competition", section 3.
-    "autoresttest": Tuning(
-        alpha=0.1, gamma=0.9, epsilon_start=1.0, epsilon_floor=0.2, rewards_novelty=False, mutation_share=0.2
-    ),
-}
+SWITCHES = tuple(dict.fromkeys([*map(str, Mechanism), *(entry.without for entry in STRATEGIES if entry.without)]))
 
 
 def tuning_of(preset: str = "default", without: Iterable[str] = ()) -> Tuning:
     if preset not in PRESETS:
         raise UsageError(f"no preset is named {preset!r}", hint=nearest(preset, PRESETS))
     names = [name.strip().lower().replace("_", "-") for listed in without for name in listed.split(",")]
-    known = [mechanism.value for mechanism in Mechanism]
     for name in names:
-        if name not in known:
-            raise UsageError(f"no mechanism is named {name!r}", hint=nearest(name, known))
-    return replace(PRESETS[preset], off=frozenset(map(Mechanism, names)))
+        if name not in SWITCHES:
+            raise UsageError(f"no mechanism is named {name!r}", hint=nearest(name, SWITCHES))
+    return replace(PRESETS[preset], off=frozenset(names))

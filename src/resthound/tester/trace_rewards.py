@@ -2,12 +2,13 @@
 
 import re
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from resthound.model.traces import Span, SpanKind
-from resthound.tester.agents import Choice
-from resthound.tester.campaign import Campaign
+from resthound.tester.agents import Choice, Team
+from resthound.tester.scheduler import Scheduler
+from resthound.tester.world.operations import OperationState
 
 _REMEMBERED = 3000  # traces
 _NEW_ERROR, _NEW_OUTCOME = 0.7, 0.25
@@ -20,8 +21,10 @@ class _Account:
 
 
 class TraceRewards:
-    def __init__(self, campaign: Campaign) -> None:
-        self._campaign = campaign
+    def __init__(self, team: Team, scheduler: Scheduler, operations: Mapping[str, OperationState]) -> None:
+        self._team = team
+        self._scheduler = scheduler
+        self._operations = operations
         self._accounts: OrderedDict[str, _Account] = OrderedDict()
         self._seen: set[tuple[object, ...]] = set()
 
@@ -48,9 +51,8 @@ class TraceRewards:
         return self._accounts.setdefault(trace_id, _Account())
 
     def _pay(self, account: _Account, news: float) -> None:
-        campaign = self._campaign
         account.owed += news
         for choice in account.choices:
-            campaign.team.reward([choice], choice.agent.value(choice.state, choice.action) + news)
-            if choice.agent is campaign.team.operation:
-                campaign.schedule.update(campaign.standings[choice.action])
+            self._team.reward([choice], choice.agent.value(choice.state, choice.action) + news)
+            if choice.agent is self._team.operation:
+                self._scheduler.update(self._operations[choice.action])

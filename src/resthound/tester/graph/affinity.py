@@ -1,8 +1,8 @@
 """How likely it is that a field holds what an input needs, from 0 to a little over 1."""
 
+from resthound.tester.description.names import IDENTIFIERS, Words
 from resthound.tester.graph.needs import Need
 from resthound.tester.graph.offers import Offer
-from resthound.tester.names import IDENTIFIERS, Words
 
 SAME_PLACE = 1.25
 _AKIN = {

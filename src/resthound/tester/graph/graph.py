@@ -10,13 +10,13 @@ from resthound.model.hints import Dependency
 from resthound.model.http import is_json, is_xml
 from resthound.model.slots import BODY, Location, Slot, tokens_of
 from resthound.spec.schemas import Schemas
-from resthound.tester.forms import Input, generic
+from resthound.tester.description.forms import Input, generic
+from resthound.tester.description.keywords import main_type
+from resthound.tester.description.names import IDENTIFIERS, words
+from resthound.tester.description.routes import Role, Route
 from resthound.tester.graph.affinity import affinity, is_ambiguous
 from resthound.tester.graph.needs import Need, need_of
 from resthound.tester.graph.offers import LOCATION, Offer, Shape, offer_of, shape_of
-from resthound.tester.names import IDENTIFIERS, words
-from resthound.tester.routes import Role, Route
-from resthound.tester.values.keywords import main_type
 
 # The candidates nearest in meaning to a word, nearest first.
 Ranker = Callable[[str, Sequence[str]], Sequence[str]]
@@ -62,7 +62,7 @@ class Graph:
     def __init__(
         self, routes: Mapping[str, Route], schemas: Schemas, ranker: Ranker | None = None, *, by_name: bool = True
     ) -> None:
-        self.version = 0  # grows whenever any need's edges, or their standing, may have changed
+        self.version = 0  # grows whenever any need's edges, or the trust in them, may have changed
         self._by_name = by_name
         self._routes = routes
         self._schemas = schemas

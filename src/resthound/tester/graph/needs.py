@@ -5,9 +5,9 @@ import re
 from msgspec import Struct
 
 from resthound.model.slots import Location
-from resthound.tester.forms import Input
-from resthound.tester.names import IDENTIFIERS, PACKAGING, PEOPLE, Words, head_noun, words
-from resthound.tester.routes import Role, Route, Variable
+from resthound.tester.description.forms import Input
+from resthound.tester.description.names import IDENTIFIERS, PACKAGING, PEOPLE, Words, head_noun, words
+from resthound.tester.description.routes import Role, Route, Variable
 
 _FILLERS = frozenset({"by", "for", "of", "the", "or", "to"})
 _NOT_REFERENCES = frozenset({"page", "limit", "offset", "size", "count", "message", "description", "body", "content"})

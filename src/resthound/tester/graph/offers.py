@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from resthound.model.slots import Location, Slot
-from resthound.tester.names import PACKAGING, PEOPLE, Words, head_noun, words
-from resthound.tester.routes import Route
+from resthound.tester.description.names import PACKAGING, PEOPLE, Words, head_noun, words
+from resthound.tester.description.routes import Route
 
 LOCATION = Slot.of(Location.HEADER, "Location")  # stands for the last segment of its path
 

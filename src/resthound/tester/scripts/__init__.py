@@ -1,1 +1,1 @@
-"""Things to try, each a generator that yields requests and is sent their results."""
+"""Steps that strategies share, each a generator that yields requests and is sent their results."""

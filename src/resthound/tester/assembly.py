@@ -1,0 +1,72 @@
+"""Makes the parts of a tester, and hands each strategy those that its fields ask for."""
+
+from random import Random
+from typing import TypeVar, cast, get_type_hints
+
+from resthound.coverage.meter import CoverageMeter
+from resthound.spec.schemas import schemas_of
+from resthound.spec.validation import Validator
+from resthound.tester.agents import Team
+from resthound.tester.brief import Brief, Clock, Notes
+from resthound.tester.compose.binding import Binder
+from resthound.tester.compose.composer import Composer
+from resthound.tester.compose.filling import Supplies
+from resthound.tester.compose.sources import Accepted, NamedValues
+from resthound.tester.compose.values.generator import Generator
+from resthound.tester.compose.values.scalars import Chance
+from resthound.tester.description.routes import routes_of
+from resthound.tester.feedback import Feedback
+from resthound.tester.graph.graph import Graph
+from resthound.tester.policy import Policy
+from resthound.tester.refusals import Refusals
+from resthound.tester.scheduler import Scheduler
+from resthound.tester.scripts.building import Builder
+from resthound.tester.scripts.chains import Chains
+from resthound.tester.scripts.walking import Walker
+from resthound.tester.tuning import Mechanism
+from resthound.tester.world.history import History
+from resthound.tester.world.pool import Pool
+from resthound.tester.world.world import World
+
+_Part = TypeVar("_Part")
+
+
+class Parts:
+    """One of each type."""
+
+    def __init__(self, *parts: object) -> None:
+        self._by_type = {type(part): part for part in parts}
+
+    def get(self, kind: type[_Part]) -> _Part:
+        return cast(_Part, self._by_type[kind])
+
+    def build(self, kind: type[_Part], *own: object) -> _Part:
+        """`own` are parts for this one alone."""
+        known = self._by_type | {type(part): part for part in own}
+        return kind(**{name: known[wanted] for name, wanted in get_type_hints(kind).items()})
+
+    def add(self, *kinds: type) -> None:
+        for kind in kinds:
+            self._by_type[kind] = self.build(kind)
+
+
+def assemble(brief: Brief) -> Parts:
+    random, chance = Random(f"{brief.seed}/choices"), Chance(Random(f"{brief.seed}/values"), brief.today)
+    routes, schemas, history, clock = routes_of(brief.api), schemas_of(brief.api), History(), Clock()
+    graph = Graph(routes, schemas, brief.ranker, by_name=brief.tuning.uses(Mechanism.NAMES))
+    first = next(iter(brief.identities), None)
+    pool = Pool(graph, schemas, history, Random(f"{brief.seed}/pool"), identity=first, wary=brief.protect_existing)
+    world = World(routes, pool, history, CoverageMeter(brief.api))
+    policy = Policy(brief, world.operations, clock)
+    clock.per_operation = brief.expected_requests / max(sum(not each.avoided for each in world.operations.values()), 1)
+    team = Team(brief.tuning, random)
+    binder = Binder(graph, pool, team, policy, random)
+    generator = Generator(schemas, Validator(brief.api), chance)
+    supplies = Supplies(graph, binder, team, policy, generator, NamedValues(), NamedValues(), Accepted())
+    composer = Composer(supplies, brief.taken, brief.identities)
+    scheduler = Scheduler(world.operations, team, composer, clock)
+    parts = Parts(
+        brief, brief.tuning, clock, Notes(), random, chance, world, graph, binder, composer, policy, team, scheduler
+    )
+    parts.add(Builder, Walker, Chains, Refusals, Feedback)
+    return parts

@@ -1,0 +1,52 @@
+"""What a run is to do, how far it has come, and what it has to tell."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from resthound.model.api import Api
+from resthound.model.hints import Mismatch
+from resthound.model.slots import Slot
+from resthound.tester.graph.graph import Ranker
+from resthound.tester.tuning import Tuning
+
+
+@dataclass(frozen=True, slots=True)
+class Brief:
+    """What a run is to do. With the replies, it decides every request."""
+
+    api: Api
+    seed: int
+    today: datetime
+    expected_requests: int  # the budget, or a guess when there is only a time limit
+    tuning: Tuning = field(default_factory=Tuning)
+    selected: Collection[str] | None = None  # the keys of the operations to test; None for all
+    identities: tuple[str, ...] = ()
+    taken: frozenset[Slot] = frozenset()  # what the credentials fill
+    own_names: frozenset[str] = frozenset()
+    protect_existing: bool = False
+    protect_login: bool = True
+    clean_up: bool = True
+    ranker: Ranker | None = None
+
+
+@dataclass(slots=True)
+class Clock:
+    """How far the run has come."""
+
+    per_operation: float = 0  # requests that the budget has for each
+    progress: float = 0  # the share of the budget or the time that is spent
+    late: bool = False  # whether what was there before may now be deleted
+    closing: bool = False  # the search is over
+
+
+@dataclass(slots=True)
+class Notes:
+    """What the user should hear, and what the recording keeps besides exchanges."""
+
+    remarks: list[str] = field(default_factory=list)
+    cases: dict[int, list[int]] = field(default_factory=dict)  # by an exchange of the fault
+    crashes: list[int] = field(default_factory=list)
+    casualties: list[int] = field(default_factory=list)  # refused only because of damage that was then undone
+    mismatches: list[Mismatch] = field(default_factory=list)
+    stopped: str | None = None  # why the run cannot go on

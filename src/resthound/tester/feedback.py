@@ -1,0 +1,139 @@
+"""Turns each reply into resources, rules and rewards."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+
+from resthound.model.api import Match
+from resthound.model.http import Exchange, NoResponse, Silence
+from resthound.model.slots import Location, walk
+from resthound.model.steps import Intent
+from resthound.tester.agents import Choice, Team, paper_rewards
+from resthound.tester.compose.composer import Composer
+from resthound.tester.description.names import words
+from resthound.tester.description.routes import Role
+from resthound.tester.graph.graph import Graph
+from resthound.tester.policy import Policy
+from resthound.tester.refusals import Refusals, notice_renames
+from resthound.tester.scheduler import Scheduler
+from resthound.tester.trace_rewards import TraceRewards
+from resthound.tester.tuning import Mechanism
+from resthound.tester.world.drafts import Done, Draft
+from resthound.tester.world.operations import OperationState
+from resthound.tester.world.world import World
+from resthound.triage.fingerprints import quick_cause
+
+_SLOW = 0.95  # seconds
+# What each kind of news is worth to the operation and mutation agents.
+_NEW_CAUSE, _FIRST_SUCCESS, _NEW_STATUS, _NEW_WORDS, _NEW_COVERAGE = 1.2, 0.5, 0.25, 0.08, 0.1
+_VARYING = re.compile(r"\\?[`'\"][^`'\" ]*\\?[`'\"](?![:,}])|\w*\d\w*")
+
+
+@dataclass
+class Feedback:
+    world: World
+    graph: Graph
+    composer: Composer
+    policy: Policy
+    team: Team
+    scheduler: Scheduler
+    refusals: Refusals
+
+    def __post_init__(self) -> None:
+        self._replies: defaultdict[OperationState, set[tuple[int, str]]] = defaultdict(set)  # statuses, with their gist
+        traced = self.team.tuning.uses(Mechanism.TRACES)
+        self.traces = TraceRewards(self.team, self.scheduler, self.world.operations) if traced else None
+
+    def observe(self, draft: Draft, exchange: Exchange, scheduled: Choice | None) -> Done:
+        done = Done(draft, exchange)
+        state = self.world.operations[draft.route.key]
+        state.sent += 1
+        if exchange.seconds >= _SLOW:
+            state.slow += round(exchange.seconds) / 2
+        elif exchange.status == 429:  # every request now waits, perhaps for a limit on this operation alone
+            state.slow += 3
+        news = self._news(done, state)
+        done.fresh = _is_failure(exchange) and self._is_new_cause(done)
+        if done.ok:
+            self._succeeded(done, state)
+        elif draft.intent is Intent.VALID:
+            self.refusals.learn(done, state)
+        if exchange.response and exchange.status in (301, 307, 308):
+            notice_renames(done, exchange.response)
+        self._pay_seekers(done, scheduled, news + _NEW_CAUSE * done.fresh)
+        self.scheduler.update(state)
+        self.world.add(done)
+        return done
+
+    def _pay_seekers(self, done: Done, scheduled: Choice | None, news: float) -> None:
+        """The operation and mutation agents look for what is new; the others, for what works."""
+        team, draft, exchange = self.team, done.draft, done.exchange
+        seekers = [choice for choice in draft.choices if choice.agent is team.mutation]
+        seekers += [scheduled] if scheduled and scheduled.action == draft.route.key else []
+        if team.tuning.rewards_novelty:
+            if self.traces and exchange.trace_id:
+                news += self.traces.expect(exchange.trace_id, seekers)
+            for choice in seekers:
+                team.reward([choice], news)
+        elif exchange.response and draft.intent is Intent.VALID:
+            for_operation, for_others = paper_rewards(exchange.status)
+            team.reward(seekers, for_operation)
+            team.reward(draft.choices, for_others)
+
+    def _news(self, done: Done, state: OperationState) -> float:
+        exchange, route, replies = done.exchange, done.route, self._replies[state]
+        path_values = {each.slot.name: str(done.draft.values.get(each.slot, "")) for each in route.variables}
+        news = _NEW_COVERAGE * bool(self.world.meter.observe(exchange, Match(route.operation, path_values)))
+        if (exchange.status, "") not in replies:
+            replies.add((exchange.status, ""))
+            news += _FIRST_SUCCESS if done.ok else _NEW_STATUS
+        if exchange.response and exchange.status >= 400 and len(replies) < 60:
+            gist = (exchange.status, _VARYING.sub("", exchange.response.text[:200]))
+            news += _NEW_WORDS * (gist not in replies)
+            replies.add(gist)
+        return news
+
+    def _is_new_cause(self, done: Done) -> bool:
+        done.cause = quick_cause(done.exchange, done.route.key)
+        new = done.cause not in self.world.causes
+        self.world.causes.add(done.cause)
+        return new
+
+    def _succeeded(self, done: Done, state: OperationState) -> None:
+        draft = done.draft
+        self.world.reached.add(done.route.key)
+        self.world.pool.learn(done)
+        self.policy.learn(done)
+        for resource in draft.path_resources():
+            resource.strikes = 0
+            resource.refusals.pop(done.route.key, None)
+            if not state.recipes:  # where others were refused, this resource has something that they lack
+                resource.merit += 0.3 + min(state.stale, 3)
+        if draft.intent is not Intent.VALID:
+            return
+        state.remember(done)
+        for pick in draft.picks.values():
+            if pick.edge:
+                self.graph.weigh_in(pick.edge, worked=True)
+        for resource in done.touched():
+            for noun in resource.nouns:
+                self.world.users[noun][done.route] = None
+        self._keep_what_worked(draft)
+        self.team.judge(draft.choices, 0.6)
+
+    def _keep_what_worked(self, draft: Draft) -> None:
+        composer = self.composer
+        rulebook = composer.rulebook(draft.form)
+        if rulebook.rules():
+            rulebook.accepted(draft.values, composer.solver(draft.form))
+        for slot, value in walk(draft.values):
+            rulebook.suspicion.pop(slot, None)
+            our_own = slot not in draft.picks and slot not in draft.invented and slot.location is not Location.PATH
+            if our_own and type(value) in (str, int, float) and draft.route.role is not Role.READ:
+                composer.supplies.accepted.add(words(slot.name), value)
+
+
+def _is_failure(exchange: Exchange) -> bool:
+    if isinstance(exchange.outcome, NoResponse):
+        return exchange.outcome.reason not in (Silence.UNREACHABLE, Silence.ABANDONED)
+    return exchange.status >= 500 and exchange.status != 501

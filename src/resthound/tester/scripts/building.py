@@ -1,0 +1,126 @@
+"""Gets a success from an operation: producers first, to any depth, then what each refusal teaches."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from random import Random
+
+from msgspec.structs import replace
+
+from resthound.model.slots import Location
+from resthound.tester.compose.binding import Binder
+from resthound.tester.compose.composer import Composer
+from resthound.tester.compose.filling import Wish
+from resthound.tester.description.routes import Role, Route, is_destructive
+from resthound.tester.graph.graph import Graph
+from resthound.tester.graph.needs import Need
+from resthound.tester.policy import Policy
+from resthound.tester.scripts.script import Script
+from resthound.tester.tuning import Mechanism, Tuning
+from resthound.tester.world.drafts import Done
+from resthound.tester.world.resources import Resource
+from resthound.tester.world.world import World
+
+_RETRIES = 6
+_GOOD_ENOUGH = 0.6
+_FRUITLESS_CALLS = 2  # of one producer for one need, before it is given up
+
+
+@dataclass
+class Builder:
+    tuning: Tuning
+    world: World
+    graph: Graph
+    binder: Binder
+    composer: Composer
+    policy: Policy
+    random: Random
+
+    def __post_init__(self) -> None:
+        self._tried: Counter[object] = Counter()
+
+    def _path_needs(self, route: Route) -> list[Need]:
+        form = self.composer.form(route)
+        needs = (self.graph.need(route, form.input_at(variable.slot)) for variable in route.variables)
+        return [need for need in needs if need]
+
+    def is_starved(self, route: Route) -> bool:
+        """Whether its path wants something that the API has a collection for, and that the pool lacks."""
+        needs = self._path_needs(route)
+        if route.is_item and route.operation.method in ("PUT", "POST"):  # it may create what it names
+            needs = needs[:-1]
+        return any(self.binder.promise(need) < 0.5 and self.graph.producers(need, 0.75) for need in needs)
+
+    def _body_needs(self, route: Route) -> Iterator[Need]:
+        form = self.composer.form(route)
+        for slot, field in list(form.inputs.items()):
+            if slot.location is not Location.PATH and not form.optional_holders(slot):
+                need = self.graph.need(route, field)
+                if need and need.nouns and not need.own:
+                    yield need
+
+    def provide(self, route: Route, above: Sequence[Route] = ()) -> Script[list[Resource]]:
+        """Runs producers for what the pool lacks. Returns what they made, the latest first."""
+        made: list[Resource] = []
+        if not self.tuning.uses(Mechanism.GRAPH):
+            return made
+        needs = self._path_needs(route)
+        for need in [*needs, *self._body_needs(route)]:
+            spare = bool(needs) and need is needs[-1] and (is_destructive(route) or self.policy.needs_ours(route))
+            if self.binder.has_spare(need) if spare else self.binder.promise(need) >= _GOOD_ENOUGH:
+                continue
+            for producer in self._producers(route, need, spare, above)[:2]:
+                done = yield from self.produce(producer, made, (*above, route))
+                if done and done.ok and (done.made or producer.shape == route.shape or not spare):
+                    made[:0] = done.touched()[:1]
+                    if self.binder.promise(need) >= _GOOD_ENOUGH:
+                        break
+                self._tried[producer, need.variable or need] += 1
+        return made
+
+    def _producers(self, route: Route, need: Need, spare: bool, above: Sequence[Route]) -> list[Route]:
+        found = [each for each, _ in self.graph.producers(need)[:6]]
+        creators = [each for each in found if each.role is Role.CREATE]
+        if spare:
+            found = creators or found[: self.binder.promise(need) < _GOOD_ENOUGH]
+        if need.variable and not any(each.home == need.variable[1] for each in creators):
+            # With no POST to its collection, a PUT to the item's own path is likely what creates it.
+            found[:0] = [
+                each
+                for each in self.world.by_shape.get(need.variable[0], ())
+                if each.operation.method in ("PUT", "POST")
+            ]
+
+        def is_worth_calling(producer: Route) -> bool:
+            proven = producer.role is not Role.READ and self.world.operations[producer.key].recipes
+            fruitless = self._tried[producer, need.variable or need]
+            return self.policy.may_send(producer) and fruitless < _FRUITLESS_CALLS * (3 if proven else 1)
+
+        return [each for each in found if each is not route and each not in above and is_worth_calling(each)]
+
+    def produce(self, route: Route, focus: Sequence[Resource] = (), above: Sequence[Route] = ()) -> Script[Done | None]:
+        """Gets a success from the operation, by the cheapest way known."""
+        recipes = [each for each in self.world.operations[route.key].recipes if each.draft.is_live()]
+        if recipes and not focus and route.role is not Role.READ and (recipes[-1].made or not route.is_item):
+            done = yield self.composer.again(self.random.choice(recipes).draft)
+            if done and done.ok:
+                return done
+        self._tried[route, "creating"] += 1
+        return (
+            yield from self.attempt(
+                route, Wish(focus, creating=bool(above) and self._tried[route, "creating"] % 2 == 1), above
+            )
+        )
+
+    def attempt(self, route: Route, wish: Wish, above: Sequence[Route] = ()) -> Script[Done | None]:
+        made = yield from self.provide(route, above)
+        wish = replace(wish, focus=[*made, *wish.focus])
+        if self.composer.templates[route.key]:
+            wish = replace(wish, template=self.composer.templates[route.key].popleft())
+        done = None
+        for _ in range(_RETRIES):
+            done = yield self.composer.compose(route, wish)
+            if done is None or done.ok or not done.taught:
+                break
+            wish = replace(wish, focus=[*wish.focus, *done.touched()[:1]])
+        return done

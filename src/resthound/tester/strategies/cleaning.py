@@ -1,0 +1,86 @@
+"""Deletes what the run created."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from resthound.model.steps import Intent
+from resthound.tester.agents import Team
+from resthound.tester.brief import Brief, Clock
+from resthound.tester.scripts.script import Script
+from resthound.tester.scripts.walking import Walker
+from resthound.tester.strategies.strategy import Share, Strategy
+from resthound.tester.world.drafts import Done
+from resthound.tester.world.resources import Resource
+from resthound.tester.world.world import World
+
+_DRAFTS = 8
+
+
+@dataclass
+class Cleaning(Strategy):
+    brief: Brief
+    clock: Clock
+    world: World
+    team: Team
+    walker: Walker
+    share: Share
+
+    def on_reply(self, done: Done) -> None:
+        """Keeps enough requests back for cleaning up, and a few for deletions that are refused at first."""
+        self.reserve += 1 if self.reserve and done.made else 0
+        due = done.id % max(self.brief.expected_requests // 100, 3) == 0
+        if due and self.brief.clean_up and not self.clock.closing and self.clock.progress > 0.95 - self.share.part:
+            needed = len(self.leftovers())
+            margin = (3 + needed // 20) * bool(needed)
+            self.reserve = min(needed + margin, self.share.left)
+
+    def closing(self) -> Script[None] | None:
+        return self._clean_up() if self.brief.clean_up else None
+
+    def leftovers(self, *, doubtful: bool = False) -> list[Resource]:
+        """What is still there, and not inside something else of ours that can be deleted. Newest first.
+
+        With `doubtful`, also what 404s suggest is gone: they may have been about a child, or a wrong field in the path.
+        """
+        self.world.pool.created = [resource for resource in self.world.pool.created if not resource.gone]
+        removable = {
+            each for each in self.world.pool.created if (doubtful or each.strikes < 2) and self.world.deleters(each)
+        }
+        return [
+            resource
+            for resource in reversed(self.world.pool.created)
+            if resource in removable and removable.isdisjoint(resource.lineage[1:])
+        ]
+
+    def _leftovers_and_latecomers(self, seen: set[Resource], doubtful: bool) -> Iterator[Resource]:
+        """With several workers, requests that were in flight when cleaning began create more."""
+        while batch := [resource for resource in self.leftovers(doubtful=doubtful) if resource not in seen]:
+            seen.update(batch)
+            yield from batch
+
+    def _remove(self, resource: Resource) -> Script[Done | None]:
+        """A draft that names something else is not sent, and costs nothing."""
+        for _ in range(_DRAFTS):
+            self.team.epsilon = 0  # exploring would put the wrong field in the path, and take the 404 for "gone"
+            if done := (yield from self.walker.delete(resource, Intent.CLEAN_UP)):
+                return done
+        return None
+
+    def _clean_up(self) -> Script[None]:
+        """What may be gone already gets the requests that the rest leaves over."""
+        seen: set[Resource] = set()
+        for doubtful in (False, True):
+            yield from self._remove_all(self._leftovers_and_latecomers(seen, doubtful))
+
+    def _remove_all(self, resources: Iterator[Resource]) -> Script[None]:
+        refused = []
+        for resource in resources:
+            done = None if resource.gone else (yield from self._remove(resource))
+            if done and done.exchange.status in (404, 410):
+                resource.deleted = True
+            elif done and not done.ok:
+                refused.append(resource)
+        for resource in refused:  # a server that does not cascade wants the contents deleted first
+            for inner in reversed(list(self.world.pool.created)):
+                if not inner.gone and resource in inner.lineage:
+                    yield from self._remove(inner)

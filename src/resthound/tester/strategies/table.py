@@ -1,0 +1,24 @@
+"""Every strategy, in the order in which they are asked."""
+
+from resthound.tester.strategies.aiming import Aiming
+from resthound.tester.strategies.cleaning import Cleaning
+from resthound.tester.strategies.mutating import Mutating
+from resthound.tester.strategies.reaching import Reaching
+from resthound.tester.strategies.recovery import Recovery
+from resthound.tester.strategies.sequences import Sequences
+from resthound.tester.strategies.shrinking import Shrinking
+from resthound.tester.strategies.strategy import Entry
+from resthound.tester.strategies.trials import Trials
+from resthound.tester.strategies.varying import Varying
+
+STRATEGIES = (
+    Entry(Trials),
+    Entry(Mutating, "mutation"),
+    Entry(Aiming, "aiming"),
+    Entry(Reaching),
+    Entry(Sequences, "sequences"),
+    Entry(Varying),  # takes every turn that is left, so one below it gets none
+    Entry(Shrinking, "shrinking", share=0.04),
+    Entry(Recovery, urgent=True),
+    Entry(Cleaning, share=0.35),
+)

@@ -1,0 +1,1 @@
+"""What the run knows of the server: its operations, its resources with their owners, and what was sent."""
