@@ -141,7 +141,7 @@ def test_a_run_can_pause_for_one_script_and_go_on():
         seen.append(sender.count)
         await drive(explorer, sender)
 
-    run(server, None, work=work)
+    run(server, None, work=work, protect_existing=True)
     assert seen[0] > 1 and seen[1:] == [61, 61]
     assert list(server.shelves) == ["500"]
 

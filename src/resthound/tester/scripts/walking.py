@@ -1,13 +1,15 @@
 """Moves from one request to the next on the same resources."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
 
 from msgspec.structs import replace
 
+from resthound.model.slots import Location, Slot
 from resthound.model.steps import Intent
+from resthound.tester.agents import Team
 from resthound.tester.brief import Clock
 from resthound.tester.compose.composer import Composer
 from resthound.tester.compose.filling import Wish
@@ -15,7 +17,7 @@ from resthound.tester.description.routes import Role, Route
 from resthound.tester.policy import Policy
 from resthound.tester.scripts.script import Script
 from resthound.tester.world.drafts import Done, Draft, Sent
-from resthound.tester.world.resources import Resource
+from resthound.tester.world.resources import Pick, Resource
 from resthound.tester.world.world import World
 
 
@@ -25,6 +27,7 @@ class Walker:
     world: World
     composer: Composer
     policy: Policy
+    team: Team
     random: Random
 
     def __post_init__(self) -> None:
@@ -67,20 +70,37 @@ class Walker:
             if done and done.ok and done.route.role is not Role.READ:
                 focus, previous = list(dict.fromkeys([*done.touched()[:1], *focus]))[:5], done
 
+    def addressing(self, route: Route, resource: Resource, identity: str | None = None) -> Draft | None:
+        """The least request to the resource, as its owner by default. It is named by the field that has worked."""
+        given: Mapping[Slot, Pick] = {}
+        for recipe in self.world.operations[route.key].recipes:
+            if (other := recipe.draft.target) and not other.nouns.isdisjoint(resource.nouns):
+                twins = dict(zip(other.lineage, resource.lineage, strict=False))
+                picks = self.composer.again(recipe.draft, twins).picks.items()
+                given = {
+                    slot: pick
+                    for slot, pick in picks
+                    if slot.location is Location.PATH and pick.resource in resource.lineage
+                } or given
+        self.team.epsilon = 0  # until the next request: exploring would put the wrong field in the path
+        wish = Wish([resource], combination="required", given=given, identity=identity or resource.owner)
+        draft = self.composer.compose(route, wish)
+        return draft if draft.target is resource else None
+
+    def read(self, resource: Resource, intent: Intent, identity: str | None = None) -> Script[Done | None]:
+        """Reads a resource back. None if no operation can."""
+        for route in [each for each in self.world.item_routes(resource, Role.READ) if each.operation.method == "GET"][
+            :2
+        ]:
+            if draft := self.addressing(route, resource, identity):
+                return (yield replace(draft, intent=intent))
+        return None
+
     def delete(self, resource: Resource, intent: Intent = Intent.VALID) -> Script[Done | None]:
         for route in self.world.deleters(resource)[:2]:
             state = self.world.operations[route.key]
             draft = self.composer.compose(route, Wish([resource], combination=None if state.stale else "required"))
             if draft.target is resource:
-                return (yield replace(draft, intent=intent))
-        return None
-
-    def read(self, resource: Resource, intent: Intent, identity: str | None = None) -> Script[Done | None]:
-        """Reads a resource back, as its owner unless told otherwise. None if no operation can."""
-        for route in self.world.item_routes(resource, Role.READ)[:2]:
-            wish = Wish([resource], combination="required", identity=identity or resource.owner)
-            draft = self.composer.compose(route, wish)
-            if draft.target is resource and route.operation.method == "GET":
                 return (yield replace(draft, intent=intent))
         return None
 
