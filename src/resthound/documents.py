@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from resthound.store.user_files import read_file
+from resthound.files import read_file
 
 
 def read_document(path: Path) -> Any:

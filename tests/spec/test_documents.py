@@ -36,7 +36,7 @@ def test_own_keys_win_over_merged_ones_and_earlier_merges_over_later():
     assert document["prose"] == "see &x and *x here"
 
 
-@pytest.mark.parametrize("text", ['{"a":\r\n"é"}', "a: é\r\n", "---\ra: é\r...\r", '{"a": "é",}'])
+@pytest.mark.parametrize("text", ['{"a":\r\n"é"}', "# Größe\r\na: é\r\n", "---\ra: é\r...\r", '{"a": "é",}'])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
 def test_encodings_and_line_ends_make_no_difference(text, encoding):
     assert parse_document(text.encode(encoding), "a") == {"a": "é"}

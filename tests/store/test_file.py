@@ -17,6 +17,7 @@ from tests.support.wire import wait_until
 
 PRELUDE = """
 import os, sys
+from resthound.model.errors import UsageError
 from resthound.store.reader import Recording
 from resthound.store.writer import RecordingWriter
 from tests.support.traffic import exchange
@@ -148,11 +149,11 @@ try:
             writer.add_exchange(exchange(number, reply=os.urandom(9000)))
             writer.flush()
 except Exception as error:
-    print(type(error).__name__, error)
+    print(isinstance(error, UsageError), error)
 print(number - 1, len(list(Recording(sys.argv[1]).exchanges())))
 """
     done = python(code, tmp_path / "r", mounted('mount -t tmpfs -o size=2m tmpfs "$0"', tmp_path))
     message, counts = done.stdout.splitlines()
     committed, found = map(int, counts.split())
-    assert message.startswith("UsageError") and "disk is full" in message
+    assert message.startswith("True") and "disk is full" in message
     assert found == committed > 10

@@ -12,9 +12,10 @@ from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import urlencode
 
+from resthound.files import decode_file
 from resthound.model.errors import UsageError
 from resthound.model.http import BODY_LIMIT, Exchange, Headers, NoResponse, Outcome, Request, Response, Silence, essence
-from resthound.model.text import decode_file, one_line
+from resthound.model.text import one_line
 from resthound.net.context import ids_of
 from resthound.net.urls import wire_target
 
@@ -85,7 +86,7 @@ def describing(headers: Headers, body: bytes) -> Headers:
 
 
 def _entries(data: bytes, name: str) -> list[Any]:
-    text = decode_file(data).strip("\ufeff\x1a")
+    text = decode_file(data, name).strip("\ufeff\x1a")
     if not text.strip():
         raise UsageError(f"{name} is empty")
     try:

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from resthound.cli.settings_file import FILE_NAMES
+from resthound.files import write_file
 from resthound.model.errors import UsageError
 from resthound.net.urls import BaseUrl
 
@@ -59,6 +60,5 @@ def register(app: typer.Typer) -> None:
             spec=f"spec: {json.dumps(spec, ensure_ascii=False)}" if spec else "# spec: openapi.yaml",
             url=f"url: {json.dumps(str(BaseUrl.parse(url)))}" if url else "# url: http://localhost:8080",
         )
-        with Path(FILE_NAMES[0]).open("x", encoding="utf-8", errors="replace") as file:
-            file.write(text)
+        write_file(Path(FILE_NAMES[0]), text.encode(errors="replace"))
         print(f"Wrote {FILE_NAMES[0]}. {'Run' if spec and url else 'Fill it in, then run'} `resthound test`.")

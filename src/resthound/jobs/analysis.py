@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from resthound.documents import read_document
+from resthound.files import write_file
 from resthound.model.errors import UsageError
 from resthound.settings.analysis import analysis_settings
 from resthound.settings.faults import FaultsSettings
@@ -32,11 +33,7 @@ def write_baseline(summary: Summary, path: Path) -> None:
     """Accepts all of the summary's faults. Replaces an older baseline, and no other kind of file."""
     if path.is_file() and path.stat().st_size and not _is_baseline(path):
         raise UsageError(f"{path} exists and is not a baseline", hint="choose another name")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(baseline_text(summary.faults, summary.strategy), encoding="utf-8")
-    except OSError as error:
-        raise UsageError(f"cannot write {path}: {error.strerror}") from None
+    write_file(path, baseline_text(summary.faults, summary.strategy).encode())
 
 
 def _is_baseline(path: Path) -> bool:

@@ -11,16 +11,15 @@ from typing import Any
 from resthound.coverage.criteria import CoverageSettings
 from resthound.coverage.results import ApiCoverage, count_document
 from resthound.coverage.thresholds import Threshold, parse_thresholds
+from resthound.files import first_sign, opening_of
 from resthound.jobs.specs import open_spec
 from resthound.model.api import SpecSource
 from resthound.model.code import CodeSample
 from resthound.model.errors import UsageError
-from resthound.model.text import decode_file
 from resthound.net.urls import BaseUrl
 from resthound.report.coverage_text import CODE_MEASURES
 from resthound.settings.coverage import MeasureSettings
 from resthound.store.reader import Recording
-from resthound.store.user_files import opening_of
 from resthound.summary.recording import summarise
 from resthound.summary.results import CodeSummary
 from resthound.summary.settings import AnalysisSettings
@@ -105,7 +104,7 @@ def _imported(path: Path, spec: SpecSource, url: str | None, stack: ExitStack) -
 
 
 def _is_json(path: Path) -> bool:
-    return path.suffix.lower() == ".har" or decode_file(opening_of(path)).lstrip().startswith("{")
+    return path.suffix.lower() == ".har" or first_sign(opening_of(path)) == b"{"
 
 
 def _other_specs(stored: dict[str, SpecSource], chosen: SpecSource) -> tuple[str, ...]:

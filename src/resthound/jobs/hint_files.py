@@ -11,6 +11,7 @@ import msgspec
 import yaml12
 
 from resthound.documents import read_document
+from resthound.files import replace_file
 from resthound.model.advice import Advice, Sample, Supply
 from resthound.model.errors import UsageError, nearest
 from resthound.spec.documents import parse_document
@@ -33,7 +34,7 @@ def write_hint_file(path: Path, advice: Mapping[str, Advice]) -> None:
         with suppress(UsageError, ValueError, OverflowError):  # JSON is YAML too, and can spell anything
             plainer = f"{_HEADING}{yaml12.format_yaml(document)}\n".encode()
             text = plainer.decode() if parse_document(plainer, str(path)) == document else text
-    path.write_text(text, encoding="utf-8")
+    replace_file(path, text.encode())
 
 
 def _advice(entry: Any, where: str) -> Advice:

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from resthound.capture import restgym
 from resthound.capture.har import numbered, parse_har
@@ -12,6 +11,7 @@ from resthound.capture.hosts import select
 from resthound.capture.traces.advice import with_advice
 from resthound.capture.traces.files import read_spans
 from resthound.capture.traces.sieve import Sieve
+from resthound.files import TRAFFIC_BYTES, opening_of, read_file
 from resthound.jobs.specs import open_spec
 from resthound.model.api import Api, SpecSource
 from resthound.model.code import CodeSample
@@ -22,7 +22,6 @@ from resthound.net.urls import BaseUrl
 from resthound.spec.loading import reload
 from resthound.store import schema
 from resthound.store.redaction import Redactor
-from resthound.store.user_files import TRAFFIC_BYTES, opening_of, read_file
 from resthound.store.writer import RecordingWriter, check_free
 
 
@@ -67,20 +66,10 @@ def import_traffic(
     redactor = Redactor(
         redact, parameters=[scheme.parameter for scheme in api.security_schemes.values()] if api else ()
     )
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=out.resolve().parent, prefix=".resthound-") as folder:
-            draft = Path(folder, out.name)
-            with RecordingWriter(draft, settings=settings, redactor=redactor) as writer:
-                if documents:
-                    writer.set_spec(documents)
-                imported = _write(writer, traffic, spans if traces else None)
-            for leftover in schema.companions(out.resolve()):
-                leftover.unlink(missing_ok=True)
-            draft.replace(out.resolve())
-    except OSError as error:
-        raise UsageError(f"{out}: cannot write the recording: {error.strerror}") from None
-    return imported
+    with RecordingWriter.whole(out, overwrite=overwrite, settings=settings, redactor=redactor) as writer:
+        if documents:
+            writer.set_spec(documents)
+        return _write(writer, traffic, spans if traces else None)
 
 
 def _read_traffic(source: Path, api: Api | None, url: BaseUrl | None, target: str | None) -> _Traffic:

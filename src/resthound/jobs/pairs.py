@@ -9,6 +9,7 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
+from resthound.files import read_file, write_file
 from resthound.lab.pairs.groupings import (
     RANDOM_PAIRS,
     TRACED_PAIRS,
@@ -24,7 +25,6 @@ from resthound.model.errors import UsageError
 from resthound.store.experiments import ExperimentFolder
 from resthound.store.reader import Recording
 from resthound.store.schema import is_recording
-from resthound.store.user_files import read_file
 from resthound.summary.descriptions import describe
 from resthound.summary.settings import AnalysisSettings
 
@@ -57,11 +57,7 @@ def sample(
                 rows.append((pair, describe(first, recording.trace(first)), describe(second, recording.trace(second))))
     if not rows:
         raise UsageError("there are no pairs to sample: no run has two 5xx failures")
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        out.write_bytes(sheet(rows))
-    except OSError as error:
-        raise UsageError(f"cannot write {out}: {error.strerror}") from None
+    write_file(out, sheet(rows))
     return len(rows)
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from resthound.capture.probes.agents import AGENTS, agent_source
 from resthound.capture.probes.kinds import check_machine, check_settings, open_probe
 from resthound.capture.probes.sampler import SETTLE_SECONDS, Sampler
+from resthound.files import replace_file
 from resthound.model.errors import UsageError, nearest
 from resthound.model.probes import ProbeSettings
 from resthound.store.writer import RecordingWriter
@@ -56,7 +57,7 @@ def write_agent(runtime: str, folder: Path) -> Path:
         if path.exists() and path.read_bytes() != source:
             raise UsageError(f"{path} exists", hint="remove it, or choose another folder")
         folder.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(source)
+        replace_file(path, source)
     except OSError as error:
         raise UsageError(f"cannot write {path}: {error.strerror}") from None
     return path

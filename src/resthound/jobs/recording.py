@@ -16,6 +16,7 @@ from typing import Any, Literal
 from resthound.capture.proxy.command import require_program, running
 from resthound.capture.proxy.login import Login
 from resthound.capture.proxy.server import Proxy
+from resthound.files import replacing
 from resthound.jobs.specs import open_spec
 from resthound.model.api import Api, SpecSource
 from resthound.model.errors import UsageError
@@ -200,10 +201,10 @@ class _Recorder:
         status = {"listening": listening, "requests": proxy.finished, "admitted": proxy.admitted, "spent": proxy.spent}
         if path is None or status == self._status:
             return
-        self._status, draft = status, path.with_name(f".{path.name}.new")
+        self._status = status
         try:
-            draft.write_text(json.dumps(status))
-            draft.replace(path)
+            with replacing(path) as draft:
+                draft.write_text(json.dumps(status))
         except OSError as error:
             raise UsageError(f"{path}: cannot write the status file: {error.strerror}") from None
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeAlias
 from urllib.parse import quote
 
+from resthound.files import opening_of, write_file
 from resthound.lab.study.runs import ExperimentSummary, run_columns, summarise_experiment
 from resthound.model.errors import UsageError, nearest
 from resthound.model.faults import DEFAULT_FAIL_ON, Check
@@ -23,7 +24,6 @@ from resthound.settings.reporting import SUFFIXES, ReportSettings
 from resthound.store.experiments import ExperimentFolder
 from resthound.store.reader import Recording
 from resthound.store.schema import SQLITE_MARK
-from resthound.store.user_files import opening_of
 from resthound.summary.recording import AnalysisSettings, summarise
 
 _Text: TypeAlias = str | Iterable[str]
@@ -185,17 +185,4 @@ def _write(out: Path | None, text: _Text) -> None:
         sys.stdout.buffer.writelines(chunks)
         sys.stdout.buffer.flush()
         return
-    final = out if _is_stream(out) else out.resolve()
-    draft = final if _is_stream(out) else final.with_name(f".{final.name}.{os.getpid()}")
-    try:
-        final.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with draft.open("wb") as file:
-                file.writelines(chunks)
-            if draft != final:
-                draft.replace(final)
-        finally:
-            if draft != final:
-                draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise UsageError(f"cannot write {out}: {error.strerror}") from None
+    write_file(out, chunks)

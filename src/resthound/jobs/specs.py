@@ -4,13 +4,13 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from resthound.files import read_file
 from resthound.model.api import Api, SpecSource
 from resthound.model.errors import UsageError
 from resthound.model.http import Headers
 from resthound.net.tls import Tls
 from resthound.spec.loading import load
 from resthound.spec.references import is_url, origin_of
-from resthound.store.user_files import read_file
 
 
 def open_spec(

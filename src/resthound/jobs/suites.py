@@ -57,7 +57,7 @@ class Suite:
     def _join(self, tapes: Sequence[Path], path: Path) -> tuple[int, bool]:
         """One tape after another, not by time: workers with a server each would seem to change each other's data."""
         count, whole = 0, True
-        with RecordingWriter(path, overwrite=True, settings=self._stored) as writer:
+        with RecordingWriter.whole(path, overwrite=True, settings=self._stored) as writer:
             if self._spec is not None:
                 writer.set_spec(self._spec)
             for tape in tapes:

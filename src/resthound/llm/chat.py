@@ -3,7 +3,6 @@
 import asyncio
 import hashlib
 import json
-import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
+from resthound.files import replace_file
 from resthound.llm.endpoint import Endpoint, ModelError
 from resthound.llm.ledger import Ledger
 from resthound.model.api import Schema
@@ -114,11 +114,9 @@ class Chat:
 
     def _keep(self, path: Path, answer: object) -> None:
         self._fresh.add(path.name)
-        draft = path.with_suffix(f".{os.getpid()}")
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            draft.write_bytes(msgspec.json.encode(answer))
-            draft.replace(path)
+            replace_file(path, msgspec.json.encode(answer))
         except OSError as error:
             self._ledger.complain(f"replies cannot be cached in {self._cache}: {error.strerror}")
 

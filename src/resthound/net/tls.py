@@ -4,8 +4,8 @@ import ssl
 from dataclasses import dataclass
 from pathlib import Path
 
+from resthound.files import read_file
 from resthound.model.errors import UsageError
-from resthound.model.text import decode_file
 
 _CLIENT_CERTIFICATE = "the server wants a client certificate that it trusts; give one with --cert and --key"
 _NO_TLS = "the server does not speak TLS on this port; try http://"
@@ -64,8 +64,8 @@ def _trust(context: ssl.SSLContext, path: Path) -> None:
         if path.is_dir():
             context.load_verify_locations(capath=path)
             return
-        data = path.read_bytes()
-        text = decode_file(data).encode("ascii", errors="ignore").decode()
+        data = read_file(path)
+        text = data.replace(b"\0", b"").decode("ascii", errors="ignore")  # PEM is ASCII, however it was saved
         context.load_verify_locations(cadata=text if "-----BEGIN" in text else data)
     except (ssl.SSLError, ValueError):
         raise UsageError(f"{path} holds no certificate", hint="--ca takes a PEM or DER file") from None

@@ -6,14 +6,15 @@ from urllib.parse import quote, urlsplit
 
 from resthound import __version__
 from resthound.checks.definition import Definition
+from resthound.files import decode_file
 from resthound.model.api import SpecSource
 from resthound.model.faults import Fault
-from resthound.model.text import decode_file, one_line
+from resthound.model.text import one_line
 from resthound.report import wording
 from resthound.report.documents import json_text
 from resthound.report.findings import Findings
 from resthound.spec.lines import line_of
-from resthound.spec.references import is_url
+from resthound.spec.references import is_url, shown
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 _MOST_RESULTS = 25_000
@@ -36,7 +37,9 @@ class _Places:
     def __init__(self, findings: Findings, base: Path) -> None:
         self._api, self._base = findings.summary.api, base
         self._source = findings.recording.spec or SpecSource(str(findings.recording.path), {})
-        self._lines = {name: decode_file(data).split("\n") for name, data in self._source.documents.items()}
+        self._lines = {
+            name: decode_file(data, shown(name)).split("\n") for name, data in self._source.documents.items()
+        }
 
     def of(self, key: str | None) -> dict[str, Any]:
         """Without an operation, the spec's first line."""

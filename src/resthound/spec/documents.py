@@ -6,8 +6,9 @@ from typing import Any, Final
 
 import yaml12
 
+from resthound.files import decode_file
 from resthound.model.errors import UsageError
-from resthound.model.text import DOCUMENT_BYTES, decode_file, one_line
+from resthound.model.text import DOCUMENT_BYTES, one_line
 
 DEPTH_LIMIT: Final = 200
 EXPANSION_LIMIT: Final = 100 << 20  # bytes that aliases may add
@@ -32,7 +33,7 @@ def parse_document(data: bytes, name: str) -> Any:
     """The document's value, with strings for keys; None if it is empty."""
     if len(data) > DOCUMENT_BYTES:
         raise UsageError(f"{name}: larger than the limit of {DOCUMENT_BYTES >> 20} MB")
-    text = decode_file(data).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a\0")
+    text = decode_file(data, name).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a\0")
     if "\0" in text:
         raise UsageError(f"{name}: this is a binary file, not JSON or YAML")
     try:

@@ -3,11 +3,11 @@
 import re
 from functools import lru_cache
 
+from resthound.files import decode_file
 from resthound.model.api import Operation, SpecSource
-from resthound.model.text import decode_file
 from resthound.spec.loading import stored_reader
 from resthound.spec.operations import find_entries
-from resthound.spec.references import Documents
+from resthound.spec.references import Documents, shown
 from resthound.spec.scalars import parse_json
 
 _JSON_TOKEN = re.compile(r'("(?:[^"\\]|\\.)*+")(\s*:)?|([{\[])|([}\]])|(\n)')
@@ -28,7 +28,7 @@ def _places(root: str, files: tuple[tuple[str, bytes], ...]) -> dict[str, tuple[
     for key, entry in entries.items():
         document, tokens = entry.node.document, entry.node.tokens
         if document not in indexes:
-            text = re.sub(r"\r\n?", "\n", decode_file(source.documents[document]))
+            text = re.sub(r"\r\n?", "\n", decode_file(source.documents[document], shown(document)))
             indexes[document] = _json_lines(text) if text.lstrip().startswith("{") else _yaml_lines(text)
         nearest = (indexes[document].get(tokens[:length]) for length in range(len(tokens), 0, -1))
         places[key] = document, next(filter(None, nearest), 1)

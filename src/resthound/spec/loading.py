@@ -7,10 +7,11 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import Final
 
+from resthound.files import decode_file, first_sign
 from resthound.model.api import Api, SecurityScheme, SpecSource
 from resthound.model.errors import UsageError
 from resthound.model.slots import Location
-from resthound.model.text import decode_file, one_line
+from resthound.model.text import one_line
 from resthound.spec.dialects import SchemaReader
 from resthound.spec.inputs import InputReader
 from resthound.spec.operations import OperationReader
@@ -73,7 +74,7 @@ def _collector_paused() -> Iterator[None]:
 
 def _check_is_spec(documents: Documents, location: str) -> None:
     name = shown(location)
-    if decode_file(documents.raw[location][:1024]).lstrip().startswith("<"):
+    if first_sign(documents.raw[location]) == b"<":
         raise UsageError(f"{name}: this is an HTML or XML page, not an OpenAPI document", hint=_PAGE_HINT)
     root = documents.root
     if root.value is None:
@@ -86,7 +87,7 @@ def _check_is_spec(documents: Documents, location: str) -> None:
     for key, (what, hint) in _LOOKALIKES.items():
         if key in root:
             raise UsageError(f"{name}: this looks like {what}, not an OpenAPI document", hint=hint)
-    start = one_line(decode_file(documents.raw[location][:240]), 60)
+    start = one_line(decode_file(documents.raw[location], name), 60)
     raise UsageError(
         f"{name}: not an OpenAPI document: it has no `openapi`, `swagger` or `paths`, and starts {start!r}"
     )

@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from resthound.files import replace_file
 from resthound.model.errors import UsageError
 from resthound.model.experiment import Manifest, Run, RunRecord
 
@@ -117,13 +118,4 @@ def _read(path: Path, kind: type[T]) -> T:
 
 def _write(path: Path, document: dict[str, Any]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    replace_whole(path, msgspec.json.format(msgspec.json.encode({"format": FORMAT, **document})) + b"\n")
-
-
-def replace_whole(path: Path, content: bytes) -> None:
-    draft = path.with_name(f".{path.name}.new")
-    with draft.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+    replace_file(path, msgspec.json.format(msgspec.json.encode({"format": FORMAT, **document})) + b"\n")

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Final
 
+from resthound.files import opening_of
 from resthound.model.errors import UsageError
 from resthound.store import facts
-from resthound.store.user_files import opening_of
 
 SQLITE_MARK: Final = b"SQLite format 3\0"
 APPLICATION_ID: Final = int.from_bytes(b"RHnd")

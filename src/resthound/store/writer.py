@@ -12,6 +12,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+from resthound.files import replacing
 from resthound.model.api import SpecSource
 from resthound.model.code import CodeSample
 from resthound.model.errors import UsageError
@@ -36,6 +37,12 @@ _ROW_BYTES = 1000
 _SPAN_BYTES = 250
 
 
+class _WriteError(UsageError):
+    def __init__(self, path: Path, cause: object, hint: str | None = None) -> None:
+        super().__init__(f"{path}: cannot write the recording: {cause}", hint=hint)
+        self.cause = cause
+
+
 class RecordingWriter:
     """Safe to call from any thread. Once a write has failed, every call raises UsageError; what was committed stays."""
 
@@ -50,9 +57,26 @@ class RecordingWriter:
         self._prepare(Path(path), redactor)
         with self._explaining():
             _create(self.path, overwrite)
-            self._start(schema.connect(self.path), version=0)
+            self._start(schema.connect(self.path), schema.VERSION)
         for key, value in settings.items():
             self.set(key, value)
+
+    @classmethod
+    @contextmanager
+    def whole(
+        cls, path: Path, *, overwrite: bool, settings: Mapping[str, Any], redactor: Redactor | None = None
+    ) -> Iterator[Self]:
+        """For a recording that is of no use in part: it takes the path's place only if the block ends well."""
+        try:
+            with (
+                _drafting(path, overwrite) as draft,
+                cls(draft, overwrite=True, settings=settings, redactor=redactor) as writer,
+            ):
+                yield writer
+        except OSError as error:
+            raise _WriteError(path, error.strerror) from None
+        except _WriteError as error:
+            raise _WriteError(path, error.cause) from None
 
     @classmethod
     def appending(cls, path: Path | str, *, redactor: Redactor | None = None) -> Self:
@@ -83,8 +107,6 @@ class RecordingWriter:
 
     def _start(self, database: sqlite3.Connection, version: int) -> None:
         self._database = database
-        if version == 0:
-            database.execute("PRAGMA page_size = 8192")
         schema.migrate(database, version)
         for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "wal_autocheckpoint = 8000"):
             database.execute(f"PRAGMA {pragma}")
@@ -235,7 +257,7 @@ class RecordingWriter:
         except UsageError:
             return  # kept in `failure` for the next call
         except Exception as error:
-            self.failure = UsageError(f"{self.path}: cannot write the recording: {error!r}")
+            self.failure = _WriteError(self.path, repr(error))
             raise
 
     @contextmanager
@@ -253,7 +275,7 @@ class RecordingWriter:
         except (sqlite3.DatabaseError, OSError) as error:
             cause = error.strerror if isinstance(error, OSError) else error
             hint = "what was written before is kept" if hasattr(self, "_committer") else None
-            self.failure = UsageError(f"{self.path}: cannot write the recording: {cause}", hint=hint)
+            self.failure = _WriteError(self.path, cause, hint)
             raise self.failure from None
 
 
@@ -262,7 +284,7 @@ def check_free(path: Path, overwrite: bool) -> None:
     try:
         taken, regular = path.exists(), path.is_file()
     except OSError as error:
-        raise UsageError(f"{path}: cannot write the recording: {error.strerror}") from None
+        raise _WriteError(path, error.strerror) from None
     if taken and not regular:
         raise UsageError(f"{path} is not a regular file", hint="give the recording a file name")
     if taken and path.stat().st_size and not schema.is_recording(path):
@@ -271,15 +293,29 @@ def check_free(path: Path, overwrite: bool) -> None:
         raise UsageError(f"{path} already exists", hint="choose another name, or pass --force to replace it")
 
 
-def _create(path: Path, overwrite: bool) -> None:
+@contextmanager
+def _drafting(path: Path, overwrite: bool) -> Iterator[Path]:
+    """Where to write a recording that takes the path's place only if the block ends well. Raises OSError."""
     check_free(path, overwrite)
-    real = path.resolve()
-    real.parent.mkdir(parents=True, exist_ok=True)
-    if overwrite:
-        real.unlink(missing_ok=True)
-    real.touch(exist_ok=False)
-    for leftover in schema.companions(real):
+    path.resolve().parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as draft:
+        try:
+            yield draft
+        finally:
+            _remove_companions(draft)
+        _remove_companions(path)
+
+
+def _remove_companions(path: Path) -> None:
+    for leftover in schema.companions(path):
         leftover.unlink(missing_ok=True)
+
+
+def _create(path: Path, overwrite: bool) -> None:
+    with _drafting(path, overwrite) as draft, closing(schema.connect(draft)) as database:
+        database.execute("PRAGMA page_size = 8192")
+        database.execute("PRAGMA synchronous = OFF")  # it holds nothing yet
+        schema.migrate(database, 0)
 
 
 def _drain(queue: deque[_T]) -> list[_T]:

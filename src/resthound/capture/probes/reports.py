@@ -8,7 +8,8 @@ from typing import TypeAlias
 from xml.etree import ElementTree
 
 from resthound.capture.probes.reading import Unreadable
-from resthound.model.text import decode_file
+from resthound.files import decode_file
+from resthound.model.errors import UsageError
 
 Hits: TypeAlias = dict[Hashable, bool]
 
@@ -30,9 +31,11 @@ def note(hits: Hits, key: Hashable, hit: bool) -> None:
 
 def parse_report(data: bytes) -> dict[str, FileHits]:
     """The format is told by content. What a command prints around its report is ignored."""
-    text = decode_file(data)
     try:
+        text = decode_file(data, "the coverage report")
         files = _cobertura(found[0]) if (found := _COBERTURA.search(text)) else _lcov(text)
+    except UsageError as error:
+        raise Unreadable(error.message) from None
     except (ValueError, KeyError, ElementTree.ParseError) as error:
         raise Unreadable(f"the report is damaged: {error}") from None
     if not any(each.lines for each in files.values()):

@@ -9,10 +9,9 @@ from typing import Any
 from resthound.capture.traces import jaeger, otlp, zipkin
 from resthound.capture.traces.decoding import GZIP_MARK, UnreadableError, parse_json, reading, unpack
 from resthound.capture.traces.sharing import split_shared
+from resthound.files import TRAFFIC_BYTES, decode_file, first_sign
 from resthound.model.errors import UsageError
-from resthound.model.text import decode_file
 from resthound.model.traces import Span
-from resthound.store.user_files import TRAFFIC_BYTES
 
 _ENVELOPES = ("result", "trace", "data", "traces")  # of Jaeger v3, Tempo v2, Jaeger v1, and searches
 _SPACE = re.compile(r"[\s\ufeff\x1a]*")
@@ -21,7 +20,7 @@ _SPACE = re.compile(r"[\s\ufeff\x1a]*")
 def read_spans(data: bytes, name: str) -> list[Span]:
     """The spans of OTLP (protobuf, JSON or JSON lines), Jaeger, Tempo or Zipkin data, perhaps gzipped, each once."""
     try:
-        spans = _spans(unpack(data, TRAFFIC_BYTES) if data.startswith(GZIP_MARK) else data)
+        spans = _spans(unpack(data, TRAFFIC_BYTES) if data.startswith(GZIP_MARK) else data, name)
     except UnreadableError as error:
         raise UsageError(
             f"{name}: {error}", hint="give traces as OTLP, Jaeger, Tempo or Zipkin v2 saves them"
@@ -30,15 +29,15 @@ def read_spans(data: bytes, name: str) -> list[Span]:
     return sorted(unique.values(), key=lambda span: (span.trace_id, span.start, span.span_id))
 
 
-def _spans(data: bytes) -> list[Span]:
+def _spans(data: bytes, name: str) -> list[Span]:
     # Protobuf goes first: it starts with a line feed, and its next byte can be a bracket.
     if spans := _protobuf_spans(data):
         return spans
-    text = decode_file(data)
-    if not text.strip():
+    if not first_sign(data):
         raise UnreadableError("the file is empty")
-    if not text.lstrip("\ufeff \t\r\n").startswith(("{", "[")):
+    if first_sign(data) not in b"{[":
         raise UnreadableError("this is neither JSON nor whole protobuf data with spans")
+    text = decode_file(data, name)
     with reading("trace JSON"):
         return [span for document in _documents(text) for span in _json_spans(document)]
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from resthound import __version__
+from resthound.files import read_text
 from resthound.lab.kubernetes.capacity import Amounts, parse_capacity
 from resthound.model.errors import UsageError
 
@@ -27,9 +28,9 @@ class ClusterSettings:
         usual = cls()
         capacity, login = env.get("RESTHOUND_CAPACITY"), env.get("RESTHOUND_REGISTRY_LOGIN")
         try:
-            login = Path(login).read_text() if login else None
-        except (OSError, ValueError):
-            raise UsageError(f"RESTHOUND_REGISTRY_LOGIN: cannot read {login}") from None
+            login = read_text(Path(login)) if login else None
+        except UsageError as error:
+            raise UsageError(f"RESTHOUND_REGISTRY_LOGIN: cannot read {error.message}") from None
         return cls(
             env.get("RESTHOUND_IMAGE") or usual.image,
             env.get("RESTHOUND_ENVOY_IMAGE") or usual.envoy_image,

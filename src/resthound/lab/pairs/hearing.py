@@ -11,9 +11,9 @@ from contextlib import AsyncExitStack, suppress
 from itertools import groupby
 from pathlib import Path
 
+from resthound.files import write_file
 from resthound.lab.pairs.groupings import Pair
 from resthound.lab.pairs.judges import Evidence, Panel, Ruling
-from resthound.model.errors import UsageError
 from resthound.model.http import Exchange
 from resthound.model.text import one_line, spreadsheet_text
 from resthound.store.reader import Recording
@@ -91,7 +91,4 @@ def write_rulings(out: Path, rulings: Mapping[Pair, Ruling], source: str) -> Non
         )
         reason = spreadsheet_text(one_line(ruling.final.reason, 400)) if ruling.final else ""
         writer.writerow([label, spreadsheet_text(run), pair.first, pair.second, source, *votes, reason])
-    try:
-        out.write_bytes(text.getvalue().encode("utf-8-sig", errors="replace"))
-    except OSError as error:
-        raise UsageError(f"cannot write {out}: {error.strerror}") from None
+    write_file(out, text.getvalue().encode("utf-8-sig", errors="replace"))

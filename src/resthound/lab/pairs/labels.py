@@ -7,9 +7,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from resthound.files import decode_file
 from resthound.lab.pairs.groupings import Pair
 from resthound.model.errors import UsageError
-from resthound.model.text import decode_file, one_line, spreadsheet_text
+from resthound.model.text import one_line, spreadsheet_text
 
 _NEEDED = ("label", "run", "first", "second")
 _SHOWN = ("request", "response", "trace")
@@ -50,7 +51,7 @@ def read_sheet(data: bytes, name: str) -> dict[Pair, bool | None]:
 
 def _rows(data: bytes, name: str) -> Iterator[tuple[int, dict[str, str]]]:
     """However a spreadsheet saved them: any encoding, separator and order of columns, with lines above the heading."""
-    text = decode_file(data).replace("\0", "")
+    text = decode_file(data, name).replace("\0", "")
     for separator in ",;\t|":
         try:
             reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
@@ -81,7 +82,7 @@ def _exchange_number(cell: str, where: str) -> int:
 def read_truth(data: bytes, name: str) -> dict[str, set[str]]:
     """The true faults by trace id, from lines of JSON."""
     faults: defaultdict[str, set[str]] = defaultdict(set)
-    for number, line in enumerate(decode_file(data).split("\n"), 1):
+    for number, line in enumerate(decode_file(data, name).split("\n"), 1):
         if line.strip():
             try:
                 entry = json.loads(line)

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
+from resthound.files import read_text
 from resthound.model.errors import UsageError
-from resthound.model.text import decode_file
-from resthound.store.user_files import read_file
 
 TOKEN_VARIABLE = "RESTHOUND_TOKEN"
 ZIP = "application/zip"
@@ -46,7 +45,7 @@ class Listing:
 
 def read_token(file: Path | None) -> str:
     """There is no flag for the token itself, since every user of a machine can read command lines."""
-    token = (decode_file(read_file(file)) if file else os.environ.get(TOKEN_VARIABLE, "")).strip()
+    token = (read_text(file) if file else os.environ.get(TOKEN_VARIABLE, "")).strip()
     if not (token or file):
         raise UsageError("a token is needed", hint=f"set {TOKEN_VARIABLE}, or give --token-file FILE")
     if not re.fullmatch(r"[!-~]{16,1024}", token):

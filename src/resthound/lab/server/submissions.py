@@ -17,6 +17,7 @@ from typing import IO
 
 import msgspec
 
+from resthound.files import read_file, replace_file
 from resthound.lab.bench.plan import plan_from
 from resthound.lab.server.archives import Limits, TooLarge, inside, unpack
 from resthound.lab.server.attachments import auth_files, normal
@@ -25,7 +26,7 @@ from resthound.model.errors import UsageError
 from resthound.model.experiment import Ending, RunRecord
 from resthound.model.text import one_line
 from resthound.spec.documents import parse_document
-from resthound.store.experiments import ExperimentFolder, replace_whole
+from resthound.store.experiments import ExperimentFolder
 
 _MOST_RUNS = 100_000  # each status lists them all in memory
 _ENTRY = "entry.json"
@@ -167,7 +168,7 @@ class Submissions:
 def _count_runs(files: Path, file: str) -> int:
     path = inside(files, file)
     try:
-        document = parse_document(path.read_bytes(), file)
+        document = parse_document(read_file(path), file)
     except OSError:
         raise UsageError(f"the upload holds no file {one_line(file)!r}") from None
     for name in auth_files(document):
@@ -182,4 +183,4 @@ def _count_runs(files: Path, file: str) -> int:
 
 
 def _write(home: Path, entry: Entry) -> None:
-    replace_whole(home / _ENTRY, msgspec.json.encode(entry))
+    replace_file(home / _ENTRY, msgspec.json.encode(entry))

@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any, Final
 
 from resthound.documents import read_document
+from resthound.files import read_text
 from resthound.model.errors import UsageError
-from resthound.model.text import decode_file
-from resthound.store.user_files import read_file
 
 _PROXY_PORT: Final = 9090  # the image's own proxy, which logs in for the tool
 _JACOCO_PORT: Final = 12345
@@ -56,7 +55,7 @@ def _literal(path: Path) -> str:
 
 def _image(folder: Path) -> str:
     """The published image, where the Dockerfile only names one; else the tag that RESTgym's own build gives."""
-    lines = decode_file(read_file(folder / "Dockerfile")).splitlines()
+    lines = read_text(folder / "Dockerfile").splitlines()
     only = "\n".join(line.strip() for line in lines if line.strip() and not line.lstrip().startswith("#"))
     published = re.fullmatch(r"FROM +([\w./:@-]+)", only, re.IGNORECASE)
     return published[1] if published else f"restgym-{folder.resolve().name}"
