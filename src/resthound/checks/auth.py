@@ -1,12 +1,12 @@
 """Declared authentication that is not enforced."""
 
-import re
 from urllib.parse import parse_qsl
 
 from resthound.checks.seen import Seen, Traffic
 from resthound.model.api import Api, Operation, SecurityScheme
 from resthound.model.faults import Check, Failure
 from resthound.model.http import Exchange, Request
+from resthound.model.secret_names import may_be_credential
 from resthound.model.slots import Location
 from resthound.model.steps import IMPOSTOR, Step
 
@@ -14,19 +14,16 @@ from resthound.model.steps import IMPOSTOR, Step
 # authentication off without any request.
 TEST_HEADER = "resthound-test"
 
-# A server may take credentials in ways that its description does not list.
-_CREDENTIAL_NAME = re.compile("auth|token|api.?key|secret|session|cookie|signature|jwt|^key$")
-
 
 def credentials(api: Api, request: Request) -> dict[tuple[Location, str], str]:
-    """All that may say who is asking, by place and lower-case name."""
+    """All that may say who is asking, by place and lower-case name. A server may take more than its spec lists."""
     declared = {scheme.parameter.lower() for scheme in api.security_schemes.values()}
     named = [(Location.HEADER, name.decode("latin-1"), value.decode("latin-1")) for name, value in request.headers]
     named += [(Location.QUERY, name, value) for name, value in parse_qsl(request.query)]
     return {
         (location, name): value
         for location, written, value in named
-        if (name := written.lower()) in declared or (_CREDENTIAL_NAME.search(name) and name != ":authority")
+        if (name := written.lower()) in declared or may_be_credential(name)
     }
 
 

@@ -9,9 +9,9 @@ from urllib.parse import parse_qsl, quote, quote_plus, unquote_plus
 
 from resthound.model.auth import Call, Credential
 from resthound.model.http import ABSENT, Headers, Request
+from resthound.model.secret_names import may_be_credential
 from resthound.model.slots import BODY, walk
 
-_SECRET_NAME = re.compile(r"auth(?!or(?!iz))|token|key|secret|pass|pwd|sess|sid$|cookie|jwt|sign|cred|pin$|otp", re.I)
 _USER_NAME = re.compile(r"(user|login|account|preferred_?user)([-_]?(name|id))?|e?-?mail|username_?or_?email", re.I)
 _USER_CLAIMS = ("sub", "uid", "id", "name", "upn", "unique_name", "nameid")
 _JWT = re.compile(r"eyJ[\w-]+\.([\w-]+)\.[\w-]*", re.ASCII)
@@ -19,7 +19,8 @@ _XML_FIELD = re.compile(r"<([\w:.-]+)[^<>]*>([^<]+)</")
 
 
 def looks_secret(name: str) -> bool:
-    return _SECRET_NAME.search(name) is not None
+    """Among what the user gave as a credential, any kind of key is one."""
+    return may_be_credential(name) or "key" in name.lower()
 
 
 def spellings(text: str) -> tuple[str, str, str, str]:

@@ -11,33 +11,20 @@ from operator import is_, itemgetter
 from typing import Any, overload
 from urllib.parse import unquote_to_bytes
 
+from resthound.model import secret_names
 from resthound.model.api import SpecSource
 from resthound.model.http import Exchange, Headers, NoResponse, Request, Response, essence
 from resthound.model.logs import LogRecord
-from resthound.model.slots import Location, Slot
+from resthound.model.slots import Location, Slot, value_at, walk
 from resthound.model.steps import Step
 from resthound.model.traces import Span, Thrown
+from resthound.store.returned import ReturnedSecrets
 from resthound.store.secrets import MASK, MASK_BYTES, Secrets
 
 __all__ = ["MASK", "Redactor"]
 
 
-# Names are compared in lower case with "-" and "_" removed.
-_TOKEN_FIELD = re.compile(rb"(access|refresh|id|auth|bearer)token|clientsecret")
-_PASSWORD_FIELD = re.compile(
-    rb".*(password(confirm|confirmation|\d)?|passwd|passphrase|secret|token|apikey)|pass|pwd|pin|jwt"
-)
 _NUMERIC_FIELDS = (b"password", b"pin")  # under the other names, a number is a count or an id
-_PARAMETER = re.compile(
-    rb"(x?api|access|secret|subscription|auth)key|(access|refresh|id|auth|api|private|session|bearer)?token"
-    rb"|(client|api)?secret|password|passwd|jwt|xamz(signature|credential|securitytoken)"
-)
-_HEADER = re.compile(
-    rb".*(authorization|cookie|(api|access|secret|subscription|auth|functions)key|secret|password|jwt)"
-    rb"|.*(auth|access|api|private|session|security|refresh|bearer|csrf|xsrf|vault|user)token"
-    rb"|x?(auth|authentication|token|sessionid)"
-)
-_SESSION_COOKIE = re.compile(rb"sess|sid|token|auth|jwt", re.IGNORECASE)
 _LOGIN_PATH = re.compile(
     rb"(log[-_]?[io]n(_check)?|sign[-_]?in|auth(enticate|entication|orize)?|tokens?|sessions?)([/.;]|$)", re.IGNORECASE
 )
@@ -72,12 +59,15 @@ _LONGEST_NAME = 1000
 def _parameter(written: bytes) -> tuple[bytes, tuple[bytes, ...], bool]:
     """Its plain name, the parts of a name such as `user[ssn]`, and whether it is the name of a credential."""
     name = _plain(unquote_to_bytes(written))
-    return name, tuple(_NAME_PART.findall(name)), _PARAMETER.fullmatch(name) is not None
+    return name, tuple(_NAME_PART.findall(name)), secret_names.is_credential_parameter(name.decode("latin-1"))
 
 
-@lru_cache(maxsize=_NAMES_CACHED)
-def _is_credential_header(plain_name: bytes) -> bool:
-    return _HEADER.fullmatch(plain_name) is not None
+def _is_credential_header(name: bytes) -> bool:
+    return secret_names.is_credential_header(name.decode("latin-1"))
+
+
+def _is_secret_name(name: bytes) -> bool:
+    return secret_names.is_secret_field(name.decode("latin-1"))
 
 
 def _plain(name: bytes) -> bytes:
@@ -99,6 +89,7 @@ class Redactor:
         self._fields = frozenset(_plain(_bytes(name)) for name in listed) - {b""}
         self._parameters = self._fields | {_plain(_bytes(name)) for name in parameters}
         self._secrets = Secrets()
+        self._returned = ReturnedSecrets()
         self._ordinary_headers: set[bytes] = set()
         self._ordinary_attributes: set[str] = set()
         for secret in secrets:
@@ -118,6 +109,7 @@ class Redactor:
         request, outcome = exchange.request, exchange.outcome
         path, mark, query = request.target.partition(b"?")
         login = request.method != "DELETE" and _LOGIN_PATH.search(path) is not None
+        self._returned.learn(exchange, login=login, generated=generated)
         if query:
             query = self._free_text(self._pairs(mark + query, _QUERY_PAIR))[1:]
         request = self._message(request, login and not generated)
@@ -125,7 +117,7 @@ class Redactor:
             outcome = self._message(outcome, login)
         else:
             outcome = NoResponse(outcome.reason, self.text(outcome.detail))
-        target = self._secrets.masked(_without_userinfo(path), words=False) + mark + query
+        target = self._masked(_without_userinfo(path), words=False) + mark + query
         if target != request.target:
             request = replace(request, target=target)
         if request is exchange.request and outcome is exchange.outcome:
@@ -135,12 +127,20 @@ class Redactor:
         )
 
     def step(self, step: Step) -> Step:
+        """A returned secret that is masked gains a reference to its reply, so that a replay can take a live one."""
         values = {slot: self._input(slot, value) for slot, value in step.values.items()}
         raw_body = step.raw_body and self._content(step.raw_body, essence(step.media_type or ""), login=False)
         note = step.note and self.text(step.note)
         if (raw_body, note) == (step.raw_body, step.note) and all(map(is_, values.values(), step.values.values())):
             return step
-        return replace(step, values=values, raw_body=raw_body, note=note)
+        refs = {
+            slot: source
+            for slot, value in walk(step.values)
+            if isinstance(value, str)
+            and value_at(values, slot) != value
+            and (source := self._returned.source_of(value))
+        }
+        return replace(step, values=values, refs={**refs, **step.refs}, raw_body=raw_body, note=note)
 
     def _input(self, slot: Slot, value: Any) -> Any:
         if slot.location is Location.HEADER or self._parameters:
@@ -148,7 +148,12 @@ class Redactor:
             header = slot.location is Location.HEADER and _is_credential_header(name)
             if header or name in (self._fields if slot.location is Location.PATH else self._parameters):
                 return MASK
-        return self._value(value, self._literals) if self._fields or self._secrets.any_known else value
+        if not (self._fields or self._secrets.any_known or self._returned):
+            return value
+        return self._returned_under(slot.name, value) or self._value(value, self._literals)
+
+    def _returned_under(self, name: str, value: Any) -> str | None:
+        return self._returned.mask_of(value) if isinstance(value, str) and secret_names.is_secret_field(name) else None
 
     def spans(self, spans: list[Span]) -> list[Span]:
         """Most batches hold no secret, which one search shows."""
@@ -205,17 +210,22 @@ class Redactor:
         masked = self._secrets.masked(self._pairs(_without_userinfo(_bytes(url))), words=False)
         return masked.decode(errors="surrogatepass")
 
+    def _masked(self, data: bytes, *, words: bool = True) -> bytes:
+        return self._secrets.masked(self._returned.masked(data), words=words)
+
     def _literals(self, text: str) -> str:
-        return self._secrets.masked(_bytes(text)).decode(errors="surrogatepass")
+        return self._masked(_bytes(text)).decode(errors="surrogatepass")
 
     def _value(self, value: Any, mask_text: Callable[[str], str], *, credentials: bool = False) -> Any:
         def masked(name: Any, item: Any) -> Any:
             if isinstance(name, str):
                 plain = _plain(_bytes(name))
-                if plain in self._fields or (credentials and isinstance(item, str) and _HEADER.fullmatch(plain)):
+                if plain in self._fields or (credentials and isinstance(item, str) and _is_credential_header(plain)):
                     return MASK
                 if isinstance(item, str) and self._is_common_secret(plain, _bytes(item)):
                     return MASK
+                if mask := self._returned_under(name, item):
+                    return mask
             if isinstance(item, str):
                 return mask_text(item)
             if isinstance(item, list | tuple):
@@ -231,7 +241,7 @@ class Redactor:
             name = _plain(_bytes(key.rpartition(".")[2]))
             # A convention's own attribute, such as http.route, is not a field that the user listed.
             own = key.count(".") > 0 and ".header." not in key and key.startswith(("http.", "url.", "rpc.", "service."))
-            if _HEADER.fullmatch(name) or (name in self._parameters and not own):
+            if _is_credential_header(name) or (name in self._parameters and not own):
                 return MASK
             if len(self._ordinary_attributes) < _NAMES_CACHED:
                 self._ordinary_attributes.add(key)
@@ -286,7 +296,7 @@ class Redactor:
     def _cookie(self, found: re.Match[bytes]) -> bytes:
         if found[1] is None:
             return found[0] if found[0].endswith(b"=") and found[0].count(b"=") == 1 else MASK_BYTES
-        if _SESSION_COOKIE.search(found[1]):
+        if secret_names.may_be_credential(found[1].decode("latin-1")):
             self._secrets.learn(found[2])
         return found[1] + b"=" + MASK_BYTES
 
@@ -294,8 +304,8 @@ class Redactor:
         if _EQUALS in data:
             data = self._pairs(data)
         if _QUOTE in data and b'":' in data:
-            data = self._json_fields(data, login=False)
-        return self._secrets.masked(_without_userinfo(data))
+            data = self._returned.masked_fields(self._json_fields(data, login=False), "")
+        return self._masked(_without_userinfo(data))
 
     def _pairs(self, data: bytes, pair: re.Pattern[bytes] = _PAIR) -> bytes:
         def masked(found: re.Match[bytes]) -> bytes:
@@ -324,7 +334,7 @@ class Redactor:
             content = self._json_fields(content, login)
             if login:
                 content = _ISSUED.sub(self._issued, content)
-        return self._secrets.masked(content)
+        return self._masked(self._returned.masked_fields(content, media_type))
 
     def _issued(self, found: re.Match[bytes]) -> bytes:
         name = found[1] or b""
@@ -347,7 +357,7 @@ class Redactor:
             is_value = text.startswith('"', start) or (
                 login and name in _NUMERIC_FIELDS and text[start : start + 1].isdigit()
             )
-            if start < done or not (name in self._fields or (is_value and _PASSWORD_FIELD.fullmatch(name))):
+            if start < done or not (name in self._fields or (is_value and _is_secret_name(name))):
                 continue
             try:
                 value, end = _end_of_json(text, start)
@@ -361,13 +371,13 @@ class Redactor:
     def _is_secret_field(self, name: bytes, value: bytes, login: bool) -> bool:
         name, parts, _ = _parameter(name[:_LONGEST_NAME])
         last = parts[-1] if parts else name
-        if _TOKEN_FIELD.fullmatch(last) or (login and _PASSWORD_FIELD.fullmatch(last)):
+        if secret_names.is_credential_field(last.decode("latin-1")) or (login and _is_secret_name(last)):
             self._secrets.learn(value)
             return True
         return name in self._fields or not self._fields.isdisjoint(parts) or self._is_common_secret(last, value)
 
     def _is_common_secret(self, name: bytes, value: bytes) -> bool:
-        return value in self._secrets.common and _PASSWORD_FIELD.fullmatch(name) is not None
+        return value in self._secrets.common and _is_secret_name(name)
 
 
 def _without_userinfo(data: bytes) -> bytes:

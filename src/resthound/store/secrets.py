@@ -8,6 +8,7 @@ from urllib.parse import quote, quote_plus
 
 MASK: Final = "REDACTED"
 MASK_BYTES: Final = MASK.encode()
+NUMBERED_MASK: Final = re.compile(rf"{MASK}-\d+")  # stands for one secret, and for no other
 
 # From this length a secret is masked wherever it stands; a shorter one only as a whole word.
 _LONG = 12
@@ -53,18 +54,19 @@ class Secrets:
         raw = secret.encode(errors="surrogatepass")
         if not raw.strip() or raw in MASK_BYTES:
             return
-        escaped = json.dumps(secret)[1:-1]
-        spellings = {raw, *(text.encode() for text in (escaped, escaped.replace("/", "\\/"), *_quoted(raw)))}
+        written = spellings(secret)
         if (len(secret) < _SHORT and not _MIXED.fullmatch(secret)) or _COMMON.fullmatch(secret):
-            self.common |= spellings
+            self.common |= written
         elif len(secret) < _LONG:
-            self._words = self._words | {word: _whole_word(word) for word in spellings}
+            self._words = self._words | {word: _whole_word(word) for word in written}
         else:
-            self._given = tuple(sorted({*self._given, *spellings}, key=lambda known: (-len(known), known)))
+            self._given = tuple(sorted({*self._given, *written}, key=lambda known: (-len(known), known)))
 
     def learn(self, value: bytes) -> None:
         """Remembers, for a while, a value found where credentials stand, if it looks like a token."""
-        if _LONG <= len(value) <= _LONGEST_TOKEN and value not in self._learned and _TOKEN_LIKE.fullmatch(value):
+        if MASK_BYTES in value or value in self._learned:
+            return
+        if _LONG <= len(value) <= _LONGEST_TOKEN and _TOKEN_LIKE.fullmatch(value):
             self._learned = (value, *self._learned[: _LEARNED_KEPT - 1])
 
     def masked(self, data: bytes, *, words: bool = True) -> bytes:
@@ -80,8 +82,15 @@ class Secrets:
         return data
 
 
-def _quoted(raw: bytes) -> tuple[str, ...]:
-    return quote(raw), quote(raw, safe=""), quote_plus(raw)
+def spellings(secret: str) -> set[bytes]:
+    """As it is, inside a JSON string, in a URL and in a form."""
+    raw, escaped = secret.encode(errors="surrogatepass"), json.dumps(secret)[1:-1]
+    texts = (escaped, escaped.replace("/", "\\/"), quote(raw), quote(raw, safe=""), quote_plus(raw))
+    return {raw, *(text.encode() for text in texts)}
+
+
+def is_common(value: bytes) -> bool:
+    return _COMMON.fullmatch(value.decode("latin-1")) is not None
 
 
 @lru_cache(maxsize=64)

@@ -11,17 +11,12 @@ from typing import Any, TypeVar
 from resthound.model.errors import UsageError
 from resthound.model.experiment import Experiment, Program, System, Tool
 from resthound.model.probes import ProbeSettings
+from resthound.model.secret_names import is_secret_variable
 from resthound.model.variables import expand
 from resthound.store.redaction import MASK, Redactor
 
 _P = TypeVar("_P", bound=Program)
 
-# Of a variable, a flag or a header. The last word decides: MAX_TOKENS and TOKEN_URL are no secrets.
-_SECRET_NAME = re.compile(
-    r"(password|passwd|passphrase|secret|token|credentials?|authorization|cookie|apikey)$"
-    r"|(^|[-_])(pass|pwd|key|auth|basic|bearer)$",
-    re.IGNORECASE,
-)
 # Keys of `auth` under which everything is secret, whatever it is called.
 _SECRET_SECTION = re.compile(r"headers|query|cookies|keys|value|payload_?raw", re.IGNORECASE)
 _NAMED = re.compile(r"""([\w-]+)["']?\s*[:=]\s*(?:"([^"]+)"|'([^']+)'|((?:\w+ )?[^\s"'&]+))""")
@@ -70,7 +65,7 @@ def _public_system(system: System, redactor: Redactor) -> System:
 def _public_values(data: Any, redactor: Redactor) -> Any:
     if isinstance(data, dict):
         return {
-            key: MASK if _SECRET_NAME.search(key) else _public_values(value, redactor) for key, value in data.items()
+            key: MASK if is_secret_variable(key) else _public_values(value, redactor) for key, value in data.items()
         }
     if isinstance(data, list):
         return [_public_values(item, redactor) for item in data]
@@ -91,34 +86,34 @@ def _public_program(program: _P, redactor: Redactor) -> _P:
     return replace(
         program,
         command=tuple(MASK if _is_secret_flag(flag) else masked(word) for flag, word in words),
-        env={name: MASK if _SECRET_NAME.search(name) else masked(value) for name, value in program.env.items()},
+        env={name: MASK if is_secret_variable(name) else masked(value) for name, value in program.env.items()},
         pip=tuple(map(redactor.text, program.pip)),
     )
 
 
 def _is_secret_flag(word: str) -> bool:
-    return word.startswith("--") and "=" not in word and _SECRET_NAME.search(word) is not None
+    return word.startswith("--") and "=" not in word and is_secret_variable(word)
 
 
 def _in_program(program: Program) -> Iterator[str]:
-    yield from (value for name, value in program.env.items() if _SECRET_NAME.search(name))
+    yield from (value for name, value in program.env.items() if is_secret_variable(name))
     yield from (word for flag, word in pairwise(program.command) if _is_secret_flag(flag))
     for text in (*program.command, *program.env.values()):
         yield from _in_text(text)
-        yield from (found[0] for found in re.finditer(r"\$\{(\w+)\}", text) if _SECRET_NAME.search(found[1]))
+        yield from (found[0] for found in re.finditer(r"\$\{(\w+)\}", text) if is_secret_variable(found[1]))
 
 
 def _in_text(text: str) -> Iterator[str]:
     """Values named as secrets, as in `--password=x` or `--header=Authorization: Bearer x`."""
     for start in re.finditer(r"(?<![\w-])[\w-]", text):
-        if (found := _NAMED.match(text, start.start())) and _SECRET_NAME.search(found[1]):
+        if (found := _NAMED.match(text, start.start())) and is_secret_variable(found[1]):
             yield found[2] or found[3] or found[4]
 
 
 def _in_auth(data: Any, *, secret: bool) -> Iterator[str]:
     if isinstance(data, dict):
         for key, value in data.items():
-            hidden = key != "auth" and bool(_SECRET_NAME.search(key) or _SECRET_SECTION.search(key))
+            hidden = key != "auth" and bool(is_secret_variable(key) or _SECRET_SECTION.search(key))
             if key.lower() not in ("name", "content-type", "accept"):
                 yield from _in_auth(value, secret=secret or hidden)
     elif isinstance(data, list):
