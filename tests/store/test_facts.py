@@ -2,7 +2,7 @@ import os
 from dataclasses import replace
 
 from resthound.model.injections import InjectedFailure, Injection, InjectionKind
-from resthound.model.logs import Join, Level, LogRecord
+from resthound.model.logs import Level, LogRecord
 from resthound.model.runs import Case, Crash, Identity
 from resthound.model.steps import Part, Step
 from resthound.model.traces import Link, Thrown
@@ -14,7 +14,7 @@ from tests.support.traffic import exchange, recording_of, span
 
 INJECTION = Injection("stock", InjectionKind.LOST_REPLY, "POST", "/reserve", count=None)
 LOGS = [
-    LogRecord(1.5, "stock", Level.ERROR, "b\ud800d", Thrown("KeyError", "7", "at x"), exchange=2, joined=Join.TIME),
+    LogRecord(1.5, "stock", Level.ERROR, "b\ud800d", Thrown("KeyError", "7", "at x"), written=1.4, tick=0.1),
     LogRecord(2.0, message="started"),
 ]
 
@@ -63,7 +63,7 @@ def test_logs_identities_injections_and_experiments_come_back_also_from_a_mirror
     for name in ("r", "copy"):
         with Recording(tmp_path / name) as recording:
             assert recording.identities() == [Identity("root", "admin"), Identity("ann")]
-            assert (list(recording.logs()), recording.logs_of(2), recording.logged_ids()) == (LOGS, (LOGS[0],), {2})
+            assert list(recording.logs()) == LOGS
             assert (recording.injected(), recording.cases()) == ([hit], [Case(2, (2,), proved=True)])
             assert (recording.experiments(), dict(recording.steps())) == ({1: [1, 3], 0: [2]}, steps)
             assert dict(recording.purposes())[2].part == steps[2].part

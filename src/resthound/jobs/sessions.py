@@ -5,6 +5,9 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from resthound.capture.logs.following import following, log_files
+from resthound.capture.logs.intake import LogIntake
+from resthound.jobs.logs import awaiting_last_lines, keeping
 from resthound.model.api import Api, SpecSource
 from resthound.model.errors import UsageError
 from resthound.model.http import Exchange
@@ -25,7 +28,10 @@ __all__ = ["Connection", "Session"]
 
 
 class Session:
-    def __init__(self, connection: Connection, api: Api, spec: SpecSource | None) -> None:
+    def __init__(
+        self, connection: Connection, api: Api, spec: SpecSource | None, logs: LogIntake | None = None
+    ) -> None:
+        """`logs` is for a caller that has a source of its own."""
         self._connection = connection
         self._api = api
         self._spec = spec
@@ -38,7 +44,8 @@ class Session:
             Authenticator(credential, self.url, tls=self._tls, on_secret=self.redactor.add_secret)
             for credential in credentials
         ]
-        self._spans = connection.tracing.source()
+        self.logs = logs or LogIntake()
+        self._spans = connection.tracing.source(self.logs.add)
         self.on_exchange: Callable[[Exchange, Step | None], None] = lambda *_: None
         self.on_spans: SpanSink = lambda _: None
 
@@ -68,6 +75,8 @@ class Session:
         async with AsyncExitStack() as closing_last, AsyncExitStack() as stack:
             if self._spans:
                 await stack.enter_async_context(self._spans.delivering(keep_spans))
+            stack.enter_context(following(log_files(connection.logs), self.logs))
+            await stack.enter_async_context(awaiting_last_lines(self.logs))
             client = await stack.enter_async_context(HttpClient(self.url, tls=self._tls, timeout=connection.timeout))
             # A back end that we query keeps the traces of earlier runs, so there the ids must not repeat with the seed.
             stamper = Stamper(None if connection.tracing.traces_url else seed)
@@ -97,6 +106,7 @@ class Session:
                 writer.set_spec(self._spec)
             for exchange, step in early:
                 keep(exchange, step)
+            await closing_last.enter_async_context(keeping(self.logs, writer))
             if connection.probes:
                 await stack.enter_async_context(probing.sampling(sampler, writer))
             yield sender, writer

@@ -1,9 +1,14 @@
 """A log record in one form, whether it came as text, as a JSON line or over OTLP."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Final, TypeAlias
 
 from resthound.model.traces import Thrown
+
+# Seconds by which a record may follow the reply. Some servers answer first and log afterwards; pipes add their delay.
+LOG_DELAY: Final = 0.25
 
 
 class Level(StrEnum):
@@ -14,18 +19,11 @@ class Level(StrEnum):
     ERROR = "error"  # and anything worse
 
 
-class Join(StrEnum):
-    """How a record was found to belong to an exchange."""
-
-    TRACE = "trace"
-    REQUEST_ID = "request_id"
-    TIME = "time"  # no other request can be meant
-    REPEAT = "repeat"  # it came when the request was sent again on its own
-
-
 @dataclass(frozen=True, slots=True)
 class LogRecord:
-    time: float  # seconds since the epoch
+    """A fact. Which request it belongs to is a verdict, and is worked out by the analysis."""
+
+    time: float  # when it arrived, in seconds since the epoch; 0 if it was read from a finished file
     service: str = ""  # empty when unknown
     level: Level = Level.UNKNOWN
     message: str = ""
@@ -33,5 +31,14 @@ class LogRecord:
     trace_id: str | None = None  # 32 lower-case hex digits
     span_id: str | None = None
     request_id: str | None = None
-    exchange: int | None = None  # None while it belongs to no known request, and then it is no evidence
-    joined: Join | None = None
+    written: float | None = None  # the time that it states, by its service's clock
+    tick: float = 0.0  # of that clock: 1 if it states whole seconds
+    path: str | None = None  # of the request, where a field names it
+
+    @property
+    def is_error(self) -> bool:
+        """Whether it may tell why a request failed."""
+        return self.exception is not None or self.level is Level.ERROR
+
+
+LogSink: TypeAlias = Callable[[Sequence[LogRecord]], None]

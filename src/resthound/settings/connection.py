@@ -5,6 +5,7 @@ from typing import Annotated
 
 from resthound.settings.access import Access, AccessSettings
 from resthound.settings.declaring import Flag
+from resthound.settings.logs import Logs
 from resthound.settings.probes import Probes
 from resthound.settings.tracing import TraceSettings, Tracing
 from resthound.settings.values import seconds
@@ -24,3 +25,4 @@ class Connection:
     timeout: Annotated[float, Flag("TIME", "How long to wait for one reply.", parse=seconds)] = 10.0
     rate: Annotated[float | None, Flag("N/s", "Send no faster than this: 10/s, 600/m.", parse=_rate)] = None
     probes: Probes = field(default_factory=dict)
+    logs: Logs = ()

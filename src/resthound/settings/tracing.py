@@ -5,6 +5,7 @@ from typing import Annotated, Any, Protocol, TypeAlias
 
 from resthound.model.errors import UsageError
 from resthound.model.http import Headers
+from resthound.model.logs import LogSink
 from resthound.model.seams import SpanSource
 from resthound.settings.analysis import Target
 from resthound.settings.declaring import Flag, Group
@@ -37,7 +38,7 @@ class TraceSettings:
         ),
     ] = False
 
-    def source(self) -> CountingSpanSource | None:
+    def source(self, on_logs: LogSink | None = None) -> CountingSpanSource | None:
         """None when no tracing was asked for. Imports are late, so that a run without tracing starts quickly."""
         ports = [port for port in (self.otlp_port, self.otlp_grpc_port, self.zipkin_port) if port is not None]
         self._check(ports)
@@ -56,6 +57,7 @@ class TraceSettings:
             host=self.listen_host,
             drain=self.drain,
             serve=self.serve,
+            on_logs=on_logs,
         )
 
     def _headers(self) -> Headers:

@@ -146,14 +146,6 @@ class Recording:
         """In the order stored."""
         return self._select(rows.log_of, "record FROM logs ORDER BY rowid")
 
-    def logs_of(self, number: int) -> tuple[LogRecord, ...]:
-        """The records that were joined to an exchange."""
-        return tuple(self._select(rows.log_of, "record FROM logs WHERE exchange = ? ORDER BY rowid", number))
-
-    def logged_ids(self) -> set[int]:
-        """The exchanges that have log records."""
-        return set(self._select(_first, "DISTINCT exchange FROM logs WHERE exchange IS NOT NULL"))
-
     def linked(self, trace_id: str) -> tuple[Span, ...]:
         """The whole of every other trace in which a span links to this trace, or to another such."""
         following = """trace_id != ?1 AND trace_id IN (

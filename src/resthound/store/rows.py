@@ -207,7 +207,7 @@ def sample_of(cell: bytes) -> CodeSample:
 
 
 def log_row(record: LogRecord) -> Row:
-    return record.exchange, _pack(record)
+    return None, _pack(record)
 
 
 def log_of(row: Row) -> LogRecord:

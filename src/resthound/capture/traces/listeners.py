@@ -1,8 +1,9 @@
-"""The wire side of receiving spans: OTLP and Zipkin over HTTP, and OTLP over gRPC, with the replies that each owes."""
+"""The wire side of receiving spans and logs: OTLP and Zipkin over HTTP, and OTLP over gRPC, with the replies that each owes."""
 
 import logging
 import socket
-from collections.abc import AsyncIterator
+import time
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any, Protocol
@@ -12,16 +13,19 @@ from aiohttp.http_exceptions import HttpProcessingError
 from google.protobuf.wrappers_pb2 import StringValue
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
+from resthound.capture.logs import otlp as otlp_logs
 from resthound.capture.traces import otlp, zipkin
 from resthound.capture.traces.decoding import Batch, TooLargeError, UnreadableError, unpack
 from resthound.model.errors import UsageError
 from resthound.model.http import is_json
+from resthound.model.logs import LogRecord
 from resthound.model.text import one_line
 
 SIZE_LIMIT = 64 << 20  # as OTLP recommends; it holds both before and after decompression
 _OTLP_PATH = "/v1/traces"
 _ZIPKIN_PATH = "/api/v2/spans"
-_OTHER_SIGNALS = {"/v1/metrics": "metrics", "/v1/logs": "logs", "/v1development/profiles": "profiles"}
+_LOGS_PATH = "/v1/logs"
+_OTHER_SIGNALS = {"/v1/metrics": "metrics", "/v1development/profiles": "profiles"}
 _PROTOBUF = "application/x-protobuf"
 _NO_IDS = "spans need a trace id and a span id"
 
@@ -29,8 +33,10 @@ _NO_IDS = "spans need a trace id and a span id"
 class Inbox(Protocol):
     def take(self, batch: Batch, *, may_share_ids: bool = False) -> None: ...
 
+    def take_logs(self, records: Sequence[LogRecord]) -> None: ...
+
     def ignore(self, signal: str) -> None:
-        """Metrics or logs came, and were dropped."""
+        """Metrics or profiles came, and were dropped."""
 
     def refuse(self, problem: str) -> None:
         """Something came that could not be read."""
@@ -66,7 +72,7 @@ async def _answer(inbox: Inbox, request: web.BaseRequest) -> web.Response:
     path = "/" + request.path.strip("/")
     if request.method == "GET" and (found := inbox.recall(path)) is not None:
         return web.json_response(found)
-    if path not in (_OTLP_PATH, _ZIPKIN_PATH, *_OTHER_SIGNALS):
+    if path not in (_OTLP_PATH, _ZIPKIN_PATH, _LOGS_PATH, *_OTHER_SIGNALS):
         problem = f"spans go to {_OTLP_PATH} or {_ZIPKIN_PATH}, not to {one_line(path, 80)}"
         return _refusal(inbox, request, 404, problem)
     if request.method != "POST":
@@ -78,12 +84,16 @@ async def _answer(inbox: Inbox, request: web.BaseRequest) -> web.Response:
         return _otlp_reply(as_json, 0)
     if encoding not in ("identity", "none", "gzip", "x-gzip", "deflate"):
         return _refusal(inbox, request, 415, f"{one_line(encoding, 40)} compression is not read; use gzip")
-    if path == _OTLP_PATH and not (as_json or as_protobuf):
+    if path != _ZIPKIN_PATH and not (as_json or as_protobuf):
         return _refusal(inbox, request, 415, f"OTLP needs the Content-Type {_PROTOBUF} or application/json")
     form = otlp if path == _OTLP_PATH else zipkin
     try:
         body = await _body(request)
         body = body if encoding in ("identity", "none") else unpack(body, SIZE_LIMIT)
+        if path == _LOGS_PATH:
+            read = otlp_logs.from_protobuf if as_protobuf else otlp_logs.from_json_text
+            inbox.take_logs(read(body if as_protobuf else body or b"{}", time.time()))
+            return _otlp_reply(as_json, 0)
         batch: Batch = form.from_protobuf(body) if as_protobuf else form.from_json_text(body or b"{}")
     except UnreadableError as error:
         return _refusal(inbox, request, 413 if isinstance(error, TooLargeError) else 400, one_line(str(error)))
@@ -145,6 +155,14 @@ async def listen_grpc(inbox: Inbox, host: str, port: int) -> AsyncIterator[int]:
         inbox.take(batch)
         return _export_response(batch.rejected)
 
+    async def export_logs(data: bytes, context: Any) -> bytes:
+        try:
+            inbox.take_logs(otlp_logs.from_protobuf(data, time.time()))
+        except UnreadableError as error:
+            inbox.refuse(one_line(str(error)))
+            await context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(error))
+        return b""
+
     async def export_other(signal: str, _data: bytes, _context: Any) -> bytes:
         inbox.ignore(signal)
         return b""
@@ -152,7 +170,7 @@ async def listen_grpc(inbox: Inbox, host: str, port: int) -> AsyncIterator[int]:
     exports = {
         "trace.v1.TraceService": export_spans,
         "metrics.v1.MetricsService": partial(export_other, "metrics"),
-        "logs.v1.LogsService": partial(export_other, "logs"),
+        "logs.v1.LogsService": export_logs,
     }
     handlers = [
         grpc.method_handlers_generic_handler(

@@ -2,10 +2,11 @@
 
 import asyncio
 import errno
+import math
 import os
 import time
 from collections import deque
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from typing import Any
 
@@ -17,10 +18,12 @@ from resthound.capture.traces.sharing import SharedSpans
 from resthound.capture.traces.sieve import Claim, Sieve
 from resthound.model.errors import UsageError
 from resthound.model.http import Exchange
+from resthound.model.logs import LogRecord, LogSink
 from resthound.model.seams import SpanSink
 from resthound.model.traces import Span
 
 _QUIET = 0.3  # seconds without a span of ours, after which a burst of batches counts as over
+_FIRST_LOGS = 1.5  # seconds for logs to come from a service that has sent none yet; SDKs hold them back for one
 _PROBLEMS_NAMED = 5
 
 _Listen = Callable[[Inbox, str, int], AbstractAsyncContextManager[int]]
@@ -52,6 +55,7 @@ class SpanReceiver:
         host: str = "127.0.0.1",
         drain: float = 7.0,
         serve: bool = False,
+        on_logs: LogSink | None = None,
     ) -> None:
         asked = {"otlp": otlp_port, "otlp_grpc": otlp_grpc_port, "zipkin": zipkin_port}
         self.ports = {protocol: port for protocol, port in asked.items() if port is not None}  # 0: any, until bound
@@ -63,6 +67,9 @@ class SpanReceiver:
         self._sink: SpanSink | None = None
         self._recent: deque[Claim] = deque()
         self._last_delivery = 0.0
+        self._on_logs = on_logs
+        self._last_failure = self._last_logs = -math.inf
+        self._spans_have_stacks = False
         self._problems: list[str] = []
         self._other_signals: set[str] = set()
 
@@ -82,6 +89,8 @@ class SpanReceiver:
         now = time.monotonic()
         claim, early = self._sieve.expect(exchange, now)
         self._recent.append(claim)
+        if exchange.status >= 500:
+            self._last_failure = now
         while self._recent[0].finished < now - self._drain:
             self._recent.popleft().links = None
         self._deliver(early)
@@ -106,6 +115,12 @@ class SpanReceiver:
             self.refuse("some spans had no valid trace id or span id")
         self._deliver(self._sieve.sift(self._shared.add(batch.spans, now) if may_share_ids else batch.spans, now))
 
+    def take_logs(self, records: Sequence[LogRecord]) -> None:
+        self.ignore("logs")  # for the advice, should no spans come
+        if self._on_logs and records:
+            self._last_logs = time.monotonic()
+            self._on_logs(records)
+
     def ignore(self, signal: str) -> None:
         self._other_signals.add(signal)
 
@@ -121,6 +136,7 @@ class SpanReceiver:
             self._served.add(spans)
         if spans and self._sink:
             self._last_delivery = time.monotonic()
+            self._spans_have_stacks = self._spans_have_stacks or any(span.exceptions for span in spans)
             self._sink(spans)
 
     async def _listen(self, listeners: AsyncExitStack) -> None:
@@ -146,6 +162,14 @@ class SpanReceiver:
         while (now := time.monotonic()) < left + 2 * self._drain:
             while self._recent and (self._recent[0].finished < now - self._drain or self._recent[0].complete):
                 self._recent.popleft()
-            if not self._recent and now - max(left, self._last_delivery) >= _QUIET:
+            quiet = now - max(left, self._last_delivery, self._last_logs) >= _QUIET
+            if quiet and not self._recent and not self._expects_logs(now):
                 return
             await asyncio.sleep(0.05)
+
+    def _expects_logs(self, now: float) -> bool:
+        """Whether the last failure's exception may still come as a log record."""
+        if not self._on_logs or self._last_logs > self._last_failure + _QUIET:
+            return False
+        patience = self._drain if self._last_logs > -math.inf else 0 if self._spans_have_stacks else _FIRST_LOGS
+        return now < self._last_failure + min(patience, self._drain)
