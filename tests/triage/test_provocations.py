@@ -23,7 +23,7 @@ def posted(body):
     ids=lambda each: each[:20],
 )
 def test_an_oddity_has_one_name_on_every_version_of_python(body, expected):
-    assert [each.what for each in Inspector(None).provocations(posted(body), None)] == [expected]
+    assert [each.what for each in Inspector(None).provocations(posted(body), None) if not each.mild] == [expected]
 
 
 @pytest.mark.parametrize(

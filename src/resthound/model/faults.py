@@ -1,10 +1,12 @@
 """Verdicts, each with its evidence."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cache
 from typing import Any, NamedTuple
+
+from resthound.model.grounds import Grounds
 
 
 class Check(StrEnum):
@@ -113,6 +115,9 @@ class Fault:
     proved: bool | None = None  # whether its case showed it again on fresh resources; None when that was not tried
     tries: int = 0  # how often its case was sent again
     shown: int = 0  # how often it came then
+    family_title: str = ""  # the family's mistake in words
+    by_valid_request: bool = False  # a 5xx or silence came of a request that the spec allows and that is not hostile
+    grounds: Grounds = field(default=Grounds(), compare=False, repr=False)
 
     @property
     def flaky(self) -> bool:

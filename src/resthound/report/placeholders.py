@@ -8,7 +8,7 @@ from resthound.store.secrets import MASK, MASK_BYTES
 # Those of one connection, and the trace context, which would join a new request to the old trace.
 _TRANSIENT = re.compile(
     rb"host|content-length|transfer-encoding|(proxy-)?connection|keep-alive|expect|:.*"
-    rb"|traceparent|tracestate|b3|x-b3-.*|x-request-id",
+    rb"|traceparent|tracestate|b3|x-b3-.*|x-amzn-trace-id|x-request-id",
     re.IGNORECASE,
 )
 _NAME_BEFORE = re.compile(rb"([A-Za-z][\w.-]*)[\"']?(?:\s*[:=]\s*[\"']?|>|\r\n\r\n)\Z")

@@ -154,8 +154,10 @@ class Recording:
         return self._spans_where(following, trace_id)
 
     def trace(self, exchange: Exchange) -> tuple[Span, ...]:
-        """The spans with the exchange's trace id, or else the whole traces that carry its own request id."""
+        """The spans with the exchange's trace id and of traces that link to it; else those with its request id."""
         spans = self._spans_where("trace_id = ?", exchange.trace_id)
+        if self._has_links and exchange.trace_id:
+            spans += self.linked(exchange.trace_id)
         if spans or not exchange.request_id:
             return spans
         carrying = "trace_id IN (SELECT trace_id FROM spans WHERE request_key = ?)"
@@ -163,6 +165,10 @@ class Recording:
         if not list(self._select(_first, "1 FROM spans WHERE request_key = ? LIMIT 1", key)) or key in self._ambiguous:
             return ()
         return self._spans_where(carrying, key)
+
+    @cached_property
+    def _has_links(self) -> bool:
+        return bool(list(self._select(_first, "1 FROM links LIMIT 1")))
 
     @cached_property
     def _ambiguous(self) -> set[str | bytes]:
@@ -174,6 +180,8 @@ class Recording:
             return set()
         schema.widen_cache(self._database, 64)
         traced = f"{_BY_TRACE} OR ({_BY_REQUEST} AND request_key NOT IN (SELECT {_AMBIGUOUS_KEYS}))"
+        if self._has_links:  # a public endpoint starts a trace of its own, with a link to the caller's
+            traced += " OR trace_id IN (SELECT target FROM links)"
         return set(self._select(_first, f"id FROM exchanges e WHERE {traced}"))
 
     def spans(self) -> Iterator[Span]:

@@ -47,6 +47,7 @@ class FailureFinder:
             settings.target or facts.get("target") or self._first_service(),
             settings.payload or parse_payload(facts.get("payload") or {}, str(recording.path)),
             settings.rules,
+            with_logs=next(iter(recording.logs()), None) is not None,
         )
         self.mapper = ServiceMapper()
         self._checker = Checker(Traffic(self.api, recording, self._match), [*CHECKS.values(), *settings.checks])

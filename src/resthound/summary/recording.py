@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 from resthound.coverage.meter import CoverageMeter
 from resthound.model.faults import Check, Fault
@@ -13,6 +12,8 @@ from resthound.summary.growth import Clock, code_summary
 from resthound.summary.operations import OperationTallies
 from resthound.summary.results import ANY, FaultCounts, ServiceMap, Summary
 from resthound.summary.settings import AnalysisSettings
+from resthound.summary.trace_advice import trace_advice
+from resthound.triage.baseline import Baseline, accepts
 from resthound.triage.evidence import Evidence
 from resthound.triage.grouping import group
 from resthound.triage.settings import TriageSettings
@@ -56,16 +57,20 @@ def summarise(recording: Recording, settings: AnalysisSettings = _DEFAULTS) -> S
         statuses=dict(sorted(statuses.items())),
         operations=operations,
         unmatched=statuses.total() - sum(operation.requests for operation in operations.values()),
-        faults=tuple(replace(fault, accepted=fault.id in settings.baseline) for fault in faults),
+        faults=tuple(replace(fault, accepted=accepts(settings.baseline, fault)) for fault in faults),
         failures=tuple(one.failure for one in evidence if (one.failure.check, one.failure.exchange) in faulty),
         counts_by_strategy=_counts_by_strategy(evidence, finder.settings, {settings.strategy: faults}),
         coverage=meter.result() if meter else None,
         code=code_summary(samples),
         service_map=service_map,
         traced=len(finder.traced),
-        trace_advice=_trace_advice(len(finder.traced), statuses.total(), facts),
+        trace_advice=trace_advice(len(finder.traced), finder.mapper.partial(), statuses.total(), service_map, facts),
         timeline=clock.timeline(reached, found, samples),
-        notes=(*map(str, facts.get("notes") or ()), *_target_note(finder.settings.target, service_map)),
+        notes=(
+            *map(str, facts.get("notes") or ()),
+            *_target_note(finder.settings.target, service_map),
+            *_baseline_note(settings.baseline, len(finder.traced)),
+        ),
         user_checks=settings.checks,
     )
 
@@ -82,19 +87,13 @@ def _counts_by_strategy(
     return counts
 
 
-def _trace_advice(traced: int, requests: int, facts: Mapping[str, Any]) -> str | None:
-    if not requests or traced * 2 >= requests:
-        return None
-    if traced:
-        return (
-            f"Only {traced} of {requests} requests were traced. Have services follow the caller's sampling decision "
-            "(OTEL_TRACES_SAMPLER=parentbased_always_on), or give late spans more time with --drain."
-        )
-    advice = (facts.get("span_intake") or {}).get("advice")
-    if advice:
-        return str(advice)
-    how = "import them with --traces FILE" if facts.get("source") == "import" else "set --otlp-port or --traces-url"
-    return f"No request was traced. To see in which service each fault arose, collect spans: {how}."
+def _baseline_note(baseline: frozenset[str], traced: int) -> list[str]:
+    if traced or not (isinstance(baseline, Baseline) and baseline.needs_traces):
+        return []
+    return [
+        "The baseline is from an earlier release and knows some faults only by their traces, which this run lacks. "
+        "Write it again from a traced run, and it will hold without traces too."
+    ]
 
 
 def _target_note(target: str | None, service_map: ServiceMap) -> list[str]:

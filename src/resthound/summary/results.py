@@ -81,6 +81,7 @@ class Call:
 class ServiceMap:
     services: tuple[Service, ...] = ()  # by name
     calls: tuple[Call, ...] = ()
+    silent: tuple[str, ...] = ()  # callees that answered, and sent no spans
 
 
 @dataclass(frozen=True, slots=True)

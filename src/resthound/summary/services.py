@@ -8,6 +8,7 @@ from resthound.triage.trees import Tree, callee, endpoint, failed, is_call, is_s
 # A proxy gives paths, not templates, and a tester makes up paths without end.
 _MOST_OPERATIONS = 500
 _OTHERS = "(others)"
+_UNAVAILABLE = 14  # what a gRPC client reports of a callee that it cannot reach
 
 
 class ServiceMapper:
@@ -17,8 +18,12 @@ class ServiceMapper:
         self._calls: Counter[tuple[str, str, bool]] = Counter()
         self._unanswered: defaultdict[str, Counter[tuple[str, bool]]] = defaultdict(Counter)
         self._answerers: defaultdict[str, set[str]] = defaultdict(set)
+        self._gaps: Counter[tuple[frozenset[str], str | None]] = (
+            Counter()
+        )  # traces, by missing callees and first service
 
     def observe(self, tree: Tree) -> None:
+        missing = set()
         for span in tree.spans:
             self._traced.add(span.service)
             children, innermost = tree.children(span), is_served(span)
@@ -34,6 +39,22 @@ class ServiceMapper:
             elif not children and is_call(span) and (peer := callee(span)):
                 self._calls[span.service, peer, failed(span)] += 1
                 _count(self._unanswered[peer], endpoint(span), failed(span))
+                if span.status or span.rpc_status not in (None, _UNAVAILABLE):
+                    missing.add(peer)
+        self._gaps[frozenset(missing), tree.first_service] += 1
+
+    def partial(self) -> int:
+        """The traces that lack the span of a service that sends some: a callee's, or that of the usual first one."""
+        aliases, firsts = self.aliases(), Counter[str | None]()
+        for (_, first), count in self._gaps.items():
+            firsts[first] += count
+        usual = max(firsts, key=firsts.__getitem__, default=None)
+        called = {callee for _, callee, _ in self._calls}
+        return sum(
+            count
+            for (missing, first), count in self._gaps.items()
+            if (first != usual and first in called) or any(aliases.get(peer, peer) in self._traced for peer in missing)
+        )
 
     def aliases(self) -> dict[str, str]:
         """The services behind host names and addresses, where other traces show who answers there."""
@@ -59,6 +80,7 @@ class ServiceMapper:
                 for caller, peer in sorted({key[:2] for key in calls})
                 if caller and peer
             ),
+            tuple(sorted({peer for missing, _ in self._gaps for peer in missing} & served.keys() - self._traced)),
         )
 
 

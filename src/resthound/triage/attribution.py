@@ -1,6 +1,7 @@
 """Follows the chain of errors from a trace's entry down to the span where the failure arose."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from resthound.model.http import Exchange, NoResponse, Silence
@@ -14,6 +15,8 @@ RELAYED = re.compile(
 )
 # Exceptions that a missing answer does not explain.
 _OWN_BUG = re.compile(r"(?i)division|divide|arithmetic|overflow|sql|integrity|constraint|format|unicode|recursion")
+_HUNG_UP = re.compile(r"(?i)\bEOF\b|reset by|ECONNRESET|hang up|disconnected|premature|empty reply|NoHttpResponse")
+UNREACHABLE, HUNG_UP = "unreachable", "drops the connection"
 _TIMED_OUT = re.compile(r"(?i)time.?out|timed out|deadline|cancel")
 
 
@@ -27,6 +30,8 @@ class Blame:
     thrown: Thrown | None = None
     silent: bool = False  # the service never answered, so no body can be its own
     deep: bool = False  # behind the service that answered the client
+    unseen: bool = False  # that service's own span is missing, so the failure may have arisen behind it
+    kind: str | None = None  # how a masked failure was kept from the client
 
 
 UNTRACED = Blame(None, "no spans arrived for this request")
@@ -47,14 +52,25 @@ def blame(exchange: Exchange, tree: Tree, target: str | None) -> Blame:
 
 def masked(tree: Tree) -> list[Blame]:
     """For an exchange that did not fail: each failure that was kept from its client."""
-    found, pending = [], list(tree.roots)
+    found, pending = [], [(root, False) for root in tree.roots]
     while pending:
-        span = pending.pop()
+        span, in_job = pending.pop()
+        in_job = in_job or span.kind is SpanKind.CONSUMER
         if failed(span) and (is_served(span) or (is_call(span) and not _is_cancelled(span))):
-            found.append(replace(_descend(tree, span), deep=True))
+            kind = "job" if in_job else "retried" if _was_retried(span, tree.spans) else "fallback"
+            found.append(replace(_descend(tree, span), deep=True, kind=kind))
         else:
-            pending += tree.children(span)
+            pending += [(child, in_job) for child in tree.children(span)]
     return found
+
+
+def _was_retried(call: Span, spans: Sequence[Span]) -> bool:
+    """The same call was made again, and worked."""
+    return any(
+        (one.service, callee(one), endpoint(one)) == (call.service, callee(call), endpoint(call))
+        for one in spans
+        if one.start >= call.end > 0 and one is not call and not failed(one)
+    )
 
 
 def _entry(tree: Tree, target: str | None, status: int) -> Span:
@@ -114,8 +130,8 @@ def _culprit(hops: list[Span], thrown: Thrown | None) -> Span | None:
 
 def _was_handled(call: Span, hops: list[Span], thrown: Thrown | None) -> bool:
     later = [hop for hop in hops if hop.start >= call.end > 0 and hop is not call and not failed(hop)]
-    if any((callee(hop), endpoint(hop)) == (callee(call), endpoint(call)) for hop in later):
-        return True  # a retry worked
+    if _was_retried(call, hops):
+        return True
     if thrown and thrown.type:
         passed_on = RELAYED.search(thrown.type) or (callee(call) or "\0") in thrown.message
         return not passed_on and bool(later or _OWN_BUG.search(thrown.type))
@@ -146,7 +162,9 @@ def _own_failure(tree: Tree, span: Span, hops: list[Span], thrown: Thrown | None
         )
     elif not span.span_id:
         because = "none of its calls failed unhandled"
-    return Blame(span.service or None, because, span.span_id or None, endpoint(span), symptom, thrown)
+    return Blame(
+        span.service or None, because, span.span_id or None, endpoint(span), symptom, thrown, unseen=not span.span_id
+    )
 
 
 def _failed_call(tree: Tree, call: Span, hops: list[Span]) -> Blame:
@@ -155,14 +173,19 @@ def _failed_call(tree: Tree, call: Span, hops: list[Span]) -> Blame:
     if served and _timed_out(call):
         return _slowest(tree, served, call.service)
     name, where = (served.service, endpoint(served)) if served else (callee(call), endpoint(call))
+    # A stray span that was joined below the call may be from further down.
+    blamed = Blame(name, "", call.span_id, where, unseen=not served or served.parent_id != call.span_id)
     if _timed_out(call):
-        return Blame(name, f"{call.service} gave up waiting for it", call.span_id, where, "too slow", silent=True)
+        return replace(blamed, because=f"{call.service} gave up waiting for it", symptom="too slow", silent=True)
     by_proxy = str(call.attributes.get("response_flags", "-")) != "-"
     if not served and (call.rpc_status == 14 or by_proxy or not (call.status or call.rpc_status)):
+        if _HUNG_UP.search(" ".join((_complaint(call), *(one.message for one in call.exceptions)))):
+            because = f"it took a call from {call.service} and closed the connection without an answer"
+            return replace(blamed, because=because, symptom=HUNG_UP, silent=True)
         return Blame(
-            name, f"{call.service} called it and could not reach it", call.span_id, "", "unreachable", silent=True
+            name, f"{call.service} called it and could not reach it", call.span_id, "", UNREACHABLE, silent=True
         )
-    return Blame(name, f"the call to it from {call.service} failed, and no span shows why", call.span_id, where)
+    return replace(blamed, because=f"the call to it from {call.service} failed, and no span shows why")
 
 
 def _slowest(tree: Tree, span: Span, waiter: str) -> Blame:

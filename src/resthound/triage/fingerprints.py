@@ -2,8 +2,8 @@
 
 import hashlib
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from resthound.model.http import Exchange, NoResponse, Request
@@ -13,10 +13,10 @@ from resthound.triage.attribution import RELAYED, Blame, blame
 from resthound.triage.bodies import Said, read_body, read_text
 from resthound.triage.provocations import broken_envelope, sent_values
 from resthound.triage.stacks import EXCEPTION_NAME, Frame, Owner, Stack, parse_stack
-from resthound.triage.templates import Template, template_of
+from resthound.triage.templates import Template, template_of, without_words
 from resthound.triage.trees import Tree
 
-# Part of every fault's id. Raise it when a change to the grouping changes ids, so that old baselines say so.
+# Part of every fault's id. A change that gives some faults other ids belongs in `former`, so that baselines still hold.
 ALGORITHM = 1
 
 _LONGEST_STACK = 8000
@@ -30,6 +30,9 @@ _PLUMBING_FILE = re.compile(r"(?i)(db|database|http_?client)\.\w+")
 # One statement that parses text raises any of these kinds of ValueError, depending on the text.
 _VALUE_ERRORS = re.compile(r"^(binascii\.Error|Unicode\w*Error|[\w.]*JSONDecodeError)$")
 _DATABASE_ERROR = re.compile(r"(?i)sql|integrity|operational|database|constraint|psycopg|mongo|dberror|queryfailed")
+
+
+StackReader = Callable[[str], Stack | None]
 
 
 class Basis(StrEnum):
@@ -50,7 +53,27 @@ class Cause:
     title: str
     because: str
     variants: frozenset[str] = frozenset()  # see `Template`
-    stack: str = ""
+    stack: str = field(default="", compare=False)
+    said: Template | None = None  # the message, which ends the title and, unless a statement says more, the key
+    thrown: str = ""  # the exception's type
+    otherwise: "Cause | None" = None  # of Basis.MESSAGE: the cause if the message turns out to say nothing
+    wording: str = field(default="", compare=False)  # the message as this failure gave it
+
+
+def without_varying(cause: Cause, words: Collection[str]) -> Cause:
+    """The cause once these words of its message are known to be no part of it."""
+    if cause.said is None or not any(word in words for word in cause.said.key.split()):
+        return cause
+    old, new = cause.said, without_words(cause.said, words)
+    otherwise = cause.otherwise and without_varying(cause.otherwise, words)
+    if otherwise and not new.telling:
+        return otherwise
+    key = cause.key
+    if key.endswith(old.key):
+        key = key.removesuffix(old.key) + (new.key if new.specific or cause.basis is Basis.STACK else "")
+    variants = frozenset(" ".join(word for word in one.split(" ") if word not in words) for one in cause.variants)
+    title = cause.title.replace(old.text, new.text)
+    return replace(cause, key=key, title=title, variants=variants, said=new, otherwise=otherwise)
 
 
 def fingerprint(*parts: object) -> str:
@@ -74,37 +97,41 @@ def quick_cause(exchange: Exchange, operation_key: str | None, trace: Sequence[S
     return fingerprint(blamed.service, cause.basis, cause.key, scope)
 
 
-def cause_of(exchange: Exchange, blamed: Blame) -> Cause:
+def cause_of(exchange: Exchange, blamed: Blame, read_stack: StackReader = parse_stack) -> Cause:
     if blamed.silent:
         return _from_trace(blamed, None)
     response = exchange.response
     said = read_body(response) if response and response.status >= 500 else Said()
     thrown = blamed.thrown or Thrown()
-    stack, text = _best_stack(thrown, said)
+    stack, text = _best_stack(thrown, said, read_stack)
     # Behind a traced service, a caller's account of the failed call is about the route taken, not the cause.
     kinds = [stack.type] if stack else EXCEPTION_NAME.findall(said.message[:1000])
     relayed = blamed.deep and not thrown.stack and any(map(RELAYED.search, kinds))
     values = sent_values(exchange.request) if stack or said.message or blamed.thrown else []
     if stack and not relayed:
-        return _from_stack(stack, text, template_of(read_text(stack.message).message, values))
-    told = template_of(stack.message if stack else said.message, values)
-    own = template_of(f"{thrown.type}: {thrown.message}".strip(": "), values)
-    for template in (own,) if relayed else (own, told):
-        if template.telling:
-            because = "the same message, once the request's own values, ids and numbers are masked"
-            return Cause(Basis.MESSAGE, template.key, template.text, because, template.variants)
+        message = read_text(stack.message).message
+        return replace(_from_stack(stack, text, template_of(message, values)), wording=one_line(message))
+    messages = [f"{thrown.type}: {thrown.message}".strip(": "), stack.message if stack else said.message]
+    own, told = (template_of(message, values) for message in messages)
     template = own if own.specific else told
     if blamed.symptom or blamed.deep:
-        return _from_trace(blamed, template if template.specific else None)
-    return _from_outcome(exchange, template)
+        otherwise = _from_trace(blamed, template if template.specific else None)
+    else:
+        otherwise = _from_outcome(exchange, template)
+    for template, message in zip((own,) if relayed else (own, told), messages, strict=False):
+        if template.telling:
+            because = "the same message, once the request's own values, ids and numbers are masked"
+            cause = Cause(Basis.MESSAGE, template.key, template.text, because, template.variants, said=template)
+            return replace(cause, otherwise=otherwise, wording=one_line(message))
+    return replace(otherwise, wording=one_line(messages[0] if own.specific else messages[1]))
 
 
-def _best_stack(thrown: Thrown, said: Said) -> tuple[Stack | None, str]:
-    if stack := parse_stack(thrown.stack):
+def _best_stack(thrown: Thrown, said: Said, read_stack: StackReader) -> tuple[Stack | None, str]:
+    if stack := read_stack(thrown.stack):
         if not stack.type or (stack.type == "panic" and not stack.message):
             stack = replace(stack, type=stack.type or thrown.type, message=thrown.message)
         return stack, thrown.stack
-    stack = parse_stack(said.text)
+    stack = read_stack(said.text)
     if stack and not stack.message and stack.type in ("", "panic"):
         stack = replace(stack, message=said.message)
     return stack, said.text
@@ -127,6 +154,8 @@ def _from_stack(stack: Stack, text: str, template: Template) -> Cause:
         f"the same exception, {kind}, at the same place: {' < '.join(map(str, frames))}",
         frozenset(place + variant for variant in template.variants if with_message),
         text if len(text) <= _LONGEST_STACK else f"{text[: _LONGEST_STACK // 2]}\n…\n{text[-_LONGEST_STACK // 2 :]}",
+        template,
+        kind,
     )
 
 
@@ -149,7 +178,7 @@ def _from_trace(blamed: Blame, template: Template | None) -> Cause:
     if template is None:
         return Cause(Basis.TRACE, key, title, because)
     variants = frozenset(key + variant for variant in template.variants)
-    return Cause(Basis.TRACE, key + template.key, f"{title}: {template.text}", because, variants)
+    return Cause(Basis.TRACE, key + template.key, f"{title}: {template.text}", because, variants, said=template)
 
 
 def _from_outcome(exchange: Exchange, template: Template) -> Cause:
@@ -159,4 +188,4 @@ def _from_outcome(exchange: Exchange, template: Template) -> Cause:
     title = f"{outcome.status} {one_line(template.text, 80)}".strip()
     # A generic body differs with the Accept header, not with the cause.
     key = f"{outcome.status}|{template.key if template.specific else ''}"
-    return Cause(Basis.REQUEST, key, title, "the response names no cause")
+    return Cause(Basis.REQUEST, key, title, "the response names no cause", said=template if template.specific else None)

@@ -1,15 +1,21 @@
 """Failures in, faults out, under any strategy."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from resthound.model.faults import Check, Fault, Origin
 from resthound.model.text import one_line
+from resthound.triage.aliases import Aliases
 from resthound.triage.evidence import Evidence
+from resthound.triage.families import mistake_of
 from resthound.triage.fingerprints import Basis, fingerprint
-from resthound.triage.origin import Identity, origin_groups
+from resthound.triage.joining import joined
+from resthound.triage.messages import settled_messages
+from resthound.triage.origin import Identity, origin_groups, with_broken_envelopes
 from resthound.triage.provocations import Provocation
 from resthound.triage.settings import TriageSettings
 from resthound.triage.strategies import PAPER, Criterion, check_strategy, paper_buckets
+from resthound.triage.titles import provoker_of, title_of
 
 # The paper counts every 5xx. To us, "not implemented" is an answer.
 NOT_IMPLEMENTED = 501
@@ -25,29 +31,40 @@ def group(evidence: Iterable[Evidence], strategy: str, settings: TriageSettings)
             papers.append(one)
         elif one.status != NOT_IMPLEMENTED or one.failure.check is not Check.SERVER_ERROR:
             ours.append(one)
-    faults = [_origin_fault(identity, members, settings.target) for identity, members in origin_groups(ours).items()]
+    settled = joined(with_broken_envelopes(settled_messages(ours)))
+    aliases = Aliases(ours, settled, with_logs=settings.with_logs)
+    faults = [_origin_fault(*found, settings.target, aliases) for found in origin_groups(settled).items()]
     if by_paper:
         buckets = paper_buckets(papers, strategy, settings.payload.threshold)
         faults += [_paper_fault(criteria, members, settings.target) for criteria, members in buckets]
-    checks = list(Check)
-    return sorted(faults, key=lambda fault: (checks.index(fault.check), fault.exchanges[0], fault.id))
+    return sorted(faults, key=lambda fault: (fault.check.rank, fault.exchanges[0], fault.id))
 
 
-def _origin_fault(identity: Identity, members: list[Evidence], target: str | None) -> Fault:
-    first = min(members, key=lambda one: (one.service is None, one.failure.exchange))
+def _origin_fault(identity: Identity, members: list[Evidence], target: str | None, aliases: Aliases) -> Fault:
+    first = min(members, key=lambda one: (one.joined, one.service is None, one.failure.exchange))
     service = first.service or identity.service
     downstream = service != target if service and target else None
     because = first.because if first.service or not service else "traced failures with the same response arose there"
-    origin = Origin(service, False if identity.basis is Basis.CHECK else downstream, because, first.span_id)
-    title, why = first.cause.title, first.cause.because
+    origin = Origin(service, bool(downstream) if identity.basis is Basis.CHECK else downstream, because, first.span_id)
+    title = title_of(identity, first, members)
+    fault = _fault(identity.id, title, origin, members, _why_grouped(identity, first, members), first.cause.stack)
+    if mistake := mistake_of(first, members):
+        family = fingerprint("family", identity.check, mistake.key)
+        fault = replace(fault, family=family, family_title=one_line(mistake.title))
+    return replace(fault, grounds=aliases.grounds(identity, first, members))
+
+
+def _why_grouped(identity: Identity, first: Evidence, members: list[Evidence]) -> str:
+    why = first.cause.because
     if isinstance(identity.scope, Provocation):
-        title, why = f"{identity.scope}: {title}", f"{why}, and every request has {identity.scope}"
+        why += f", and every request has {identity.scope}"
     elif identity.basis is Basis.REQUEST:
-        title, why = f"{identity.scope}: {title}", f"{why}, so the failures of one operation are counted as one fault"
-        if common := frozenset.intersection(*(one.provocations for one in members)):
-            why += f"; every request has {min(common)}"
-    name = fingerprint(identity.check, identity.basis, identity.service, identity.key, identity.scope)
-    return _fault(name, title, origin, members, why, first.cause.stack)
+        why += ", so the failures of one operation are counted as one fault"
+        if provoker := provoker_of(members):
+            why += f"; every request has {provoker}"
+    if count := sum(one.joined for one in members):
+        why += f"; {count} of them left too little evidence, and fit no other fault as well"
+    return why
 
 
 def _paper_fault(criteria: Criterion, members: list[Evidence], target: str | None) -> Fault:
@@ -69,4 +86,9 @@ def _paper_fault(criteria: Criterion, members: list[Evidence], target: str | Non
 def _fault(name: str, title: str, origin: Origin, members: Sequence[Evidence], because: str, stack: str) -> Fault:
     exchanges = tuple(sorted({one.failure.exchange for one in members}))
     operations = tuple(sorted({one.failure.operation for one in members if one.failure.operation}))
-    return Fault(name, members[0].failure.check, one_line(title), origin, exchanges, operations, because, stack)
+    fault = Fault(name, members[0].failure.check, one_line(title), origin, exchanges, operations, because, stack)
+    return replace(
+        fault,
+        kind=min(filter(None, (one.failure.kind for one in members)), default=None),
+        by_valid_request=any(one.valid and not one.hazards for one in members),
+    )

@@ -2,11 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from resthound.model.faults import Check
 from resthound.triage.evidence import Evidence
-from resthound.triage.fingerprints import Basis
+from resthound.triage.fingerprints import Basis, fingerprint
 from resthound.triage.provocations import Provocation
 
 # So many operations must fail on the same odd value in the same input before shared code is presumed.
@@ -20,6 +20,10 @@ class Identity:
     service: str | None
     key: str
     scope: str | Provocation = ""  # an operation, or what provokes the failure in any
+
+    @property
+    def id(self) -> str:
+        return fingerprint(self.check, self.basis, self.service, self.key, self.scope)
 
 
 def origin_groups(evidence: Sequence[Evidence]) -> dict[Identity, list[Evidence]]:
@@ -37,13 +41,23 @@ def origin_groups(evidence: Sequence[Evidence]) -> dict[Identity, list[Evidence]
         if basis is Basis.REQUEST:
             blind[check, service, key].append(one)
         elif basis is Basis.CHECK:
-            groups[Identity(check, basis, None, key, one.failure.operation or "")].append(one)
+            scope = "" if one.failure.across_operations else one.failure.operation or ""
+            groups[Identity(check, basis, None, key, scope)].append(one)
         else:
             groups[Identity(check, basis, None if basis is Basis.RULE else service, key)].append(one)
     for (check, service, key), failures in blind.items():
-        for scope, one in _scopes(failures):
-            groups[Identity(check, Basis.REQUEST, service, key, scope)].append(one)
+        for place, one in _scopes(failures):
+            groups[Identity(check, Basis.REQUEST, service, key, place)].append(one)
     return groups
+
+
+def with_broken_envelopes(evidence: Sequence[Evidence]) -> list[Evidence]:
+    """An operation may take one malformed header well and fail on another. That counts, unless it fails anyway."""
+    fails_anyway = {one.operation for one in evidence if one.reply and not one.hazards and not one.envelope}
+    return [
+        replace(one, provocations=one.envelope) if one.envelope and one.operation not in fails_anyway else one
+        for one in evidence
+    ]
 
 
 def _settled_keys(evidence: Sequence[Evidence]) -> list[str]:
@@ -66,16 +80,16 @@ def _settled_keys(evidence: Sequence[Evidence]) -> list[str]:
 def _scopes(failures: list[Evidence]) -> Iterator[tuple[str | Provocation, Evidence]]:
     """Failures that name no cause are one fault an operation, unless one provocation explains several operations'."""
     # Where an ordinary request fails too, an odd value in another is likely to be chance.
-    fails_anyway = {one.operation for one in failures if not one.provocations}
+    fails_anyway = {one.operation for one in failures if not one.hazards}
     operations: defaultdict[Provocation, set[str]] = defaultdict(set)
     for one in failures:
-        for provocation in one.provocations:
+        for provocation in one.hazards:
             if one.operation not in fails_anyway:
                 operations[provocation].add(one.operation)
     for one in failures:
         shared = [
             provocation
-            for provocation in one.provocations
+            for provocation in one.hazards
             if (one.operation in operations[provocation] and len(operations[provocation]) >= _OPERATIONS_TO_SHARE)
             or (not provocation.where and operations[provocation])
         ]

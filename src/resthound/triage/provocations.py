@@ -3,18 +3,18 @@
 import codecs
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 from urllib.parse import parse_qsl, unquote, unquote_to_bytes
 
 from resthound.model.api import Api, Match
-from resthound.model.http import ABSENT, Request, is_json
+from resthound.model.http import ABSENT, Headers, Request, is_json
 from resthound.model.nesting import is_too_deep
-from resthound.model.slots import BODY, Location, Slot, walk
+from resthound.model.slots import BODY, Location, Slot, Values, walk
 from resthound.spec.decoding import decode
-from resthound.spec.validation import Validator
+from resthound.spec.validation import Validator, Violation
 
 _MOST_VALUES = 200
 _LONG_TEXT = 255  # the commonest column width
@@ -32,8 +32,10 @@ _HEADER_SYNTAX = {
     b"range": ("range", rb"\w+=[\d, -]+"),
 }
 _NAME = re.compile(r"[\w.$@\[\]-]+", re.ASCII)
+_OF_ONE_SENDING = re.compile(rb"(?i).*(trace|b3|request-id|testcaseid).*|cookie|date|connection")
 _ROUTINE_HEADERS = re.compile(
     rb"(?i)host|accept(-encoding)?|connection|content-(length|type)|user-agent|authorization|trace\w+|b3|x-b3-.*"
+    rb"|x-amzn-trace-id"
 )
 
 
@@ -41,9 +43,21 @@ _ROUTINE_HEADERS = re.compile(
 class Provocation:
     what: str
     where: str = ""  # an input; empty when the message as a whole is broken, which shared code meets before any handler
+    mild: bool = False  # too common to join operations or to call hostile, yet it may be what sets a failure apart
 
     def __str__(self) -> str:
         return f"{self.what} in {self.where}" if self.where else self.what
+
+
+# Every request has it, so it is left among a failure's provocations only where its operation never succeeded.
+ANY_REQUEST = Provocation("any request", mild=True)
+GIVEN = "a value"
+
+
+@dataclass(frozen=True, slots=True)
+class Inspection:
+    provocations: frozenset[Provocation] = frozenset()
+    valid: bool = False  # the spec is known to allow the request
 
 
 def sent_values(request: Request) -> list[str]:
@@ -59,6 +73,11 @@ def sent_values(request: Request) -> list[str]:
     elif request.body:
         values += re.split(r"<[^<>]*>|\r\n", request.text[:10_000])
     return values[:_MOST_VALUES]
+
+
+def own_headers(request: Request) -> Headers:
+    """Those that stay the same when the request is sent again."""
+    return tuple(pair for pair in request.headers if not _OF_ONE_SENDING.fullmatch(pair[0]))
 
 
 def broken_envelope(request: Request) -> frozenset[Provocation]:
@@ -109,27 +128,52 @@ class Inspector:
         self._validator = Validator(api) if api else None
 
     def provocations(self, request: Request, match: Match | None) -> frozenset[Provocation]:
-        if broken := broken_envelope(request):
-            return broken
-        return frozenset(
-            Provocation(what, _place(slot, match))
-            for slot, what in self._oddities(request, match)
-            if all(map(_NAME.fullmatch, slot.tokens))  # no code reads a field whose name a fuzzer made up
-        )
+        return self.inspect(request, match).provocations
 
-    def _oddities(self, request: Request, match: Match | None) -> Iterator[tuple[Slot, str]]:
+    def inspect(self, request: Request, match: Match | None) -> Inspection:
+        if broken := broken_envelope(request):
+            return Inspection(broken)
+        violations = None
         if self._api and self._validator and match:
             values = decode(self._api, match, request)
             violations = self._validator.request_violations(match.operation, values, request.media_type or None)
-            for slot, violation in islice(violations or (), _MOST_VALUES):
-                if violation.keyword in ("type", "required"):
-                    yield slot, "a wrong type" if violation.keyword == "type" else "a missing value"
         else:
             values = {Slot.of(Location.QUERY, name): value for name, value in parse_qsl(request.query)}
             values[BODY] = request.json()
-        for slot, value in islice(walk(values), _MOST_VALUES):
-            if what := _hazard(value):
-                yield slot, what
+        found = frozenset(
+            Provocation(what, _place(slot, match), mild)
+            for slot, what, mild in _oddities(values, violations or ())
+            if all(map(_NAME.fullmatch, slot.tokens))  # no code reads a field whose name a fuzzer made up
+        )
+        return Inspection(found | {ANY_REQUEST}, violations is not None and not violations)
+
+
+def _oddities(values: Values, violations: Iterable[tuple[Slot, Violation]]) -> Iterator[tuple[Slot, str, bool]]:
+    """Each with whether it is mild."""
+    for slot, violation in islice(violations, _MOST_VALUES):
+        if violation.keyword in ("type", "required"):
+            yield slot, "a wrong type" if violation.keyword == "type" else "a missing value", False
+        else:
+            yield slot, f"a value against its {violation.keyword}", True
+    for slot, value in islice(walk(values), _MOST_VALUES):
+        if what := _hazard(value):
+            yield slot, what, False
+        elif what := _edge(value):
+            yield slot, what, True
+        if value is not ABSENT and slot.location is not Location.PATH:
+            yield slot, GIVEN, True
+
+
+def _edge(value: Any) -> str | None:
+    if value is None:
+        return "null"
+    if value in ("", [], {}):
+        return "an empty value"
+    if isinstance(value, str):
+        return None if value.isascii() else "non-ASCII text"
+    if isinstance(value, int | float) and not isinstance(value, bool) and value <= 0:
+        return "a negative number" if value else "zero"
+    return None
 
 
 def _hazard(value: Any) -> str | None:

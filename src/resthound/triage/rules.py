@@ -82,5 +82,7 @@ def apply_rules(rules: tuple[Rule, ...], cause: Cause, facts: Mapping[str, str])
             return Cause(Basis.RULE, rule.name, rule.name, f"your merge rule {rule.name!r}", stack=cause.stack)
         parts = ", ".join(found[0] if name == "text" and found else facts[name] for name in rule.split_by)
         because = f"{cause.because}; split by {' and '.join(rule.split_by)} under your rule"
-        return replace(cause, key=f"{cause.key}|{parts}", variants=frozenset(), because=because)
+        return replace(
+            cause, key=f"{cause.key}|{parts}", variants=frozenset(), because=because, said=None, otherwise=None
+        )
     return cause

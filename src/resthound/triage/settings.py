@@ -33,3 +33,4 @@ class TriageSettings:
     target: str | None = None  # None: the service of each trace's first server span
     payload: PayloadSettings = PayloadSettings()
     rules: tuple[Rule, ...] = ()
+    with_logs: bool = False  # the run read some, so a failure without a record logged none

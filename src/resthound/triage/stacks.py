@@ -48,6 +48,8 @@ EXCEPTION_NAME = re.compile(r"(?<![\w.$])(?:[\w$]+\.)*(?:[A-Z][\w$]*)?(?:Excepti
 _HEADING = re.compile(r"([A-Za-z_][\w.$<>]*)(?: \[\w+\]| \(\w+\))?(?::\s*(.*))?$")
 _DJANGO_HEADING = re.compile(r"Exception Type: \s*(\S+)")  # on its debug page
 
+TOMCAT_7_CAUSE = "root cause"  # Tomcat's error page has it in capitals from 8.5 on
+
 _PYTHON_FRAME = re.compile(r'File "([^"]+)", line (\d{1,9}), in (\S+)')
 _JAVA_FRAME = re.compile(r"(?:at )?(?:[\w.@-]*/){0,2}([\w$]+\.[\w$.<>/-]+)\(([\w$ .<>]+?)(?::(\d+))?\)(?: ~?\[.*)?$")
 _NODE_FRAME = re.compile(r"at (?:async )?(?:(.+?) \()?([^()]+?):(\d+):\d+\)?(?: \{)?$")
@@ -172,7 +174,7 @@ def _at_lines(lines: list[str]) -> list[_Section]:
         current = sections[-1]
         if frame := _at_frame(line):
             current.frames.append(frame)
-        elif line.startswith(("Caused by:", "[cause]:", "Root Cause")):
+        elif line.startswith(("Caused by:", "[cause]:", "Root Cause")) or line == TOMCAT_7_CAUSE:
             sections.append(_Section(*_heading(line.partition(":")[2])))
         elif not current.frames and (not current.type or "--->" in line):
             # .NET names inner exceptions before any frame, the innermost last.

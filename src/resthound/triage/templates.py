@@ -3,8 +3,8 @@
 import html
 import json
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 from itertools import combinations, takewhile
 from urllib.parse import quote
 
@@ -71,14 +71,17 @@ class Template:
     variants: frozenset[str]  # the key less words that the request also has, and that may be its echo
     specific: bool  # says something about the cause
     telling: bool  # and more than a type, which many bugs share: it may join failures of different operations
+    technical: bool = False  # has a name from code, or a word that only a message about a cause would use
+    quoting: bool = False  # held a value of the request, which a catch-all's text does not
 
 
 def template_of(message: str, values: Iterable[str] = ()) -> Template:
     """`values` are what the request sent: we know them, where a log parser has to guess."""
     sent = {value for value in values if value.strip()}
-    text = message
+    text, quoting = message, False
     for value in sorted(sent, key=lambda value: (-len(value), value)):
-        text = _without(value, text)
+        before, text = text, _without(value, text)
+        quoting |= text != before and not value.startswith("/")
     text = _QUOTED.sub(lambda found: _unquoted(found, sent), text[:_LONGEST])
     text = " ".join(re.sub(f"{_HOLE}+", _HOLE, _VARYING.sub(_HOLE, text)).split())
     words = _WORD.findall(_TYPE_NAMES.sub("", text))[:_WORDS_KEPT]
@@ -86,7 +89,13 @@ def template_of(message: str, values: Iterable[str] = ()) -> Template:
     technical, plain = _is_technical(said), _plain_words(said)
     specific = technical or plain > 0
     telling = (technical and _says_something(EXCEPTION_NAME.sub("", said))) or plain > 1
-    return Template(text, " ".join(words), _variants(words, sent), specific, telling)
+    return Template(text, " ".join(words), _variants(words, sent), specific, telling, technical, quoting)
+
+
+def without_words(template: Template, words: Collection[str]) -> Template:
+    """For words that have turned out to vary."""
+    masked = template_of(_WORD.sub(lambda found: _HOLE if found[0] in words else found[0], template.text))
+    return replace(masked, quoting=template.quoting)
 
 
 def _variants(words: list[str], sent: set[str]) -> frozenset[str]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from operator import attrgetter
 
 from resthound.model.traces import Span, SpanKind
@@ -19,7 +20,12 @@ def failed(span: Span) -> bool:
     """A 5xx or its like. A refusal is no failure, though client spans are marked as errors for one."""
     if span.rpc_status:
         return span.rpc_status in _RPC_FAILURES
-    return span.status >= 500 if span.status else span.error
+    return span.status >= 500 if span.status else span.error or panicked(span)
+
+
+def panicked(span: Span) -> bool:
+    """Go's SDK records a panic as the span ends, and sets no status."""
+    return bool(span.exceptions) and is_served(span) and not span.status and span.rpc_status is None and not span.error
 
 
 def refused(span: Span) -> bool:
@@ -58,15 +64,32 @@ def callee(span: Span) -> str | None:
     return None
 
 
+def _with_links_followed(known: dict[str, Span]) -> dict[str, Span]:
+    """A span that links to one of another trace is work for it. The rest of that span's own trace is not."""
+    moved: dict[str, Span] = {}
+    for span in known.values():
+        causes = [link for link in span.links if link.span_id in known and link.trace_id != span.trace_id]
+        if causes and not any(link.span_id == span.span_id for link in known[causes[0].span_id].links):
+            kind = span.kind if is_served(span) else SpanKind.CONSUMER
+            moved[span.span_id] = replace(span, parent_id=causes[0].span_id, kind=kind)
+    others = {span.trace_id for span in moved.values()}
+    kept = {name: span for name, span in known.items() if span.trace_id not in others} | moved
+    while below := {name: span for name, span in known.items() if name not in kept and span.parent_id in kept}:
+        kept |= below
+    return kept
+
+
 class Tree:
     def __init__(self, spans: Sequence[Span]) -> None:
         known = {span.span_id: span for span in spans}
+        if any(span.links for span in spans):
+            known = _with_links_followed(known)
         self.spans = sorted(known.values(), key=_IN_ORDER)
         self._children: dict[str, list[Span]] = {}
         self.roots: list[Span] = []
         self.has_error = False
         for span in self.spans:
-            self.has_error |= span.error
+            self.has_error |= span.error or bool(span.exceptions)
             if span.parent_id in known and span.parent_id != span.span_id:
                 self._children.setdefault(span.parent_id, []).append(span)
             else:
@@ -103,3 +126,12 @@ class Tree:
     def first_service(self) -> str | None:
         """The default target: the service of the first server span."""
         return next((span.service for span in self.entries() or self.roots if span.service), None)
+
+
+def footprint(tree: Tree) -> frozenset[tuple[str, ...]]:
+    """What each service served and called, and how that ended. A part of a trace has a part of its footprint."""
+    return frozenset(
+        (span.service, span.kind, endpoint(span), str(span.status or span.rpc_status or span.error))
+        for span in tree.spans
+        if is_served(span) or is_call(span)
+    )

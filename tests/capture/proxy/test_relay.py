@@ -20,7 +20,7 @@ from resthound.model.http import BODY_LIMIT, Silence
 from resthound.net.urls import BaseUrl
 from tests.support.wire import GET, OK, PATIENCE, Peer, answering, dial, scripted_server, wait_until
 
-ADDED = re.compile(rb"(?m)^(traceparent|b3|x-b3-\w+|x-request-id): .*\r\n")
+ADDED = re.compile(rb"(?m)^(traceparent|b3|x-b3-\w+|x-amzn-trace-id|x-request-id): .*\r\n")
 
 
 class Rig:

@@ -4,13 +4,13 @@ Understood are OpenTelemetry's old and stable names, OpenTracing's, Brave's, Spr
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, make_dataclass
 from functools import lru_cache
 from typing import Any, Final, TypeAlias
 
 from resthound.capture.traces.decoding import parse_json
-from resthound.model.traces import Span, SpanKind, Thrown
+from resthound.model.traces import Link, Span, SpanKind, Thrown
 
 Attributes: TypeAlias = Mapping[str, Any]
 
@@ -27,7 +27,7 @@ _NAMES: Final = {
     "callee": ("peer.service", "service.peer.name"),
     "request_id": ("guid:x-request-id", "http.request.header.x-request-id", "http.request.header.x_request_id",
                    "x-request-id", "http.request_id", "request_id"),
-    "rpc_status": ("rpc.grpc.status_code", "rpc.response.status_code", "grpc.status_code"),
+    "rpc_status": ("rpc.grpc.status_code", "rpc.response.status_code", "rpc.status_code", "grpc.status_code"),
     "rpc_service": ("rpc.service",),
     "rpc_method": ("rpc.method", "grpc.path"),
     "message": ("otel.status_description", "error.message", "error.msg", "grpc.error_message", "grpc.message"),
@@ -71,6 +71,7 @@ _URL: Final = re.compile(r"(?:[a-zA-Z][\w+.-]*://)?(?:[^/?#]*@)?([^/?#]*)([^?#]*
 _CALLS: Final = (SpanKind.CLIENT, SpanKind.PRODUCER)
 _TEXT_LIMIT: Final = 2_000
 _STACK_LIMIT: Final = 32_000
+_MOST_LINKS: Final = 128  # the SDKs' own default
 # A frozen class takes six times as long to fill, which would be a sixth of reading a span.
 _ThawedSpan: Final = make_dataclass("_ThawedSpan", list(Span.__dataclass_fields__), slots=True)
 
@@ -116,8 +117,9 @@ def build_span(
     failed: bool = False,
     message: str = "",
     exceptions: tuple[Thrown, ...] = (),
+    links: Sequence[tuple[str | None, str | None]] = (),
 ) -> Span | None:
-    """None when the span lacks an id."""
+    """None when the span lacks an id. Each link is a trace id and a span id."""
     if not trace_id or not span_id:
         return None
     layout = _layout(tuple(attributes))
@@ -148,7 +150,7 @@ def build_span(
         _first_text(attributes, layout.request_id) if layout.request_id else None,
         exceptions or gist.exceptions,
         _kept(attributes, layout.kept) if layout.kept else {},
-        (),
+        tuple(Link(trace, other) for trace, other in links[:_MOST_LINKS] if trace and other) if links else (),
     )
     span.__class__ = Span
     return span

@@ -25,6 +25,9 @@ def _spans(trace: Any) -> Iterator[Span | None]:
         for log in span.get("logs") or ():
             exceptions += thrown_in("", _pairs(log.get("fields")))
         trace_id = hex_id(span.get("traceID"), 32)
+        references = [
+            (hex_id(ref.get("traceID"), 32), hex_id(ref.get("spanID"), 16)) for ref in span.get("references") or ()
+        ]
         start = nanoseconds(span.get("startTime"), 1000)
         yield build_span(
             trace_id,
@@ -37,6 +40,7 @@ def _spans(trace: Any) -> Iterator[Span | None]:
             nanoseconds(start + nanoseconds(span.get("duration"), 1000)),
             tags,
             exceptions=exceptions,
+            links=[link for link in references if link[0] != trace_id],
         )
 
 

@@ -23,9 +23,11 @@ _TYPES = message_types({
     "Value": ("1 bytes string", "2 bool boolean", "3 int64 integer", "4 double real", "5 Values array"),
     "Attribute": ("1 bytes key", "2 Value value"),
     "Event": ("2 bytes name", "3 *bytes attributes"),
+    "Link": ("1 bytes trace_id", "2 bytes span_id"),
     "Status": ("2 bytes message", "3 int32 code"),
     "Span": ("1 bytes trace_id", "2 bytes span_id", "4 bytes parent_id", "5 bytes name", "6 int32 kind",
-             "7 sfixed64 start", "8 sfixed64 end", "9 *bytes attributes", "11 *Event events", "15 Status status"),
+             "7 sfixed64 start", "8 sfixed64 end", "9 *bytes attributes", "11 *Event events", "13 *Link links",
+             "15 Status status"),
     "ScopeSpans": ("2 *Span spans",),
     "Resource": ("1 *bytes attributes",),
     "ResourceSpans": ("1 Resource resource", "2 *ScopeSpans scopes"),
@@ -79,6 +81,7 @@ def _protobuf_spans(request: Any) -> Iterator[Span | None]:
                     failed=failed,
                     message=text(span.status.message) if failed else "",
                     exceptions=exceptions,
+                    links=[(binary_id(link.trace_id, 32), binary_id(link.span_id, 16)) for link in span.links[:]],
                 )
 
 
@@ -129,6 +132,7 @@ def _json_spans(resources: Iterable[ResourceSpans]) -> Iterator[Span | None]:
                     failed=status is not None and status.code in _ERROR,
                     message=str(status.message or "") if status else "",
                     exceptions=exceptions,
+                    links=[(hex_id(link.trace_id, 32), hex_id(link.span_id, 16)) for link in span.links],
                 )
 
 

@@ -44,6 +44,11 @@ class Status(_Part):
     message: Any = None
 
 
+class Link(_Part):
+    trace_id: Any = None
+    span_id: Any = None
+
+
 class Span(_Part):
     trace_id: Any = None
     span_id: Any = None
@@ -54,6 +59,7 @@ class Span(_Part):
     end_time_unix_nano: Any = None
     attributes: tuple[Attribute, ...] = ()
     events: tuple[Event, ...] = ()
+    links: tuple[Link, ...] = ()
     status: Status | None = None
 
 

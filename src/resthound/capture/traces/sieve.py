@@ -44,17 +44,24 @@ class Claim:
     finished: float
     traced: bool = False
     requests: int = 1  # that share this trace
-    links: list[tuple[str, str | None, bool]] | None = field(default_factory=list)  # id, parent, was answered
+    links: list[tuple[str, str | None, bool]] | None = field(default_factory=list)  # id, parent, awaits a child
 
     @property
     def complete(self) -> bool:
-        """No span lacks its parent, and no answered call lacks the callee's span."""
+        """No span lacks its parent, and no call that may have arrived lacks the callee's span."""
         if not self.links:
             return self.links is None
         parents = {parent for _, parent, _ in self.links}
         missing = parents - {span_id for span_id, _, _ in self.links}
         entry_alone = missing <= {None, self.caller} if self.caller else len(missing) == 1
-        return entry_alone and all(span_id in parents for span_id, _, answered in self.links if answered)
+        return entry_alone and all(span_id in parents for span_id, _, awaits in self.links if awaits)
+
+
+def _awaits(span: Span) -> bool:
+    """A call that broke off may have reached a callee that panicked, and a message has a consumer."""
+    if span.kind is not SpanKind.CLIENT:
+        return span.kind is SpanKind.PRODUCER
+    return span.status is not None or span.rpc_status is not None or (span.error and bool(span.method or span.path))
 
 
 def _low_half(trace_id: str) -> str:
@@ -77,6 +84,7 @@ class Sieve:
         self._seen: _Recent[int, bool] = _Recent(memory)
         self._waiting: OrderedDict[str, tuple[float, list[Span]]] = OrderedDict()
         self._waiting_by_request: _Recent[object, str] = _Recent(capacity)
+        self._waiting_by_link: _Recent[str, list[str]] = _Recent(capacity)
         self._counts: Counter[str] = Counter()
         self._services: set[str] = set()
         self._all_services: set[str] = set()
@@ -115,6 +123,8 @@ class Sieve:
             claim = self._by_trace.get(span.trace_id)
             if claim is None and span.request_id and (claim := self._by_request.get(request_key(span.request_id))):
                 self._adopt(span.trace_id, claim, kept)
+            if claim is None and span.links and (claim := self._linked_claim(span)):
+                self._adopt(span.trace_id, claim, kept)
             if claim is None:
                 self._hold(span, now)
             else:
@@ -136,14 +146,23 @@ class Sieve:
             "request_ids_seen": counts["request_ids"] > 0,
         }
 
+    def _linked_claim(self, span: Span) -> Claim | None:
+        return next(filter(None, (self._by_trace.get(link.trace_id) for link in span.links)), None)
+
     def _adopt(self, trace_id: str, claim: Claim, kept: list[Span]) -> None:
         self._by_trace.put(trace_id, claim)
         if early := self._waiting.pop(trace_id, None):
             self.waiting -= len(early[1])
             for span in early[1]:
                 self._keep(span, claim, kept)
+        for linking in self._waiting_by_link.get(trace_id) or ():
+            if self._by_trace.get(linking) is None:
+                self._adopt(linking, claim, kept)
 
     def _hold(self, span: Span, now: float) -> None:
+        for link in span.links:
+            linking = self._waiting_by_link.get(link.trace_id) or []
+            self._waiting_by_link.put(link.trace_id, [*linking[-_SPANS_FOLLOWED:], span.trace_id])
         self._waiting.setdefault(span.trace_id, (now, []))[1].append(span)
         self.waiting += 1
         if len(self._all_services) < _SERVICES_NAMED:
@@ -169,5 +188,7 @@ class Sieve:
             claim.traced = True
             self._counts["traced"] += claim.requests
         if claim.links is not None and len(claim.links) < _SPANS_FOLLOWED:
-            answered = span.kind is SpanKind.CLIENT and (span.status is not None or span.rpc_status is not None)
-            claim.links.append((span.span_id, span.parent_id, answered))
+            ours = (link.span_id for link in span.links if link.trace_id == claim.trace_id)
+            claim.links.append(
+                (span.span_id, next(ours, span.parent_id) if span.links else span.parent_id, _awaits(span))
+            )

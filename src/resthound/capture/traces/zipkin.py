@@ -77,8 +77,20 @@ def _span(span: Any) -> Span | None:
         nanoseconds(start + nanoseconds(span.get("duration"), 1000)),
         tags,
         exceptions=sum((thrown_in(note.get("value") or "", {}) for note in notes), ()) if notes else (),
+        links=_links(tags),
     )
     return replace(built, attributes={**built.attributes, SHARED: True}) if built and span.get("shared") else built
+
+
+def _links(tags: dict[str, Any]) -> list[tuple[str | None, str | None]]:
+    """Zipkin has no links, so the Collector and Micrometer each write them as numbered tags."""
+    found: list[tuple[str | None, str | None]] = []
+    while f"otlp.link.{len(found)}" in tags or f"links[{len(found)}].traceId" in tags:
+        at = len(found)
+        trace, span, *_ = f"{tags.get(f'otlp.link.{at}', '')}|".split("|")
+        trace, span = trace or tags.get(f"links[{at}].traceId", ""), span or tags.get(f"links[{at}].spanId", "")
+        found.append((hex_id(trace, 32), hex_id(span, 16)))
+    return found
 
 
 def _as_json(span: Any) -> dict[str, Any]:

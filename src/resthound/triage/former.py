@@ -1,0 +1,37 @@
+"""A failure as the first release saw it. Its baselines hold only ids, which must be found again.
+
+Each function hides what that release could not read, so that today's code arrives at its cause.
+"""
+
+import re
+from dataclasses import replace
+
+from resthound.model.http import Exchange
+from resthound.triage.attribution import HUNG_UP, UNREACHABLE, Blame
+from resthound.triage.fingerprints import StackReader
+from resthound.triage.stacks import TOMCAT_7_CAUSE, Stack, parse_stack
+from resthound.triage.trees import Tree, panicked
+
+_NEWER_FORMS = re.compile(rf"{TOMCAT_7_CAUSE}|\.rb:|\.php")
+_NEWER_LANGUAGES = (".rb", ".php")
+
+
+def former_tree(tree: Tree) -> Tree:
+    """Behind the first service, a panic was no failure."""
+    ids = {span.span_id for span in tree.spans}
+    hidden = [span for span in tree.spans if span.parent_id in ids and panicked(span)]
+    return Tree([replace(span, exceptions=()) if span in hidden else span for span in tree.spans]) if hidden else tree
+
+
+def former_blame(blamed: Blame) -> Blame:
+    return replace(blamed, endpoint="", symptom=UNREACHABLE) if blamed.symptom == HUNG_UP else blamed
+
+
+def former_reader(exchange: Exchange, blamed: Blame) -> StackReader:
+    texts = (exchange.response.text if exchange.response else "", blamed.thrown.stack if blamed.thrown else "")
+    return _read_stack if any(map(_NEWER_FORMS.search, texts)) else parse_stack
+
+
+def _read_stack(text: str) -> Stack | None:
+    stack = parse_stack(re.sub(rf"(?m)^\s*{TOMCAT_7_CAUSE}\s*$", "", text))
+    return None if stack and any(frame.file.endswith(_NEWER_LANGUAGES) for frame in stack.frames) else stack
