@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from resthound.checks.seen import Seen
 from resthound.model.api import Schema
 from resthound.model.http import BODY_LIMIT, Message, Response
 from resthound.model.nesting import is_too_deep
@@ -24,6 +25,13 @@ def is_whole(message: Message) -> bool:
     if len(content) >= BODY_LIMIT or is_too_deep(content):
         return False
     return message.coding in ("", "identity") or content is not message.body
+
+
+def has_all_headers(seen: Seen) -> bool:
+    """Some exporters keep none of a response's headers but those that describe its body."""
+    response = seen.exchange.response
+    names = (name.lower() for name, _ in (response.headers if response else ()))
+    return seen.purpose is not None or any(name not in (b"content-type", b"content-length") for name in names)
 
 
 def is_masked(value: Any) -> bool:

@@ -17,7 +17,8 @@ class Checker:
     def __init__(self, traffic: Traffic, checks: Iterable[Definition] = CHECKS.values()) -> None:
         self._traffic = traffic
         checks = list(checks)
-        self._judges = list(dict.fromkeys(check.judge for check in checks if check.judge))
+        judges = (each.judge for check in checks for each in (check, *check.kinds.values()))
+        self._judges = list(dict.fromkeys(filter(None, judges)))
         self._finishes = list(dict.fromkeys(check.finish for check in checks if check.finish))
 
     def reading_ahead(self, exchanges: Iterable[Exchange]) -> Iterator[Exchange]:

@@ -4,23 +4,21 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import TypeAlias
 
-from resthound.checks.bodies import general_place, is_masked, is_whole
+from resthound.checks.body_formats import BodyJudge, can_judge
 from resthound.checks.seen import Seen, Traffic
 from resthound.model.api import Content, Operation, Reply, Schema
 from resthound.model.faults import Check, Failure
-from resthound.model.http import ABSENT, Exchange, Response, is_json, is_xml
-from resthound.model.slots import follow, tokens_of
+from resthound.model.http import Exchange, Response, is_json, is_xml
+from resthound.model.slots import tokens_of
 from resthound.model.text import one_line
 from resthound.spec.media import content_for, variants_of
 from resthound.spec.replies import has_body
 from resthound.spec.schemas import schemas_of
-from resthound.spec.validation import Validator, Violation
+from resthound.spec.validation import Validator
 
 # HTTP's own answers to conditional, ranged, slow, outsized or too frequent requests, which any operation may give.
 _PROTOCOL = frozenset({206, 304, 408, 413, 414, 416, 429, 431})
 _NEGOTIATION = frozenset({406, 415})
-_VIOLATIONS_READ = 50
-_STREAM = "application/stream+json"  # many values in a row
 
 _Mismatch: TypeAlias = tuple[Check, str, str]  # with its message and its detail
 
@@ -29,7 +27,6 @@ _Mismatch: TypeAlias = tuple[Check, str, str]  # with its message and its detail
 class _Body:
     status: str  # as documented
     schema: Schema
-    may_be_raw: bool  # a string schema often describes the raw body, as with a file to download
 
 
 def judge(seen: Seen) -> Failure | None:
@@ -41,6 +38,11 @@ def judge(seen: Seen) -> Failure | None:
 
 def lenient_validator(traffic: Traffic) -> Validator:
     return Validator(traffic.api, lenient=True)
+
+
+def is_of_protocol(reply: Reply, status: int) -> bool:
+    """Whether HTTP gave this answer, and the reply covers it only by a range or as the default."""
+    return reply.status != str(status) and (status in _PROTOCOL or status in _NEGOTIATION or status // 100 == 3)
 
 
 def assert_documented_status(_failure: Failure, _exchange: Exchange, operation: Operation | None) -> str:
@@ -55,7 +57,8 @@ def assert_other_media_type(_failure: Failure, exchange: Exchange, _operation: O
 
 class _Conformance:
     def __init__(self, traffic: Traffic) -> None:
-        self._schemas, self._validator = schemas_of(traffic.api), traffic.state(lenient_validator)
+        self._schemas = schemas_of(traffic.api)
+        self._bodies = BodyJudge(self._schemas, traffic.state(lenient_validator))
         self._reported: set[tuple[str, str]] = set()
         self._by_head = lru_cache(maxsize=8192)(self._judge_head)
 
@@ -67,7 +70,7 @@ class _Conformance:
         expected = self._by_head(operation, response.status, response.media_type, bool(response.body))
         if not isinstance(expected, _Body):
             return expected
-        found = self._against_schema(response, expected, operation.key) if is_whole(response) else None
+        found = self._against_schema(response, expected, operation.key)
         return found and (Check.RESPONSE_SCHEMA, f"the {response.status} response {found[0]}", found[1])
 
     def _judge_head(self, operation: Operation, status: int, media_type: str, filled: bool) -> _Mismatch | _Body | None:
@@ -81,7 +84,7 @@ class _Conformance:
             return Check.UNDOCUMENTED_STATUS, f"answered {status}; the spec documents {documented}", str(status)
         if not reply.contents or not has_body(operation.method, str(status)):
             return None
-        if reply.status != str(status) and (status in _PROTOCOL or status in _NEGOTIATION or status // 100 == 3):
+        if is_of_protocol(reply, status):
             return None
         content = content_for(reply.contents, media_type) or _same_syntax(reply, status, media_type)
         if content is None:
@@ -91,26 +94,22 @@ class _Conformance:
             message = f"answered {status} with {got}; the spec documents {documented}"
             return Check.WRONG_CONTENT_TYPE, message, f"{reply.status} {one_line(got, 80)}"
         flat = self._schemas.flatten(content.schema)
-        if not is_json(media_type) or media_type == _STREAM or not content.schema or flat.get("format") == "binary":
+        if not can_judge(media_type) or not content.schema or flat.get("format") == "binary":
             return None
         others = [each.schema for each in variants_of(reply.contents, content) if each.schema != content.schema]
         schema = {"anyOf": [content.schema, *others]} if others else content.schema
-        return _Body(reply.status, schema, "string" in flat.get("type", ()))
+        return _Body(reply.status, schema)
 
     def _against_schema(self, response: Response, expected: _Body, key: str) -> tuple[str, str] | None:
-        body, status = response.json(), expected.status
-        if body is ABSENT:
-            problem = "is not JSON" if response.body else "is empty"
-            return None if expected.may_be_raw or is_masked(response.text) else (problem, f"{status} {problem}")
-        if expected.may_be_raw and isinstance(body, int | float):  # raw text that happens to read as JSON: 42, true
-            return None
+        breaches = self._bodies.breaches(response, expected.schema)
+        if isinstance(breaches, str):
+            return breaches, f"{expected.status} {breaches}"
         found: dict[str, str] = {}
-        for violation in (self._validator.violations(expected.schema, body, "response") or [])[:_VIOLATIONS_READ]:
+        for root, general, violation in breaches:
             tokens = tokens_of(violation.pointer)
-            if not _excused(violation, follow(body, tokens)):
-                place = ".".join(("body", *general_place(self._schemas, expected.schema, tokens)))
-                message = f"breaks its schema at {'.'.join(('body', *tokens))}: {violation.message}"
-                found.setdefault(f"{status} {place} {violation.keyword}", message)
+            place = ".".join((root, *general))
+            message = f"breaks its schema at {'.'.join((root, *tokens))}: {violation.message}"
+            found.setdefault(f"{expected.status} {place} {violation.keyword}", message)
         if not found:
             return None
         # One that is new goes first, so that a mismatch in every response does not hide a rare one.
@@ -126,8 +125,3 @@ def _same_syntax(reply: Reply, status: int, media_type: str) -> Content | None:
     if status >= 400 and is_json(media_type):
         return next((content for content in reply.contents if is_json(content.media_type)), None)
     return None
-
-
-def _excused(violation: Violation, value: object) -> bool:
-    """A masked value proves nothing, though what holds it may still lack a property."""
-    return violation.keyword not in ("required", "additionalProperties") and is_masked(value)

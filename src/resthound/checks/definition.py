@@ -37,6 +37,7 @@ class Kind:
     meaning: str
     wfc: Category | None = None
     assertion: Assertion | None = None
+    judge: Judge | None = None  # called beside the check's own
 
 
 @dataclass(frozen=True, slots=True)

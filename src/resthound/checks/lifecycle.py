@@ -186,7 +186,17 @@ class _Lifecycle:
         made = claim.write.exchange
         since = (each for each in unchecked if each.exchange.id > made.id or each.ended > made.started)
         during = (_Write.of(each, None, plain=True) for each in ahead if each.started < ended and _may_write(each))
-        return any(write is not claim.write and _explains(write, claim, path) for write in chain(since, during))
+        writes = [write for write in chain(since, during) if write is not claim.write]
+        if any(_explains(write, claim, path) for write in writes):
+            return True
+        return claim.exists and any(write.method == "DELETE" for write in writes) and self._may_be_nested(claim, path)
+
+    def _may_be_nested(self, claim: _Claim, path: Address) -> bool:
+        """Whether it refers to another of its kind, as a reply to a comment does: a deletion may go down a tree."""
+        touches = (write.touch for write in self._writes if write.touch and write.touch.names)
+        assert claim.write.touch is not None
+        others = {touch.names[0] for touch in touches if touch.kind is claim.write.touch.kind} - {path[-1]}
+        return any(map(claim.write.mentions, others))
 
     def _has_options(self, request: Request) -> bool:
         """A query may ask for a dry run, an old version, or what is in the bin."""
@@ -220,8 +230,9 @@ def _explains(write: _Write, claim: _Claim, path: Address) -> bool:
     if not write.plain or ours[:shared] == theirs[:shared] or theirs[-1:] == ours[-1:]:
         return True
     if claim.exists:
-        # Deleting what the resource refers to may take it along.
-        return write.method == "DELETE" and any(map(claim.write.mentions, write.path[-1:]))
+        # A deletion may cascade along references that no reply shows. A change to what it refers to may hide it.
+        elsewhere = write.method == "DELETE" and theirs[:-1] != ours[:-1]
+        return elsewhere or (write.method != "POST" and any(map(claim.write.mentions, write.path[-1:])))
     return write.method != "DELETE" and write.mentions(name)
 
 

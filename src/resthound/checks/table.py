@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Final
 
-from resthound.checks import auth, availability, conformance, expectations, lifecycle
+from resthound.checks import auth, availability, conformance, expectations, headers, http_rules, lifecycle
 from resthound.checks.definition import Category, Definition, Kind, Severity
 from resthound.model.errors import UsageError, nearest
 from resthound.model.faults import DEFAULT_FAIL_ON, Check
@@ -71,10 +71,17 @@ _ENTRIES = (
     Definition(
         Check.RESPONSE_SCHEMA,
         "Response breaks its schema",
-        "The body does not fit its documented schema.",
+        "The body or a header does not fit its documented schema.",
         Severity.MISMATCH,
         _INVALID_RESPONSE,
         conformance.judge,
+        kinds={
+            headers.KIND: Kind(
+                "A required header is missing, or one breaks its schema.",
+                assertion=headers.assertion,
+                judge=headers.judge,
+            )
+        },
     ),
     Definition(
         Check.USE_AFTER_DELETE,
@@ -120,6 +127,15 @@ _ENTRIES = (
         Category(206, "SCHEMA_VALIDATION_BYPASS"),
         expectations.judge,
         assertion=_REFUSED,
+    ),
+    Definition(
+        Check.HTTP_RULE,
+        "Rule of HTTP broken",
+        "A response breaks a rule of HTTP, such as a 405 without Allow.",
+        Severity.ADVISORY,
+        Category(910, "RESTHOUND_HTTP_RULE"),
+        http_rules.judge,
+        kinds=http_rules.KINDS,
     ),
 )
 

@@ -65,6 +65,7 @@ class Reply:
     links: tuple[Link, ...] = ()
     description: str = ""
     media_type_assumed: bool = False  # it has a schema and no media type, as in Swagger 2.0 without `produces`
+    headers: tuple[Parameter, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

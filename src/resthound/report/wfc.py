@@ -6,6 +6,7 @@ from typing import Any
 from resthound import __version__
 from resthound.checks.definition import Category
 from resthound.model.faults import Check, Fault
+from resthound.model.http import NoResponse, Silence
 from resthound.model.text import one_line
 from resthound.report import wording
 from resthound.report.documents import json_text
@@ -14,8 +15,12 @@ from resthound.report.scripts.choosing import Case
 from resthound.report.scripts.writing import Script
 
 _SCHEMA_VERSION = "0.12.1"
-# The catalogue tells these apart from other server errors.
-_SERVER_ERRORS = {500: Category(100, "HTTP_STATUS_500"), 501: Category(205, "SCHEMA_STATUS_NO_501_IF_IMPLEMENTED")}
+# The catalogue tells these outcomes apart, while one fault of ours may have several.
+_EXACT = {
+    (Check.SERVER_ERROR, 500): Category(100, "HTTP_STATUS_500"),
+    (Check.SERVER_ERROR, 501): Category(205, "SCHEMA_STATUS_NO_501_IF_IMPLEMENTED"),
+    (Check.NO_RESPONSE, Silence.TIMEOUT): Category(312, "SECURITY_CALL_TIMEOUT"),
+}
 
 
 def wfc(findings: Findings, script: Script, script_name: str) -> str:
@@ -84,7 +89,8 @@ def _statuses(case: Case) -> list[int]:
 
 
 def _category(findings: Findings, case: Case, fault: Fault) -> dict[str, Any]:
-    exact = _SERVER_ERRORS.get(case.last.status) if fault.check is Check.SERVER_ERROR else None
+    outcome = case.last.outcome
+    exact = _EXACT.get((fault.check, outcome.reason if isinstance(outcome, NoResponse) else outcome.status))
     code, name = exact or findings.definition(fault).category_of(fault.kind)
     return {"id": name, "code": code, "context": f"{fault.id}: {fault.title}, {wording.place(fault)}"}
 

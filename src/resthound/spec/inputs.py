@@ -9,7 +9,7 @@ from resthound.model.http import essence
 from resthound.model.slots import Location
 from resthound.spec.dialects import SchemaReader
 from resthound.spec.keywords import as_type
-from resthound.spec.media import FORM, JSON, JSON_LINES, MULTIPART
+from resthound.spec.media import EVENTS, FORM, JSON, JSON_LINES, MULTIPART
 from resthound.spec.references import Documents, Node
 from resthound.spec.templates import Template
 
@@ -78,10 +78,19 @@ class InputReader:
             node = entry.holding({"schema": entry.value}) if name == "schema" else self._documents.resolved(entry)
             encoding = {key: rule.value for key, rule in node["encoding"].entries() if isinstance(rule.value, dict)}
             schema = self._schemas.read(node["schema"])
-            if "itemSchema" in node and "schema" not in node and essence(name) in JSON_LINES:
+            if "itemSchema" in node and "schema" not in node and essence(name) in (*JSON_LINES, EVENTS):
                 schema = {"type": "array", "items": self._schemas.read(node["itemSchema"])}
             contents.append(Content(name if "/" in name else JSON, schema, self._examples(node), encoding))
         return tuple(contents)
+
+    def headers(self, reply: Node) -> tuple[Parameter, ...]:
+        """A response's headers, which are written as parameters are, without `name` and `in`."""
+        named = [(name, self._documents.resolved(entry)) for name, entry in reply["headers"].entries()]
+        return tuple(
+            self._parameter(node.holding(node.value | {"name": name}), Location.HEADER)
+            for name, node in named
+            if isinstance(node.value, dict)
+        )
 
     def media_types(self, operation: Node, key: str) -> tuple[str, ...]:
         """Swagger's `consumes` or `produces`: the operation's own, or else the document's."""

@@ -12,6 +12,7 @@ FORM: Final = "application/x-www-form-urlencoded"
 MULTIPART: Final = "multipart/form-data"
 TEXT: Final = "text/plain"
 BINARY: Final = "application/octet-stream"
+EVENTS: Final = "text/event-stream"
 JSON_LINES: Final = ("application/x-ndjson", "application/jsonl", "application/x-jsonlines")
 
 _TYPICAL: Final = {

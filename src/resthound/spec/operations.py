@@ -139,7 +139,8 @@ class OperationReader:
                 node = self._documents.resolved(entry)
                 contents = self._inputs.contents(node, produces or (JSON,))
                 assumed = not produces and node["content"].value is None
-                yield Reply(status, contents, tuple(self._links(node)), node["description"].text or node.text, assumed)
+                links, description = tuple(self._links(node)), node["description"].text or node.text
+                yield Reply(status, contents, links, description, assumed, self._inputs.headers(node))
             elif not written.startswith("x-"):
                 self._documents.warn(entry, f"the response {written!r} is ignored: it is no status code")
 

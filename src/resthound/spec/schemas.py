@@ -20,7 +20,7 @@ SCHEMA_LISTS: Final = frozenset({"allOf", "anyOf", "oneOf", "prefixItems"})
 SCHEMA_MAPS: Final = frozenset({"properties", "patternProperties", "dependentSchemas"})
 SCHEMA_VALUES: Final = frozenset(
     {"items", "additionalProperties", "unevaluatedProperties", "unevaluatedItems", "propertyNames", "contains"}
-    | {"not", "if", "then", "else"}
+    | {"not", "if", "then", "else", "contentSchema"}
 )
 ANYTHING: Final[Schema] = {}
 NOTHING: Final[Schema] = {"not": {}}

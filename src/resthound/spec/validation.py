@@ -1,5 +1,6 @@
 """Judges values against schemas with jsonschema-rs. Nothing is ever fetched."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Final
@@ -25,6 +26,19 @@ from resthound.spec.schemas import (
 
 # Formats that every implementation reads alike. What counts as an e-mail address or a URI is a matter of opinion.
 CERTAIN_FORMATS: Final = frozenset({"int32", "int64", "date", "date-time", "uuid", "ipv4", "ipv6"})
+# For those, what no reading allows. Many servers write an empty text for no value.
+_PLAIN_FORMATS: Final = {
+    "email": re.compile(r"(?s).+@[^\s@]+"),
+    "idn-email": re.compile(r"(?s).+@[^\s@]+"),
+    "uri": re.compile(r"(?s)[A-Za-z][A-Za-z0-9+.-]*:.*|\S+"),
+    "hostname": re.compile(r"[^\s/@]+"),
+    "time": re.compile(r"\d\d:\d\d.*"),
+    "byte": re.compile(r"[\w+/=\r\n-]+"),
+}
+_PLAIN_TESTS: Final = {
+    name: lambda text, shape=shape: not text or len(text) > 10_000 or shape.fullmatch(text) is not None
+    for name, shape in _PLAIN_FORMATS.items()
+}
 _INTEGER_BITS: Final = {"int32": 31, "int64": 63}
 _NOT_ASSERTED: Final = ANNOTATIONS | {"discriminator", "format", "contentMediaType", "contentEncoding"}
 _IN_PLACE: Final = frozenset({"allOf", "anyOf", "oneOf", "then", "else"})  # they speak of the same value
@@ -57,7 +71,8 @@ class _Compiled:
 class Validator:
     """A `readOnly` property is not required in a request, and is a violation there; `writeOnly` so in replies.
 
-    With `lenient`, a value may fit several branches of a `oneOf` if a discriminator tells them apart.
+    With `lenient`, a value may fit several branches of a `oneOf` if a discriminator tells them apart, and a reply
+    breaks a format such as `email` only where it plainly does.
     """
 
     def __init__(self, api: Api, *, formats: Iterable[str] = CERTAIN_FORMATS, lenient: bool = False) -> None:
@@ -138,6 +153,7 @@ class Validator:
             compiled.validator = jsonschema_rs.Draft202012Validator(
                 compiled.root | {"$defs": definitions},
                 validate_formats=True,
+                formats=_PLAIN_TESTS if self._lenient else None,
                 pattern_options=ENGINE,
                 keywords={_UNLOADED: _trip_wire(compiled.tripped)},
                 offline=True,
@@ -178,7 +194,7 @@ class Validator:
             copy["required"] = [name for name in schema.get("required", ()) if name not in hidden]
             for name in hidden.intersection(schema.get("properties", ())):
                 copy["properties"][name] = {"not": {"title": HIDDEN_BY[direction]}}
-        return _guarding_patterns(copy | self._format_rules(schema))
+        return _guarding_patterns(copy | self._format_rules(schema, direction))
 
     def _is_discriminated(self, schema: Schema) -> bool:
         """The discriminator may stand beside the `oneOf`, or in a parent that its branches extend."""
@@ -199,8 +215,10 @@ class Validator:
             if self._schemas.flatten(member).get(HIDDEN_BY[direction]):
                 yield name
 
-    def _format_rules(self, schema: Schema) -> dict[str, Any]:
+    def _format_rules(self, schema: Schema, direction: Direction) -> dict[str, Any]:
         name = schema.get("format")
+        if self._lenient and direction == "response" and name in _PLAIN_FORMATS:
+            return {"format": name}
         if name not in self._formats:
             return {}
         if name not in _INTEGER_BITS:

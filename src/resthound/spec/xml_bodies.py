@@ -27,13 +27,13 @@ def _text(value: Any) -> str:
     return _NOT_XML.sub("\ufffd", text_of(value)).translate(_ESCAPES)
 
 
-def _local_name(name: str, shape: Schema) -> str:
+def local_name(name: str, shape: Schema) -> str:
     return _NOT_IN_NAME.sub("_", str(shape.get("xml", {}).get("name") or name).rpartition(":")[2])
 
 
 def _qualified(name: str, shape: Schema) -> tuple[str, str]:
     """The name to write, and the attribute that declares its namespace."""
-    xml, local = shape.get("xml", {}), _local_name(name, shape)
+    xml, local = shape.get("xml", {}), local_name(name, shape)
     if not xml.get("namespace"):
         return local, ""
     if not xml.get("prefix"):
@@ -113,7 +113,7 @@ def _members(element: ElementTree.Element, shape: Schema, schemas: Schemas) -> d
         xml = inner.get("xml", {})
         repeated = is_array(inner) and not xml.get("wrapped")
         each = schemas.shape(item_schema(inner)) if repeated else inner
-        name = _local_name(key, each)
+        name = local_name(key, each)
         if xml.get("attribute") and name in attributes:
             members[key] = typed(attributes[name], inner)
         elif found := children.pop(name, None) or children.pop(key, None):
