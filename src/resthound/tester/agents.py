@@ -7,11 +7,8 @@ from random import Random
 from msgspec import Struct
 
 from resthound.model.slots import Slot
+from resthound.tester import tuning
 from resthound.tester.tuning import Mechanism, Tuning
-
-# Breaks ties, and keeps the slots of a request from all changing their choice at the same moment.
-_JITTER = 0.12
-_MISS = 0.12  # what each failure in a row costs an action, per unit of penalty
 
 MEDIA_TYPE = "media type"  # with an operation's key, the state in which the parameter agent chooses one
 
@@ -37,7 +34,12 @@ class Agent:
         weight = float(team.tuning.rewards_novelty)
         misses, costs = self.misses[state], {}
         for each, prior in priors.items():
-            costs[each] = _MISS * misses.get(each, 0.0) - prior * weight - known.get(each, 0.0) - _JITTER * chance()
+            costs[each] = (
+                tuning.MISS_COST * misses.get(each, 0.0)
+                - prior * weight
+                - known.get(each, 0.0)
+                - tuning.JITTER * chance()
+            )
         return sorted(costs, key=costs.__getitem__)
 
     def choose(self, state: Hashable, priors: Mapping[str, float]) -> "Choice":
@@ -64,9 +66,9 @@ class Team:
         self.mutation = Agent(self)
 
     def decay(self, progress: float) -> None:
-        """Epsilon falls in a straight line and reaches its floor at 70% of the budget, as AutoRestTest's does."""
+        """Epsilon falls in a straight line and reaches its floor before the end, as AutoRestTest's does."""
         start, floor = self.tuning.epsilon_start, self.tuning.epsilon_floor
-        self.epsilon = max(floor, start - (start - floor) * progress / 0.7)
+        self.epsilon = max(floor, start - (start - floor) * progress / tuning.EPSILON_FALLS_FOR)
 
     def judge(self, choices: Sequence[Choice], reward: float) -> None:
         """Rewards the choices that made a request valid or not. Under the paper's preset only the status does."""

@@ -8,6 +8,7 @@ from typing import TypeVar
 from resthound.model.hints import Hints
 from resthound.model.http import Exchange
 from resthound.model.traces import Span
+from resthound.tester import tuning
 from resthound.tester.agents import Choice, Team
 from resthound.tester.assembly import assemble
 from resthound.tester.brief import Brief, Clock, Notes
@@ -23,7 +24,6 @@ from resthound.tester.world.drafts import Done, Draft
 from resthound.tester.world.operations import OperationState
 from resthound.tester.world.world import World
 
-_LATE = 0.8  # deleting what was there before starves later requests, so it waits for this much of the budget
 _IDLE_LIMIT = 2000  # scripts in a row that send nothing, before there is taken to be nothing left to send
 _Kind = TypeVar("_Kind", bound=Strategy)
 
@@ -150,7 +150,9 @@ class Explorer:
         clock, reserve = self.clock, sum(each.strategy.reserve for each in self._active)
         clock.progress = progress
         self._team.decay(progress)
-        if not clock.late and (progress >= _LATE or remaining <= reserve + 10 * len(self._postponed)):
+        if not clock.late and (
+            progress >= tuning.LATE_FROM or remaining <= reserve + tuning.PER_POSTPONED * len(self._postponed)
+        ):
             clock.late = True
             for source in () if clock.closing else self._active:
                 self._waiting.extend(Turn(script, source) for script in source.strategy.on_late(self._postponed))

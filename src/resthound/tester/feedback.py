@@ -8,6 +8,7 @@ from resthound.model.api import Match
 from resthound.model.http import Exchange, NoResponse, Silence
 from resthound.model.slots import Location, walk
 from resthound.model.steps import Intent
+from resthound.tester import tuning
 from resthound.tester.agents import Choice, Team, paper_rewards
 from resthound.tester.compose.composer import Composer
 from resthound.tester.description.names import words
@@ -23,9 +24,6 @@ from resthound.tester.world.operations import OperationState
 from resthound.tester.world.world import World
 from resthound.triage.fingerprints import quick_cause
 
-_SLOW = 0.95  # seconds
-# What each kind of news is worth to the operation and mutation agents.
-_NEW_CAUSE, _FIRST_SUCCESS, _NEW_STATUS, _NEW_WORDS, _NEW_COVERAGE = 1.2, 0.5, 0.25, 0.08, 0.1
 _VARYING = re.compile(r"\\?[`'\"][^`'\" ]*\\?[`'\"](?![:,}])|\w*\d\w*")
 
 
@@ -48,10 +46,10 @@ class Feedback:
         done = Done(draft, exchange)
         state = self.world.operations[draft.route.key]
         state.sent += 1
-        if exchange.seconds >= _SLOW:
+        if exchange.seconds >= tuning.SLOW_REPLY:
             state.slow += round(exchange.seconds) / 2
         elif exchange.status == 429:  # every request now waits, perhaps for a limit on this operation alone
-            state.slow += 3
+            state.slow += tuning.RATE_LIMITED_SLOWNESS
         news = self._news(done, state)
         done.fresh = _is_failure(exchange) and self._is_new_cause(done)
         if done.ok:
@@ -60,7 +58,7 @@ class Feedback:
             self.refusals.learn(done, state)
         if exchange.response and exchange.status in (301, 307, 308):
             notice_renames(done, exchange.response)
-        self._pay_seekers(done, scheduled, news + _NEW_CAUSE * done.fresh)
+        self._pay_seekers(done, scheduled, news + tuning.NEW_CAUSE * done.fresh)
         self.scheduler.update(state)
         self.world.add(done)
         return done
@@ -83,13 +81,13 @@ class Feedback:
     def _news(self, done: Done, state: OperationState) -> float:
         exchange, route, replies = done.exchange, done.route, self._replies[state]
         path_values = {each.slot.name: str(done.draft.values.get(each.slot, "")) for each in route.variables}
-        news = _NEW_COVERAGE * bool(self.world.meter.observe(exchange, Match(route.operation, path_values)))
+        news = tuning.NEW_COVERAGE * bool(self.world.meter.observe(exchange, Match(route.operation, path_values)))
         if (exchange.status, "") not in replies:
             replies.add((exchange.status, ""))
-            news += _FIRST_SUCCESS if done.ok else _NEW_STATUS
+            news += tuning.FIRST_SUCCESS if done.ok else tuning.NEW_STATUS
         if exchange.response and exchange.status >= 400 and len(replies) < 60:
             gist = (exchange.status, _VARYING.sub("", exchange.response.text[:200]))
-            news += _NEW_WORDS * (gist not in replies)
+            news += tuning.NEW_WORDS * (gist not in replies)
             replies.add(gist)
         return news
 
@@ -108,7 +106,7 @@ class Feedback:
             resource.strikes = 0
             resource.refusals.pop(done.route.key, None)
             if not state.recipes:  # where others were refused, this resource has something that they lack
-                resource.merit += 0.3 + min(state.stale, 3)
+                resource.merit += tuning.FIRST_SUCCESS_MERIT + min(state.stale, tuning.MOST_HARD_WON_MERIT)
         if draft.intent is not Intent.VALID:
             return
         state.remember(done)
@@ -119,7 +117,7 @@ class Feedback:
             for noun in resource.nouns:
                 self.world.users[noun][done.route] = None
         self._keep_what_worked(draft)
-        self.team.judge(draft.choices, 0.6)
+        self.team.judge(draft.choices, tuning.ACCEPTED)
 
     def _keep_what_worked(self, draft: Draft) -> None:
         composer = self.composer

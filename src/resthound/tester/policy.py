@@ -10,22 +10,16 @@ from resthound.tester.compose.sources import has_few_names
 from resthound.tester.description.forms import Input
 from resthound.tester.description.keywords import choices_of, fits
 from resthound.tester.description.names import words
-from resthound.tester.description.routes import DISRUPTIVE, Role, Route, disrupts, is_bulk_delete, is_destructive
+from resthound.tester.description.routes import Role, Route, disrupts, is_bulk_delete, is_destructive
+from resthound.tester.vocabulary import DISRUPTIVE, LEAVING, LOGIN, OWN_NAME, SELF
 from resthound.tester.world.drafts import Done, Draft
 from resthound.tester.world.operations import OperationState
 from resthound.tester.world.resources import Resource
 
-_LOGIN = frozenset(
-    {"user", "account", "token", "session", "credential", "login", "password", "role", "me", "principal"}
-)
-_SELF = frozenset({"user", "me", "self", "whoami", "myself", "profile", "account", "current"})
-_OWN_NAME = (("login",), ("user", "name"), ("email",), ("id",))
-_LEAVING = frozenset({"logout", "signout", "logoff"})
-
 
 def _concerns_login(names: Iterable[str]) -> bool:
     found = set(names)
-    return not _LOGIN.isdisjoint(found) or {"api", "key"} <= found
+    return not LOGIN.isdisjoint(found) or {"api", "key"} <= found
 
 
 class Policy:
@@ -57,7 +51,7 @@ class Policy:
         return None
 
     def _ends_login(self, route: Route) -> bool:
-        leaves = not _LEAVING.isdisjoint((*route.tail, *map("".join, pairwise(route.tail))))
+        leaves = not LEAVING.isdisjoint((*route.tail, *map("".join, pairwise(route.tail))))
         if route.variables:  # a tenant's name does not say whose login ends; a user's does, and `needs_ours` checks it
             return leaves and (route.role is Role.READ or not _concerns_login(route.variables[-1].context))
         if leaves or not route.vocabulary.isdisjoint(("revoke", "invalidate")):
@@ -65,7 +59,7 @@ class Policy:
         if route.role is Role.DELETE:
             return _concerns_login(route.subject[-2:])
         sets = route.role is Role.WRITE or not route.vocabulary.isdisjoint(("change", "update", "set"))
-        own = not _SELF.isdisjoint(route.tail[-2:-1])  # POST /me/password
+        own = not SELF.isdisjoint(route.tail[-2:-1])  # POST /me/password
         return "password" in route.tail[-2:] and (sets or own) and route.role is not Role.READ
 
     def must_wait(self, route: Route) -> bool:
@@ -99,13 +93,11 @@ class Policy:
     def learn(self, done: Done) -> None:
         """A reply from a path such as /me says who we are."""
         route, response = done.route, done.exchange.response
-        if response and route.role is Role.READ and not route.variables and route.shape.split("/")[-1] in _SELF:
+        if response and route.role is Role.READ and not route.variables and route.shape.split("/")[-1] in SELF:
             body = response.json()
             for part in (body, *body.values()) if isinstance(body, dict) else ():
                 if isinstance(part, dict):
-                    self._own_names |= {
-                        str(value) for name, value in part.items() if words(name) in _OWN_NAME and value
-                    }
+                    self._own_names |= {str(value) for name, value in part.items() if words(name) in OWN_NAME and value}
 
     def objects(self, draft: Draft) -> bool:
         """The last word on every request, mutated ones included."""

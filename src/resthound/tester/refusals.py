@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from resthound.model.constraints import Present
 from resthound.model.http import Response
 from resthound.model.slots import BODY, Location, Slot
+from resthound.tester import tuning
 from resthound.tester.agents import MEDIA_TYPE, Choice, Team
 from resthound.tester.compose.composer import Composer
 from resthound.tester.compose.constraints.complaints import Lesson, read_refusal
@@ -51,7 +52,9 @@ class Refusals:
         for resource in () if done.taught else draft.path_resources():
             # Any other refusal shows that the resource is at least there.
             before = resource.refusals.get(done.route.key, 0)
-            resource.refusals[done.route.key] = min(before + 1.5, 6) if missing else max(before, min(before + 1, 2))
+            resource.refusals[done.route.key] = (
+                min(before + tuning.NOT_FOUND_DOUBT, tuning.MOST_DOUBT) if missing else max(before, min(before + 1, 2))
+            )
         if response.status in (404, 410) and state.recipes and (target := draft.target):
             target.strikes += 1
         if response.status == 404 and draft.route.variables:
@@ -74,14 +77,17 @@ class Refusals:
         optional = any(draft.form.optional_holders(slot) for slot in blamed)
         at_fault = [each for each in choices if each.slot in blamed or (each.slot is None and optional)]
         # One wrong resource or edge, which have blame of their own, is little against taking values from the pool.
-        self.team.judge([each for each in at_fault if each.action == "dependency"], -0.4)
+        self.team.judge([each for each in at_fault if each.action == "dependency"], -tuning.WRONG_RESOURCE_COST)
         self.team.judge([each for each in at_fault if each.action != "dependency"], -1)
         if not missing:  # the path led somewhere
             found = [each for each in choices if _is_in_path(each.slot) and each.slot in draft.picks.keys() - blamed]
-            self.team.judge(found, 0.2)
+            self.team.judge(found, tuning.PATH_FOUND)
         if not explained:
             others = [each for each in choices if each.slot not in blamed and not _is_in_path(each.slot)]
-            self.team.judge(others, -0.25 if missing and draft.route.variables else -0.7)
+            self.team.judge(
+                others,
+                -tuning.UNEXPLAINED_404_COST if missing and draft.route.variables else -tuning.UNEXPLAINED_REFUSAL_COST,
+            )
 
     def _take_lesson(self, lesson: Lesson, draft: Draft, *, rules_count: bool) -> bool:
         rulebook = self.composer.rulebook(draft.form)
@@ -124,7 +130,7 @@ class Refusals:
             trusted = (
                 pick
                 and pick.edge
-                and (pick.edge.experience.trusted or (pick.edge.score > 0.8 and BODY in draft.values))
+                and (pick.edge.experience.trusted or (pick.edge.score > tuning.SURE_EDGE and BODY in draft.values))
             )
             if not proven and (missing or not (trusted or about_the_body)):
                 blamed.add(variable.slot)

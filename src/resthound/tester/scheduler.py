@@ -4,15 +4,13 @@ from collections import Counter
 from collections.abc import Mapping
 from itertools import accumulate
 
+from resthound.tester import tuning
 from resthound.tester.agents import Choice, Team
 from resthound.tester.brief import Clock
 from resthound.tester.compose.composer import Composer
 from resthound.tester.description.forms import family
 from resthound.tester.description.routes import Role, Route
 from resthound.tester.world.operations import OperationState
-
-# Reaching an operation opens all that lies behind it, so one never reached starts far ahead of the rest.
-_UNREACHED = 7.0
 
 
 class Scheduler:
@@ -31,12 +29,17 @@ class Scheduler:
     def _weight(self, state: OperationState) -> float:
         if state.avoided:
             return 0
-        promise, breadth = max(self._team.operation.value(None, state.route.key), -0.1), self._breadth.get(state, 1.0)
-        weight = (0.15 + promise) * breadth / (1 + self._turns[state] / (25 * breadth))
+        promise, breadth = (
+            max(self._team.operation.value(None, state.route.key), -tuning.WORST_PROMISE),
+            self._breadth.get(state, 1.0),
+        )
+        weight = (
+            (tuning.BASE_PROMISE + promise) * breadth / (1 + self._turns[state] / (tuning.TURNS_TO_HALVE * breadth))
+        )
         if state.starved:
-            weight *= 0.08
+            weight *= tuning.STARVED
         elif not state.recipes:
-            weight = weight / 2 + _UNREACHED / (1 + state.stale / 1.5) ** 2
+            weight = weight / 2 + tuning.UNREACHED / (1 + state.stale / tuning.UNREACHED_PATIENCE) ** 2
         return float(weight / (1 + state.slow) ** 2)
 
     def update(self, state: OperationState) -> None:
@@ -72,9 +75,15 @@ class Scheduler:
         if not self._families:
             for form in (self._composer.form(each.route) for each in self._states if each.sent):
                 self._families.update(family(form, slot) for slot in form.inputs)
-        route, form, means = state.route, self._composer.form(state.route), min(self._clock.per_operation / 100, 1)
-        own = sum(1 / max(self._families[family(form, slot)], 1) ** 0.6 for slot in form.inputs)
-        own += 3 * bool(route.variables) * means  # for its sequences
-        self._breadth[state] = (0.3 + min(own, 25)) ** 0.7
+        route, form, means = (
+            state.route,
+            self._composer.form(state.route),
+            min(self._clock.per_operation / tuning.AMPLE_BUDGET, 1),
+        )
+        own = sum(
+            1 / max(self._families[family(form, slot)], 1) ** tuning.SHARED_INPUT_DISCOUNT for slot in form.inputs
+        )
+        own += tuning.SEQUENCE_BREADTH * bool(route.variables) * means  # for its sequences
+        self._breadth[state] = (tuning.LEAST_BREADTH + min(own, tuning.MOST_BREADTH)) ** tuning.BREADTH_EXPONENT
         if route.role is Role.READ and not route.variables:  # a turn of it costs a single request
             self._breadth[state] *= 1 + means * (own > 1)

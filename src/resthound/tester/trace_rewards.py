@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from resthound.model.traces import Span, SpanKind
+from resthound.tester import tuning
 from resthound.tester.agents import Choice, Team
 from resthound.tester.scheduler import Scheduler
 from resthound.tester.world.operations import OperationState
 
 _REMEMBERED = 3000  # traces
-_NEW_ERROR, _NEW_OUTCOME = 0.7, 0.25
 
 
 @dataclass(slots=True)
@@ -43,7 +43,9 @@ class TraceRewards:
                 key = (span.service, span.method, span.route or span.name, span.status, span.rpc_status, *thrown)
                 if key not in self._seen:
                     self._seen.add(key)
-                    self._pay(self._account(span.trace_id), _NEW_ERROR if span.error else _NEW_OUTCOME)
+                    self._pay(
+                        self._account(span.trace_id), tuning.NEW_SPAN_ERROR if span.error else tuning.NEW_SPAN_OUTCOME
+                    )
 
     def _account(self, trace_id: str) -> _Account:
         if len(self._accounts) > _REMEMBERED:

@@ -1,4 +1,4 @@
-"""The tester's constants and switches. A variant of the tester is a value here, never a fork."""
+"""The tester's switches and weights. A variant of the tester is a value here, never a fork."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -43,4 +43,192 @@ PRESETS = {
     "autoresttest": Tuning(
         alpha=0.1, gamma=0.9, epsilon_start=1.0, epsilon_floor=0.2, rewards_novelty=False, mutation_share=0.2
     ),
+}
+
+# The weights were set by judgement and trial. Judge a change over several seeds and systems.
+
+# --- The run
+LATE_FROM = 0.8  # deleting what was there before starves later requests, so it waits for this much of the budget
+PER_POSTPONED = 10  # requests kept for each operation that has to wait until then
+
+# --- The agents
+# Breaks ties, and keeps the slots of a request from all changing their choice at the same moment.
+JITTER = 0.12
+MISS_COST = 0.12  # what each failure in a row costs an action, per unit of penalty
+EPSILON_FALLS_FOR = 0.7  # of the budget
+
+# --- Rewards. To the operation and mutation agents for what is new, and to the others for what works
+NEW_CAUSE = 1.2
+FIRST_SUCCESS = 0.5
+NEW_STATUS = 0.25
+NEW_WORDS = 0.08
+NEW_COVERAGE = 0.1
+ACCEPTED = 0.6
+NEW_SPAN_ERROR = 0.7
+NEW_SPAN_OUTCOME = 0.25
+PATH_FOUND = 0.2  # to the path's choices, when a refusal shows that it led somewhere
+WRONG_RESOURCE_COST = 0.4
+UNEXPLAINED_404_COST = 0.25
+UNEXPLAINED_REFUSAL_COST = 0.7
+NOT_FOUND_DOUBT = 1.5
+MOST_DOUBT = 6  # about a resource, for one operation
+SURE_EDGE = 0.8
+
+# --- The choice of operation
+# Reaching an operation opens all that lies behind it, so one never reached starts far ahead of the rest.
+UNREACHED = 7.0
+UNREACHED_PATIENCE = 1.5  # failed attempts after which a quarter of that is left
+WORST_PROMISE = 0.1  # taken off at most for an operation that has paid nothing
+BASE_PROMISE = 0.15
+TURNS_TO_HALVE = 25  # for each unit of breadth
+STARVED = 0.08  # factor for an operation whose path nothing in the pool fits
+AMPLE_BUDGET = 100  # requests for each operation
+SHARED_INPUT_DISCOUNT = 0.6  # exponent: an input that many operations have counts less for each
+SEQUENCE_BREADTH = 3
+LEAST_BREADTH = 0.3
+MOST_BREADTH = 25
+BREADTH_EXPONENT = 0.7
+SLOW_REPLY = 0.95  # seconds
+RATE_LIMITED_SLOWNESS = 3
+
+# --- Reaching an operation
+WARM_UP_CHANCE = 0.5
+FRESH_VALUE_CHANCE = 0.7
+DISCOVER_AFTER = 3
+DISCOVERY_CHANCE = 0.3
+LIKELY_EDGE = 0.75
+VARIANTS_FROM = 8  # operations below a resource, from which it is made in several ways
+FOREIGN_WORD_COST = 0.3  # for a neighbour that is to warm a resource up
+TRIED_NEIGHBOUR_COST = 0.7
+TWO_NEIGHBOURS_AFTER = 3
+TWO_NEIGHBOURS_BUDGET = 30  # requests for each operation
+WEAK_EDGE = 0.5
+GOOD_ENOUGH_EDGE = 0.6
+PROVEN_PRODUCER_PATIENCE = 3
+
+# --- Aiming
+AIM_CHANCE = 0.5
+AIM_CHANCE_PER_FAILURE = 0.025
+AIM_FAILURES_COUNTED = 12  # while the operation is not reached
+STATUS_AIM_COST = 0.7  # inputs are easier to cover than statuses
+
+# --- Mutating
+MUTATION_CHANCE = 0.76
+EXHAUSTION_DISCOUNT = 0.55  # taken off once all of an operation's mutations are tried
+UNREACHED_MUTATION_CHANCE = 0.01
+MUTATION_CHANCE_PER_FAILURE = 0.08
+MOST_UNREACHED_MUTATION_CHANCE = 0.6
+NEAREST_MISS_CHANCE = 0.7  # of spoiling the nearest miss, while nothing has worked
+BREAK_RULE_CHANCE = 0.4
+TRIED_MUTATION_PROMISE = 1e-3
+LEAST_MUTATION_PROMISE = 0.01
+MUTATION_NOISE_FLOOR = 0.7
+MUTATION_NOISE = 0.6
+MUTATION_PRIOR_WEIGHT = 0.3
+FAMILY_CROWDING = 0.6
+SLOT_CROWDING = 0.12
+ENVELOPE_HEAD_START = 3
+STRONG_MUTATION = 0.7  # the prior from which one is tried on an enum, or mixed into an odd resource
+PATTERN_ODDNESS = 0.25
+
+# --- Sequences
+SEQUENCE_BUDGET = 60  # requests for each operation, from which sequences get their full chance
+SEQUENCE_CHANCE_ON_ITEM = 0.85
+SEQUENCE_CHANCE_ON_WRITE = 0.5
+ODD_SUPPORT_SHARE = 2
+DELETED_SUPPORT_SHARE = 1.5  # for each step of the chain
+SAME_HOME_PULL = 1.5
+WALK_NOISE_FLOOR = 0.5
+BUDGET_PER_STEP = 45  # requests for each operation that pay for one more step of a walk
+STAY_CHANCE = 0.7  # of going on with the newest resource
+DELETE_CHANCE = 0.1
+
+# --- The choice of a resource
+COINCIDENCE_MARGIN = 0.3
+KNOWN_EDGE_PRIOR = 1.5
+EDGE_PRIOR_SCALE = 1.3
+RIVAL_EDGE_PRIOR = 0.7  # from which another edge is searched for a better fit
+ALREADY_CHOSEN_PULL = 3.0
+SAME_PARENT_PULL = 4
+FOCUS_FALLOFF = 0.01  # for each step away from the resource that the script wants most
+FAVOURITE_REVIEW_CHANCE = 0.15
+DISTINCT_VALUE_CHANCE = 0.6
+DISCOVERED_EDGE = 0.5
+SURE_NOUN = 0.9
+GUESS_DOUBT = 5
+BASE_MERIT = 2
+MOST_MERIT = 80
+MERIT_EXPONENT = 0.8
+DOUBT_FACTOR = 0.3
+MOST_DOUBTS_COUNTED = 20
+OWN_SPARE_PULL = 6
+DEPENDANT_COST = 8
+FIRST_SUCCESS_MERIT = 0.3
+MOST_HARD_WON_MERIT = 3
+STRIKE_COST = 3  # when the pool is full
+
+# --- The choice of a value. The tables of priors are in `compose/combinations.py` and `compose/mutations.py`
+SOURCES = {"suggested": 0.85, "example": 0.7, "realistic": 0.6, "accepted": 0.5, "heard": 0.52, "random": 0.4}
+OWN_NAME_SOURCES = {"invented": 0.8, "realistic": 0.9, "example": 0.55, "accepted": 0.1}  # for what is being created
+CLOSED_SOURCES = {"example": 0.45, "random": 0.45}  # for booleans and enums
+CONTAINER_SOURCES = {"suggested": 0.85, "example": 0.7, "random": 0.4}
+OTHER_MEDIA_TYPE_PRIOR = 0.2
+OTHER_IDENTITY_PRIOR = 0.3
+EMPTY_BODY_PRIOR = 0.58
+PLAIN_INNER_CHANCE = 0.4
+INNER_CHANCE = 0.6  # of an optional field within another
+SUSPECT_INPUT_CHANCE = 0.2  # for each refusal that named it
+OVERRIDING_EDGE = 0.7  # from which a live resource goes before a template's value
+BORROWED_NAME_PRIOR = 0.25
+COMPANION_PRIOR = 0.78
+REFERENCE_PRIOR_SCALE = 1.15
+LOOKALIKE_PRIOR_SCALE = 0.8
+NEW_NAME_PRIOR = 0.75
+INVENTED_ID_PRIOR = 0.45
+SUGGESTED_TARGET_PRIOR = 0.3
+NUMBER_ONE_PRIOR = 0.55
+TEXT_ONE_PRIOR = 0.35
+
+# --- The graph: how surely an input names a noun, and how well a field fits it
+MENTIONED_NOUN = 0.6
+PERSON_AS_USER = 0.9
+QUALIFYING_NOUN = 0.85
+CONTEXT_OF_NAMED_VARIABLE = 0.75
+SAME_PLACE = 1.25
+MODIFIER_FIT = 0.7
+SAME_HOME_BONUS = 0.1
+SAME_HOME_FIT = 0.85
+BARE_VALUE_FIT = 0.85
+QUALIFIED_NAME_FIT = 0.5
+REFERENCE_FIT = 0.7
+SAME_IDENTIFIER_FIT = 0.68
+SAME_NAME_FIT = 0.42
+SAME_NOUN_BONUS = 0.3
+LINK_PARAMETER_FIT = 0.9
+SHARED_WORD_FACTOR = 1.06
+PLAIN_FIELD_FIT = 0.9
+OTHER_IDENTIFIER_FIT = 0.55
+NUMBER_AS_TEXT_FIT = 0.65
+SAME_PARENT_FACTOR = 1.03
+OTHER_PARENT_FACTOR = 0.9
+WEAKEST_EDGE = 0.3
+PRODUCER_EDGE = 0.55
+GOOD_ENOUGH_EDGE = 0.6
+STATED_EDGE = 1.15  # by a link or a hint
+CREATOR_BONUS = 0.12
+MAIN_OBJECT_BONUS = 0.1
+PATH_VARIABLE_COST = 0.02
+EMBEDDING_EDGE = 0.65
+EMBEDDING_RANK_COST = 0.1
+# How well a field with the inner name serves an input with the outer one.
+AKIN = {
+    "index": {"number": 0.95, "id": 0.75},
+    "number": {"index": 0.9, "id": 0.75},
+    "id": {"uuid": 0.85, "key": 0.7, "number": 0.7, "name": 0.65},
+    "uuid": {"id": 0.9},
+    "name": {"login": 0.95, "slug": 0.8, "key": 0.75, "title": 0.7, "id": 0.62},
+    "slug": {"name": 0.75},
+    "ref": {"name": 0.8, "sha": 0.8},
+    "token": {"secret": 0.85},
+    "sha": {"hash": 0.9, "id": 0.6},
 }

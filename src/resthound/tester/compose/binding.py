@@ -7,14 +7,16 @@ from typing import Any, TypeAlias
 
 from resthound.model.api import Schema
 from resthound.model.slots import Slot
+from resthound.tester import tuning
 from resthound.tester.agents import Choice, Team
 from resthound.tester.compose.limits import Limits
 from resthound.tester.description.keywords import coerced, fits
-from resthound.tester.description.names import IDENTIFIERS, PEOPLE, words
+from resthound.tester.description.names import words
 from resthound.tester.description.routes import Role, Route, Variable, is_destructive
 from resthound.tester.graph.graph import Edge, Graph
 from resthound.tester.graph.needs import Need
 from resthound.tester.graph.offers import Shape
+from resthound.tester.vocabulary import IDENTIFIERS, NAMES_OF_HOLDERS, PEOPLE, URL_WORDS
 from resthound.tester.world.pool import Pool, is_usable
 from resthound.tester.world.resources import Pick, Record, Resource
 
@@ -22,8 +24,6 @@ KNOWN = "known"  # the choice that stands for every edge that has worked
 _MOST_CHOICES = 6
 _SAMPLED = 7  # records of one shape weighed for one pick
 _CONFLICT, _NEUTRAL, _IN_FOCUS = range(3)
-_URL_WORDS = frozenset({"url", "link", "href", "website", "callback", "endpoint", "webhook", "host", "address"})
-_NAMES_OF_HOLDERS = ("login", "username", "slug", "key", "name", "ref", "id")
 
 
 @dataclass(slots=True)
@@ -61,7 +61,9 @@ def _arms(need: Need, edges: list[Edge]) -> dict[str, list[Edge]]:
         known = bool(need.variable and edge.offer.shape.place == need.variable[0])
         if edge.experience.trusted and not known:
             surest = max(surest, edge.score)
-            known = edge.score > surest - 0.3  # with small ids, a far weaker edge also works, by coincidence
+            known = (
+                edge.score > surest - tuning.COINCIDENCE_MARGIN
+            )  # with small ids, a far weaker edge also works, by coincidence
         label = KNOWN if known else edge.experience.label
         if not edge.experience.dropped and (known or label in arms or len(arms) < _MOST_CHOICES):
             arms.setdefault(label, []).append(edge)
@@ -83,7 +85,10 @@ class Binder:
         if stock is None or stock.version != self._graph.version + len(buckets):
             edges = [edge for edge in self._graph.edges(need) if edge.offer.shape in buckets][:40]
             arms = _arms(need, edges)
-            priors = {label: 1.5 if label == KNOWN else alike[0].score * 1.3 for label, alike in arms.items()}
+            priors = {
+                label: tuning.KNOWN_EDGE_PRIOR if label == KNOWN else alike[0].score * tuning.EDGE_PRIOR_SCALE
+                for label, alike in arms.items()
+            }
             stock = self._stocks[need] = _Stock(self._graph.version + len(buckets), edges, arms, priors)
         return stock
 
@@ -100,7 +105,7 @@ class Binder:
         return any(
             record.resource.birth and not (record.resource.dependants or record.resource.gone or record.retired)
             for edge in self._stock(need).edges[:8]
-            if edge.score >= 0.8
+            if edge.score >= tuning.SURE_EDGE
             for record in self._pool.records[edge.offer.shape]
         )
 
@@ -109,7 +114,7 @@ class Binder:
         enough = _IN_FOCUS if scene.focus and need.variable else _NEUTRAL
         grade, best = -1, None
         for label in self._team.dependency.ranked(state, stock.priors):
-            if best is None or stock.priors[label] > 0.7:
+            if best is None or stock.priors[label] > tuning.RIVAL_EDGE_PRIOR:
                 graded = self._graded(stock.arms[label], slot, scene)
                 for better in range(_IN_FOCUS, grade, -1):
                     if graded[better] and (pick := self._best_of(graded[better], need, slot, schema, scene)):
@@ -134,7 +139,7 @@ class Binder:
                     continue
                 if ours and not resource.ours and not any(pick.resource.ours for pick in record.scope.values()):
                     continue
-                grade, weight = _NEUTRAL, 3.0 if resource in chosen else 1.0
+                grade, weight = _NEUTRAL, tuning.ALREADY_CHOSEN_PULL if resource in chosen else 1.0
                 if (places and record.scope) or not focus.isdisjoint(resource.lineage):
                     grade, weight = _grade(record, scene, weight)
                 graded[grade].append((weight * edge.score, record, edge))
@@ -186,7 +191,12 @@ class Binder:
     def _favourite(self, bucket: list[Record]) -> Record:
         """The record of most merit. Merit changes slowly, so the bucket is searched only now and then."""
         record = self._favourites.get(bucket[0].shape)
-        if record is None or record.retired or record.resource.deleted or self._random.random() < 0.15:
+        if (
+            record is None
+            or record.retired
+            or record.resource.deleted
+            or self._random.random() < tuning.FAVOURITE_REVIEW_CHANCE
+        ):
             record = self._favourites[bucket[0].shape] = max(bucket, key=_merit)
         return record
 
@@ -196,9 +206,14 @@ class Binder:
         value = pick.value
         if not is_usable(value) or not fits(schema, coerced(schema, value)):
             return False
-        if isinstance(value, str) and "://" in value and not _URL_WORDS.isdisjoint(need.words):
+        if isinstance(value, str) and "://" in value and not URL_WORDS.isdisjoint(need.words):
             return False  # the server might call it, and it is often the server's own private address
-        if value in scene.used and isinstance(value, str) and not need.own and self._random.random() < 0.6:
+        if (
+            value in scene.used
+            and isinstance(value, str)
+            and not need.own
+            and self._random.random() < tuning.DISTINCT_VALUE_CHANCE
+        ):
             return False  # `from` and `to` usually differ
         return need.variable is not None or self._limits.allows_reference(scene.route, pick.resource, own=need.own)
 
@@ -221,7 +236,7 @@ class Binder:
         for shape in self._random.sample(near or shapes, min(len(near or shapes), 4)):
             offers = [offer for offer in shape.offers.values() if not offer.words or offer.words[-1] in IDENTIFIERS]
             if offers := offers or list(shape.offers.values()):
-                self._graph.connect(need, self._random.choice(offers), 0.5, "discovered")
+                self._graph.connect(need, self._random.choice(offers), tuning.DISCOVERED_EDGE, "discovered")
                 return
 
 
@@ -229,7 +244,7 @@ def _fields_naming(record: Record, need: Need) -> Iterator[Pick]:
     """A repository's `owner.login`, a feature's `project`: the parent is named inside the child."""
     if not isinstance(record.data, dict):
         return
-    nouns = {noun for noun, weight in need.nouns if weight >= 0.9}
+    nouns = {noun for noun, weight in need.nouns if weight >= tuning.SURE_NOUN}
     if not nouns.isdisjoint(PEOPLE | {"organization"}):
         nouns.add("owner")
     for name, value in record.data.items():
@@ -237,7 +252,7 @@ def _fields_naming(record: Record, need: Need) -> Iterator[Pick]:
         if own == need.words or (own[:1] and own[0] in nouns and all(word in IDENTIFIERS for word in own[1:])):
             holder, key, slot = record.data, name, record.slot
             if isinstance(value, dict):
-                order = ("id",) if need.attribute == "id" or need.kind == "integer" else _NAMES_OF_HOLDERS
+                order = ("id",) if need.attribute == "id" or need.kind == "integer" else NAMES_OF_HOLDERS
                 holder, key, slot = value, next((each for each in order if each in value), ""), slot.child(name)
             if is_usable(holder.get(key)) and not (holder is record.data and own == ("id",)):
                 yield Pick(
@@ -252,11 +267,11 @@ def _grade(record: Record, scene: Scene, weight: float) -> tuple[int, float]:
             if place in places:
                 if places[place] != pick.value:
                     return _CONFLICT, weight
-                weight *= 4
+                weight *= tuning.SAME_PARENT_PULL
     lineage = record.resource.lineage
     for resource in lineage:
         if resource in scene.focus:
-            return _IN_FOCUS, weight * 0.01 ** (lineage.index(resource) + scene.focus.index(resource))
+            return _IN_FOCUS, weight * tuning.FOCUS_FALLOFF ** (lineage.index(resource) + scene.focus.index(resource))
     return _NEUTRAL, weight
 
 
@@ -275,14 +290,20 @@ def _fitness(resource: Resource, operation: str, writes: bool, need: Need) -> fl
         merit += parent.merit / 2
         doubt += parent.refusals.get(operation, 0)
     if resource.birth is None:
-        doubt += 0 if resource.records else 5  # a guess that the server did not object to
+        doubt += 0 if resource.records else tuning.GUESS_DOUBT  # a guess that the server did not object to
         # What only looks like an item of the collection can pass for one, as lists under it are just empty.
         doubt += 0 if need.variable is None or need.variable[1] in resource.homes else 1 + resource.denials
     writable = 2 if writes and resource.birth else 1
-    return float((2 + (merit if merit < 80 else 80)) ** 0.8 * 0.3 ** (doubt if doubt < 20 else 20) * writable)
+    return float(
+        (tuning.BASE_MERIT + (merit if merit < tuning.MOST_MERIT else tuning.MOST_MERIT)) ** tuning.MERIT_EXPONENT
+        * tuning.DOUBT_FACTOR ** (doubt if doubt < tuning.MOST_DOUBTS_COUNTED else tuning.MOST_DOUBTS_COUNTED)
+        * writable
+    )
 
 
 def _spareness(resource: Resource) -> float:
     return float(
-        (6 if resource.birth else 1) * 0.3 ** min(resource.strikes, 20) / (1 + 8 * resource.dependants + resource.merit)
+        (tuning.OWN_SPARE_PULL if resource.birth else 1)
+        * tuning.DOUBT_FACTOR ** min(resource.strikes, tuning.MOST_DOUBTS_COUNTED)
+        / (1 + tuning.DEPENDANT_COST * resource.dependants + resource.merit)
     )

@@ -4,6 +4,7 @@ import math
 from random import Random
 
 from resthound.model.slots import BODY, Location, Slot
+from resthound.tester import tuning
 from resthound.tester.description.forms import Form
 
 # Each with its prior. "bare" also leaves required lists as short as they may be.
@@ -44,7 +45,7 @@ def priors_for(form: Form, optional: list[Slot], *, examples: bool) -> dict[str,
     if in_body and not any(
         field.required for slot, field in form.inputs.items() if slot.location is Location.BODY and len(slot.inner) == 1
     ):
-        priors["required"] = 0.58  # a description that requires nothing of a body rarely means it
+        priors["required"] = tuning.EMPTY_BODY_PRIOR  # a description that requires nothing of a body rarely means it
     return priors
 
 

@@ -14,6 +14,7 @@ from resthound.model.http import ABSENT, is_json
 from resthound.model.slots import BODY, Location, Slot, Values, value_at, with_value
 from resthound.model.steps import Intent
 from resthound.spec.schemas import ANYTHING
+from resthound.tester import tuning
 from resthound.tester.agents import MEDIA_TYPE
 from resthound.tester.compose import combinations
 from resthound.tester.compose.constraints.rulebook import Rulebook
@@ -118,7 +119,10 @@ class Composer:
         media_type = wish.media_type
         if media_type is None and len(route.operation.bodies) > 1:
             usual = self.form(route).media_type
-            priors = {body.media_type: 1.0 if body.media_type == usual else 0.2 for body in route.operation.bodies}
+            priors = {
+                body.media_type: 1.0 if body.media_type == usual else tuning.OTHER_MEDIA_TYPE_PRIOR
+                for body in route.operation.bodies
+            }
             choices.append(team.combination.choose((key, MEDIA_TYPE), priors))
             media_type = choices[-1].action
         form = self.form(route, media_type)
@@ -136,7 +140,9 @@ class Composer:
         values = self._solver(form, filler).satisfy(rules, values) if rules else values
         identity = wish.identity
         if identity is None and len(self._identities) > 1:
-            priors = {name: 0.3 if index else 1.0 for index, name in enumerate(self._identities)}
+            priors = {
+                name: tuning.OTHER_IDENTITY_PRIOR if index else 1.0 for index, name in enumerate(self._identities)
+            }
             choices.append(team.credentials.choose(key, priors))
             identity = choices[-1].action
         values = self._accepting(form, values)

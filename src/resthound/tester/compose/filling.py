@@ -9,6 +9,7 @@ from msgspec import Struct
 from resthound.model.api import Schema
 from resthound.model.http import ABSENT, is_json
 from resthound.model.slots import BODY, Location, Slot, Values, value_at
+from resthound.tester import tuning
 from resthound.tester.agents import Choice, Team
 from resthound.tester.compose.binding import Binder, Scene
 from resthound.tester.compose.constraints.rulebook import Rulebook
@@ -87,9 +88,11 @@ class Filler(Guide):
             if self.combination == "example":
                 wanted = bool(self._form.examples(slot))
             else:
-                share = {"required": 0.0, "bare": 0.0, "flags": 0.0, "plain": 0.4}.get(self.combination, 0.6)
+                share = {"required": 0.0, "bare": 0.0, "flags": 0.0, "plain": tuning.PLAIN_INNER_CHANCE}.get(
+                    self.combination, tuning.INNER_CHANCE
+                )
                 wanted = self._random.random() < share / max(len(slot.inner) - 2, 1)
-        return wanted and self._random.random() < 0.2 ** self._rulebook.suspicion[slot]
+        return wanted and self._random.random() < tuning.SUSPECT_INPUT_CHANCE ** self._rulebook.suspicion[slot]
 
     def supply(self, slot: Slot, schema: Schema) -> Any:
         supplies, plain = self._supplies, generic(slot)
@@ -110,11 +113,15 @@ class Filler(Guide):
         need = supplies.graph.need(self._form.route, wanted) if self._uses(Mechanism.GRAPH) else None
         promise = self._promise(need)
         given = value_at(self._wish.template, slot) if self._wish.template else ABSENT
-        if given is not ABSENT and promise < 0.7 and not (need and need.own):
+        if given is not ABSENT and promise < tuning.OVERRIDING_EDGE and not (need and need.own):
             return given
         if kind == "boolean" and self.combination == "flags" and "enum" not in schema and "const" not in schema:
             return True
-        state = (self._form.route.key, plain, promise >= 0.8)  # failures for want of a good source are then forgotten
+        state = (
+            self._form.route.key,
+            plain,
+            promise >= tuning.SURE_EDGE,
+        )  # failures for want of a good source are then forgotten
         for source in supplies.team.source.ranked(state, self._priors(wanted, kind, need, promise)):
             value = self._from(source, slot, wanted, schema, need)
             if value is not ABSENT or source == "random":
@@ -132,8 +139,8 @@ class Filler(Guide):
     def _priors(self, wanted: Input, kind: str | None, need: Need | None, promise: float) -> dict[str, float]:
         route, schema = self._form.route, wanted.schema
         if kind == "boolean" or "enum" in schema:
-            return {"example": 0.45, "random": 0.45}
-        priors = {"suggested": 0.85, "example": 0.7, "realistic": 0.6, "accepted": 0.5, "heard": 0.52, "random": 0.4}
+            return tuning.CLOSED_SOURCES
+        priors = dict(tuning.SOURCES)
         if need is None:
             return priors
         # The last variable of a PUT or POST may be the name of what it is to create.
@@ -144,11 +151,8 @@ class Filler(Guide):
             names_new and (route.role is Role.CREATE or self._wish.creating)
         ):
             priors |= {
-                "invented": 0.8,
-                "realistic": 0.9,
-                "example": 0.55,
-                "accepted": 0.1,
-                "dependency": min(promise, 0.25),
+                **tuning.OWN_NAME_SOURCES,
+                "dependency": min(promise, tuning.BORROWED_NAME_PRIOR),
             }
             if self._wish.creating and names_new:
                 return {"invented": 1, "random": 0}
@@ -157,17 +161,23 @@ class Filler(Guide):
             return priors
         is_lookup = route.role is Role.ACT and not need.variable  # a login, say, as opposed to making something new
         if is_lookup and self._uses(Mechanism.TOGETHER) and self._sent_with(wanted.slot):
-            priors["companion"] = 0.78
+            priors["companion"] = tuning.COMPANION_PRIOR
         if promise:
-            priors["dependency"] = promise * (1.15 if need.identifying or need.nouns else 0.8)
+            priors["dependency"] = promise * (
+                tuning.REFERENCE_PRIOR_SCALE if need.identifying or need.nouns else tuning.LOOKALIKE_PRIOR_SCALE
+            )
         if route.is_item and wanted.slot == route.variables[-1].slot and self._supplies.limits.needs_ours(route):
             # An example or a small number may name something that was there before, and the policy would refuse it.
-            return {"dependency": promise * 1.15, "invented": 0.75 if names_new else 0.45, "suggested": 0.3}
+            return {
+                "dependency": promise * tuning.REFERENCE_PRIOR_SCALE,
+                "invented": tuning.NEW_NAME_PRIOR if names_new else tuning.INVENTED_ID_PRIOR,
+                "suggested": tuning.SUGGESTED_TARGET_PRIOR,
+            }
         if names_new and route.operation.method != "PATCH":
-            priors["invented"] = 0.75
+            priors["invented"] = tuning.NEW_NAME_PRIOR
         elif need.identifying:
-            priors["one"] = 0.55 if kind != "string" else 0.35
-            priors["invented"] = 0.45
+            priors["one"] = tuning.NUMBER_ONE_PRIOR if kind != "string" else tuning.TEXT_ONE_PRIOR
+            priors["invented"] = tuning.INVENTED_ID_PRIOR
         return priors
 
     def _from(self, source: str, slot: Slot, wanted: Input, schema: Schema, need: Need | None) -> Any:
@@ -252,7 +262,7 @@ class Filler(Guide):
         if given is not ABSENT:
             return given
         state = (self._form.route.key, wanted.slot)
-        for source in self._supplies.team.source.ranked(state, {"suggested": 0.85, "example": 0.7, "random": 0.4}):
+        for source in self._supplies.team.source.ranked(state, tuning.CONTAINER_SOURCES):
             value = self._from(source, slot, wanted, schema, None)
             if value is not ABSENT or source == "random":
                 self.choices.append(Choice(self._supplies.team.source, state, source, wanted.slot))

@@ -12,6 +12,7 @@ from resthound.model.api import Schema
 from resthound.model.http import ABSENT, is_json
 from resthound.model.slots import BODY, Location, Slot, value_at, walk, with_value
 from resthound.model.steps import ANONYMOUS, IMPOSTOR, Intent
+from resthound.tester import tuning
 from resthound.tester.compose.sources import invent
 from resthound.tester.compose.values.patterns import text_matching
 from resthound.tester.compose.values.scalars import Chance
@@ -19,13 +20,12 @@ from resthound.tester.description.forms import Input
 from resthound.tester.description.keywords import bounds_of, choices_of, fits, main_type
 from resthound.tester.description.names import words
 from resthound.tester.description.routes import Role
+from resthound.tester.vocabulary import ADDRESS_WORDS, DATED
 from resthound.tester.world.drafts import Draft
 
 _TEXT, _NUMBER = ("string", None), ("integer", "number")
 _SCALAR = (*_TEXT, *_NUMBER, "boolean")
 _EVERY = (*_SCALAR, "array", "object")
-# A bare number can be read as an IP address, so inputs that a server may connect to never get one.
-_ADDRESS_WORDS = frozenset({"url", "host", "ip", "address", "endpoint", "callback", "webhook", "server", "domain"})
 _UNFIT_FOR_C = frozenset({"holding a NUL", "holding a lone surrogate"})
 
 
@@ -58,7 +58,7 @@ def _suffixed(*endings: str) -> Callable[[Site], Any]:
 
 def _numeral(*texts: str) -> Callable[[Site], Any]:
     def make(site: Site) -> Any:
-        is_address = not _ADDRESS_WORDS.isdisjoint(words(site.slot.name)) or "://" in str(site.value)
+        is_address = not ADDRESS_WORDS.isdisjoint(words(site.slot.name)) or "://" in str(site.value)
         return site.value if is_address else site.chance.random.choice(texts)
 
     return make
@@ -88,7 +88,11 @@ def _odd_match(site: Site) -> Any:
     if "pattern" not in schema:
         return site.value
     return text_matching(
-        schema["pattern"], site.chance.random, schema.get("minLength", 0), schema.get("maxLength"), oddness=0.25
+        schema["pattern"],
+        site.chance.random,
+        schema.get("minLength", 0),
+        schema.get("maxLength"),
+        oddness=tuning.PATTERN_ODDNESS,
     )
 
 
@@ -201,7 +205,7 @@ BY_NAME = {mutation.name: mutation for mutation in MUTATIONS}
 def mutations_for(field: Input) -> list[Mutation]:
     location, schema = field.slot.location, field.schema
     name = set(field.words)
-    dated = schema.get("format") in ("date", "date-time") or bool(name & {"date", "at", "since", "until", "before"})
+    dated = schema.get("format") in ("date", "date-time") or bool(name & DATED)
     bounded = not schema.keys().isdisjoint(
         ("minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems", "exclusiveMinimum")
     )
@@ -215,7 +219,7 @@ def mutations_for(field: Input) -> list[Mutation]:
             return closed or field.kind == "boolean"
         if mutation.name == "empty" and location is Location.PATH:
             return False  # that would be another operation's path
-        if closed and field.kind in _TEXT and mutation.prior < 0.7:
+        if closed and field.kind in _TEXT and mutation.prior < tuning.STRONG_MUTATION:
             return False
         return (bounded or "bound" not in mutation.name) and not ruled_out.get(mutation.only)
 

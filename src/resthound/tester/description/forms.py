@@ -14,14 +14,12 @@ from resthound.spec.schemas import ANYTHING, Schemas
 from resthound.tester.description.keywords import main_type
 from resthound.tester.description.names import Words, words
 from resthound.tester.description.routes import Route
+from resthound.tester.vocabulary import ENVELOPES, PROSE
 
 # HTTP's own machinery, which a description sometimes lists as parameters.
 _TRANSPORT_HEADERS = frozenset({"host", "content-length", "transfer-encoding", "connection", "content-type", "expect"})
 _MOST_FIELDS = 250
 _NAME_IN_TEXT = re.compile(r"[A-Za-z_][\w-]*(?:[./][\w-]+|\[\w*\])*")
-# Words that name an input only when quoted or first, as sentences use them in their ordinary sense.
-_PROSE = frozenset({"body", "type", "value", "error", "message", "length", "format", "to", "from", "in", "date"})
-_PROSE |= {"query", "path", "field", "request", "size", "required", "before", "after", "all", "data", "status"}
 
 
 def generic(slot: Slot) -> Slot:
@@ -159,7 +157,7 @@ class Form:
                     slot = slot if len(run) == length else None
                 else:
                     quoted = index == 0 or text[run[0].start() - 1] in "`'\"[/."
-                    prose = run[0][0].lower() in _PROSE and not quoted
+                    prose = run[0][0].lower() in PROSE and not quoted
                     slot = None if prose else self.find(re.findall(r"[\w-]+", run[0][0]))
                 if slot is not None:
                     found.append(slot)
@@ -169,7 +167,7 @@ class Form:
 
     def open_object(self) -> Slot:
         """Where an undeclared property most likely belongs: an envelope such as `data`, else the body itself."""
-        for name in ("data", "attributes", "inputs", "params", "parameters"):
+        for name in ENVELOPES:
             if (slot := BODY.child(name)) in self.inputs and self.inputs[slot].kind in ("object", None):
                 return slot
         return BODY

@@ -4,70 +4,17 @@ import re
 from functools import lru_cache
 from typing import TypeAlias
 
+from resthound.tester.vocabulary import ABBREVIATIONS, IRREGULAR_PLURALS, NOT_GLUED, PACKAGING
+
 Words: TypeAlias = tuple[str, ...]
 
 _WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])\d*|[A-Z]?[^\W_A-Z]+")
-_ABBREVIATIONS = {
-    "acct": "account", "addr": "address", "amt": "amount", "app": "application", "attr": "attribute",
-    "cat": "category", "cfg": "configuration", "config": "configuration", "cust": "customer", "db": "database",
-    "dept": "department", "desc": "description", "dir": "directory", "doc": "document", "emp": "employee",
-    "env": "environment", "grp": "group", "guid": "uuid", "ident": "id", "identifier": "id", "idx": "index",
-    "img": "image", "lang": "language", "lat": "latitude", "lng": "longitude", "lon": "longitude", "mail": "email",
-    "msg": "message", "nr": "number", "ns": "namespace", "num": "number", "org": "organization",
-    "organisation": "organization", "pass": "password", "passwd": "password", "pk": "id", "pkg": "package",
-    "prod": "product", "proj": "project", "pwd": "password", "qty": "quantity", "repo": "repository",
-    "svc": "service", "tel": "phone", "telephone": "phone", "tx": "transaction", "txn": "transaction",
-    "tz": "timezone", "uri": "url", "usr": "user", "ver": "version",
-}  # fmt: skip
-_IRREGULAR = {
-    "people": "person", "children": "child", "indices": "index", "statuses": "status", "aliases": "alias",
-    "movies": "movie", "cookies": "cookie", "caches": "cache", "series": "series", "news": "news", "alias": "alias",
-    "buses": "bus", "species": "species", "analyses": "analysis", "skus": "sku", "menus": "menu", "apis": "api",
-    "uris": "uri",
-}  # fmt: skip
 _GLUED = re.compile(r"(user|nick|file|host|secret|variable|first|last|full|team|group|\w{4,}?)(name|path|id)")
-_NOT_GLUED = frozenset(
-    {
-        "rename",
-        "invalid",
-        "valid",
-        "hybrid",
-        "squid",
-        "rapid",
-        "humid",
-        "surname",
-        "android",
-        "liquid",
-        "unpaid",
-        "prepaid",
-    }
-)
-
-# How surely a field of each name tells one resource from another.
-IDENTIFIERS = {
-    "id": 1.0, "uuid": 0.95, "key": 0.85, "slug": 0.9, "name": 0.88, "login": 0.9, "code": 0.85, "number": 0.8,
-    "sku": 0.85, "index": 0.7, "handle": 0.8, "path": 0.7, "sha": 0.7, "hash": 0.7, "token": 0.7, "reference": 0.7,
-    "ref": 0.65, "isbn": 0.8, "secret": 0.55, "email": 0.5, "title": 0.5, "value": 0.5,
-}  # fmt: skip
-
-# Parts that people play: an `assignee` is a user.
-PEOPLE = frozenset({
-    "user", "account", "owner", "author", "assignee", "reviewer", "collaborator", "member", "creator", "follower",
-    "following", "principal", "person", "recipient", "sender", "subscriber", "manager", "admin",
-})  # fmt: skip
-
-# Words that a schema's or a field's name adds to the thing that it is about.
-PACKAGING = frozenset({
-    "dto", "vo", "model", "entity", "schema", "resource", "object", "request", "response", "result", "option", "list",
-    "page", "paged", "data", "item", "body", "payload", "input", "output", "in", "out", "view", "detail", "info",
-    "summary", "create", "created", "update", "edit", "new", "read", "base", "content", "embedded", "meta", "value",
-    "record", "entry", "element", "row", "field", "metadata",
-})  # fmt: skip
 
 
 def singular(word: str) -> str:
-    if word in _IRREGULAR:
-        return _IRREGULAR[word]
+    if word in IRREGULAR_PLURALS:
+        return IRREGULAR_PLURALS[word]
     if word.endswith("ies") and len(word) > 4:
         return word[:-3] + "y"
     if word.endswith(("sses", "xes", "ches", "shes")):
@@ -87,8 +34,8 @@ def words_in(text: str) -> Words:
     found: list[str] = []
     for raw in _WORD.findall(text):
         word = singular(raw.lower())
-        glued = None if word in _NOT_GLUED else _GLUED.fullmatch(word)
-        found += [_ABBREVIATIONS.get(part, part) for part in (glued.groups() if glued else (word,))]
+        glued = None if word in NOT_GLUED else _GLUED.fullmatch(word)
+        found += [ABBREVIATIONS.get(part, part) for part in (glued.groups() if glued else (word,))]
     return tuple(found)
 
 

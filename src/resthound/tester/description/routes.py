@@ -8,13 +8,7 @@ from resthound.model.http import SAFE_METHODS
 from resthound.model.slots import Location, Slot
 from resthound.spec.templates import parse_template
 from resthound.tester.description.names import Words, is_plural, words
-
-_MAKING = frozenset({"new", "create", "add", "register", "signup", "save", "upload", "insert"})
-_LISTING = frozenset({"search", "list", "all", "latest", "find", "query"})
-DISRUPTIVE = frozenset({
-    "delete", "remove", "purge", "reset", "clear", "wipe", "destroy", "shutdown", "restart", "rename", "transfer",
-    "archive", "disable", "deactivate", "suspend", "ban", "flush", "truncate",
-})  # fmt: skip
+from resthound.tester.vocabulary import DISRUPTIVE, LISTING, MAKING
 
 
 class Role(Enum):
@@ -85,18 +79,18 @@ def _route(operation: Operation, parts: list[str], variables: list[Variable], co
     last = parts[-1] if parts else ""
     verb = (words(last) or ("",))[0]
     home = _without_final_variables(shape)
-    if words(last) == (verb,) and verb in _MAKING | _LISTING and len(parts) > 1:
+    if words(last) == (verb,) and verb in MAKING | LISTING and len(parts) > 1:
         home = home.rpartition("/")[0]
     if operation.method == "POST":
         says_created = any(reply.status == "201" for reply in operation.replies)
-        creates = verb in _MAKING or says_created or (last != "{}" and (shape in collections or is_plural(last)))
-        role = Role.CREATE if creates and verb not in _LISTING else Role.WRITE if last == "{}" else Role.ACT
+        creates = verb in MAKING or says_created or (last != "{}" and (shape in collections or is_plural(last)))
+        role = Role.CREATE if creates and verb not in LISTING else Role.WRITE if last == "{}" else Role.ACT
     elif operation.method in SAFE_METHODS:
         role = Role.READ
     else:
         role = Role.DELETE if operation.method == "DELETE" else Role.WRITE
     names_things = is_plural(last) and not (verb in DISRUPTIVE and len(words(last)) > 1)  # not /purgeLogs
-    surely_creates = verb in _MAKING or shape in collections or names_things
+    surely_creates = verb in MAKING or shape in collections or names_things
     return Route(
         operation,
         operation.key,

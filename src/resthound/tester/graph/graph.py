@@ -10,18 +10,19 @@ from resthound.model.hints import Dependency
 from resthound.model.http import is_json, is_xml
 from resthound.model.slots import BODY, Location, Slot, tokens_of
 from resthound.spec.schemas import Schemas
+from resthound.tester import tuning
 from resthound.tester.description.forms import Input, generic
 from resthound.tester.description.keywords import main_type
-from resthound.tester.description.names import IDENTIFIERS, words
+from resthound.tester.description.names import words
 from resthound.tester.description.routes import Role, Route
 from resthound.tester.graph.affinity import affinity, is_ambiguous
 from resthound.tester.graph.needs import Need, need_of
 from resthound.tester.graph.offers import LOCATION, Offer, Shape, offer_of, shape_of
+from resthound.tester.vocabulary import IDENTIFIERS
 
 # The candidates nearest in meaning to a word, nearest first.
 Ranker = Callable[[str, Sequence[str]], Sequence[str]]
 
-_WEAKEST = 0.3
 _DROPPED_AFTER = 12  # refusals blamed on an edge that never worked
 _DOCUMENTED_FIELDS = 150
 
@@ -91,7 +92,7 @@ class Graph:
         assert need.variable is not None
         key = (need.variable[0], BODY, True)
         if key not in self._shapes:
-            nouns = frozenset(noun for noun, weight in need.nouns if weight >= 0.9)
+            nouns = frozenset(noun for noun, weight in need.nouns if weight >= tuning.SURE_NOUN)
             self._shapes[key] = Shape(route, slot, True, nouns, False, need.variable[0])
         return self._shapes[key]
 
@@ -114,7 +115,7 @@ class Graph:
             need = self._needs[wanted] = need_of(route, wanted, self.resources)
             if need is not None:
                 for offer, source in self._stated.get((route.key, wanted.slot.name), ()):
-                    self.connect(need, offer, 1.15, source)
+                    self.connect(need, offer, tuning.STATED_EDGE, source)
         return self._needs[wanted]
 
     def edges(self, need: Need) -> list[Edge]:
@@ -122,7 +123,12 @@ class Graph:
         known = self._edges[need]
         first_look = not known.read
         self._weigh(need, known, need, discount=1 if self._by_name else 0)
-        if first_look and self._ranker and need.identifying and not any(e.score > 0.6 for e in known.best_first):
+        if (
+            first_look
+            and self._ranker
+            and need.identifying
+            and not any(e.score > tuning.GOOD_ENOUGH_EDGE for e in known.best_first)
+        ):
             self._connect_by_meaning(need, self._ranker)
         return known.best_first
 
@@ -151,7 +157,7 @@ class Graph:
             self._state(self._routes[hint.producer], hint.field, False, hint.consumer, hint.slot.name, hint.source)
             self._needs = {wanted: need for wanted, need in self._needs.items() if wanted.slot != generic(hint.slot)}
 
-    def producers(self, need: Need, weakest: float = 0.55) -> list[tuple[Route, Edge]]:
+    def producers(self, need: Need, weakest: float = tuning.PRODUCER_EDGE) -> list[tuple[Route, Edge]]:
         """Operations that give the value without needing it themselves, creators first."""
         found: dict[Route, Edge] = {}
         for edge in self.edges(need):
@@ -164,7 +170,12 @@ class Graph:
         def promise(route: Route) -> float:
             edge = found[route]
             creates = route.role is Role.CREATE and edge.offer.shape.main
-            return edge.score + 0.12 * creates + 0.1 * edge.offer.shape.main - 0.02 * len(route.variables)
+            return (
+                edge.score
+                + tuning.CREATOR_BONUS * creates
+                + tuning.MAIN_OBJECT_BONUS * edge.offer.shape.main
+                - tuning.PATH_VARIABLE_COST * len(route.variables)
+            )
 
         return [(route, found[route]) for route in sorted(found, key=promise, reverse=True)]
 
@@ -183,7 +194,7 @@ class Graph:
             for offer in offers[known.read.get(key, 0) :]:
                 if offer not in known.by_offer:
                     score = affinity(seen_as, offer) * discount
-                    edge = self._edge(need, offer, score, source) if score >= _WEAKEST else None
+                    edge = self._edge(need, offer, score, source) if score >= tuning.WEAKEST_EDGE else None
                     known.by_offer[offer] = edge
                     known.best_first += [edge] if edge else []
             known.read[key] = len(offers)
@@ -194,7 +205,9 @@ class Graph:
         wanted = " ".join(need.words[:-1] if need.attribute else need.words)
         for rank, noun in enumerate(ranker(wanted, sorted(self.resources))[:2] if wanted else ()):
             alike = Need(need.words, ((noun, 1.0),), need.attribute, need.kind, need.variable)
-            self._weigh(need, self._edges[need], alike, 0.65 - 0.1 * rank, "embedding")
+            self._weigh(
+                need, self._edges[need], alike, tuning.EMBEDDING_EDGE - tuning.EMBEDDING_RANK_COST * rank, "embedding"
+            )
 
     def _read(self, route: Route) -> None:
         operation = route.operation

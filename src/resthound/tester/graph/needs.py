@@ -5,13 +5,11 @@ import re
 from msgspec import Struct
 
 from resthound.model.slots import Location
+from resthound.tester import tuning
 from resthound.tester.description.forms import Input
-from resthound.tester.description.names import IDENTIFIERS, PACKAGING, PEOPLE, Words, head_noun, words
+from resthound.tester.description.names import Words, head_noun, words
 from resthound.tester.description.routes import Role, Route, Variable
-
-_FILLERS = frozenset({"by", "for", "of", "the", "or", "to"})
-_NOT_REFERENCES = frozenset({"page", "limit", "offset", "size", "count", "message", "description", "body", "content"})
-_NOT_REFERENCES |= {"url", "password", "date", "time", "at", "text", "type", "status", "state", "sort", "query", "q"}
+from resthound.tester.vocabulary import FILLERS, IDENTIFIERS, NOT_REFERENCES, PACKAGING, PEOPLE
 
 
 class Need(Struct, frozen=True, cache_hash=True):
@@ -31,7 +29,7 @@ def need_of(route: Route, field: Input, resources: frozenset[str]) -> Need | Non
     """None for an input that no other operation can supply. `resources` are the nouns of the API's paths."""
     if field.kind not in ("string", "integer", "number", None) or "enum" in field.schema or "const" in field.schema:
         return None
-    name = tuple(word for word in field.words if word not in _FILLERS) or route.subject
+    name = tuple(word for word in field.words if word not in FILLERS) or route.subject
     if not name:
         return None
     variable = next((each for each in route.variables if each.slot == field.slot), None)
@@ -41,10 +39,10 @@ def need_of(route: Route, field: Input, resources: frozenset[str]) -> Need | Non
     if name == ("id",) and described[-1:] in (("email",), ("name",), ("slug",)):
         name, attribute, qualifier = described[-2:], described[-1], described[-2:-1]
     nouns: dict[str, float] = {}
-    if variable is not None or name[-1] not in _NOT_REFERENCES:
+    if variable is not None or name[-1] not in NOT_REFERENCES:
         if attribute or variable or name[-1] not in resources:
-            nouns |= dict.fromkeys(_described(field.description, resources), 0.6)
-        nouns |= dict.fromkeys((word for word in qualifier if word in resources), 0.6)
+            nouns |= dict.fromkeys(_described(field.description, resources), tuning.MENTIONED_NOUN)
+        nouns |= dict.fromkeys((word for word in qualifier if word in resources), tuning.MENTIONED_NOUN)
         nouns |= dict.fromkeys(qualifier[-1:], 1.0)
     own = False
     if variable is not None:
@@ -54,9 +52,9 @@ def need_of(route: Route, field: Input, resources: frozenset[str]) -> Need | Non
     elif attribute:
         own = qualifier[-1:] == route.subject[-1:] and field.slot.location is Location.BODY
     if attribute in resources:
-        nouns.setdefault(attribute, 0.9)
+        nouns.setdefault(attribute, tuning.SURE_NOUN)
     if people := [weight for noun, weight in nouns.items() if noun in PEOPLE]:
-        nouns = {**dict.fromkeys(("user", "account"), max(people) * 0.9), **nouns}
+        nouns = {**dict.fromkeys(("user", "account"), max(people) * tuning.PERSON_AS_USER), **nouns}
     own = own or (name[0] == "new" and variable is None)
     place = (variable.place, variable.collection if variable.context else None) if variable else None
     return Need(name, tuple(sorted(nouns.items())), attribute, field.kind, place, own and route.role is not Role.READ)
@@ -70,7 +68,9 @@ def _described(description: str, resources: frozenset[str]) -> list[str]:
 
 def _add_context(nouns: dict[str, float], variable: Variable, *, named: bool) -> None:
     for word in variable.context:
-        weight = (1.0 if word == variable.context[-1] else 0.85) * (0.75 if named else 1.0)
+        weight = (1.0 if word == variable.context[-1] else tuning.QUALIFYING_NOUN) * (
+            tuning.CONTEXT_OF_NAMED_VARIABLE if named else 1.0
+        )
         nouns[word] = max(nouns.get(word, 0), weight)
 
 
@@ -79,10 +79,10 @@ def _add_holder(nouns: dict[str, float], route: Route, field: Input) -> bool:
     holders = [head_noun(token) for token in field.slot.tokens if not token.isdecimal()][:-1]
     holder = next((noun for noun in reversed(holders) if noun), None)
     if holder is not None:
-        nouns[holder] = 0.9
+        nouns[holder] = tuning.SURE_NOUN
     else:
-        nouns |= dict.fromkeys((word for word in route.subject if word not in PACKAGING), 0.9)
+        nouns |= dict.fromkeys((word for word in route.subject if word not in PACKAGING), tuning.SURE_NOUN)
     if field.owner and (noun := head_noun(field.owner)):
-        nouns[noun] = 0.9
+        nouns[noun] = tuning.SURE_NOUN
     is_own = holder is None or (holder,) == route.subject[-1:]
     return is_own and field.slot.location is Location.BODY and route.role in (Role.CREATE, Role.WRITE)

@@ -8,6 +8,7 @@ from random import Random
 from msgspec.structs import replace
 
 from resthound.model.slots import Location
+from resthound.tester import tuning
 from resthound.tester.compose.binding import Binder
 from resthound.tester.compose.composer import Composer
 from resthound.tester.compose.filling import Wish
@@ -22,7 +23,6 @@ from resthound.tester.world.resources import Resource
 from resthound.tester.world.world import World
 
 _RETRIES = 6
-_GOOD_ENOUGH = 0.6
 _FRUITLESS_CALLS = 2  # of one producer for one need, before it is given up
 
 
@@ -49,7 +49,10 @@ class Builder:
         needs = self._path_needs(route)
         if route.is_item and route.operation.method in ("PUT", "POST"):  # it may create what it names
             needs = needs[:-1]
-        return any(self.binder.promise(need) < 0.5 and self.graph.producers(need, 0.75) for need in needs)
+        return any(
+            self.binder.promise(need) < tuning.WEAK_EDGE and self.graph.producers(need, tuning.LIKELY_EDGE)
+            for need in needs
+        )
 
     def _body_needs(self, route: Route) -> Iterator[Need]:
         form = self.composer.form(route)
@@ -67,13 +70,13 @@ class Builder:
         needs = self._path_needs(route)
         for need in [*needs, *self._body_needs(route)]:
             spare = bool(needs) and need is needs[-1] and (is_destructive(route) or self.policy.needs_ours(route))
-            if self.binder.has_spare(need) if spare else self.binder.promise(need) >= _GOOD_ENOUGH:
+            if self.binder.has_spare(need) if spare else self.binder.promise(need) >= tuning.GOOD_ENOUGH_EDGE:
                 continue
             for producer in self._producers(route, need, spare, above)[:2]:
                 done = yield from self.produce(producer, made, (*above, route))
                 if done and done.ok and (done.made or producer.shape == route.shape or not spare):
                     made[:0] = done.touched()[:1]
-                    if self.binder.promise(need) >= _GOOD_ENOUGH:
+                    if self.binder.promise(need) >= tuning.GOOD_ENOUGH_EDGE:
                         break
                 self._tried[producer, need.variable or need] += 1
         return made
@@ -82,7 +85,7 @@ class Builder:
         found = [each for each, _ in self.graph.producers(need)[:6]]
         creators = [each for each in found if each.role is Role.CREATE]
         if spare:
-            found = creators or found[: self.binder.promise(need) < _GOOD_ENOUGH]
+            found = creators or found[: self.binder.promise(need) < tuning.GOOD_ENOUGH_EDGE]
         if need.variable and not any(each.home == need.variable[1] for each in creators):
             # With no POST to its collection, a PUT to the item's own path is likely what creates it.
             found[:0] = [
@@ -94,7 +97,9 @@ class Builder:
         def is_worth_calling(producer: Route) -> bool:
             proven = producer.role is not Role.READ and self.world.operations[producer.key].recipes
             fruitless = self._tried[producer, need.variable or need]
-            return self.policy.may_send(producer) and fruitless < _FRUITLESS_CALLS * (3 if proven else 1)
+            return self.policy.may_send(producer) and fruitless < _FRUITLESS_CALLS * (
+                tuning.PROVEN_PRODUCER_PATIENCE if proven else 1
+            )
 
         return [each for each in found if each is not route and each not in above and is_worth_calling(each)]
 

@@ -8,6 +8,7 @@ from random import Random
 from msgspec.structs import replace
 
 from resthound.model.slots import Slot
+from resthound.tester import tuning
 from resthound.tester.compose.binding import Binder
 from resthound.tester.compose.composer import Composer
 from resthound.tester.compose.filling import Wish
@@ -94,8 +95,8 @@ class Chains:
         for step in steps:
             for slot, wanted in list(step.draft.form.inputs.items()):
                 need = self.graph.need(step.route, wanted)
-                if need and need.identifying and not need.own and self.binder.promise(need) > 0.8:
-                    for maker, _ in self.graph.producers(need, 0.8)[:1]:
+                if need and need.identifying and not need.own and self.binder.promise(need) > tuning.SURE_EDGE:
+                    for maker, _ in self.graph.producers(need, tuning.SURE_EDGE)[:1]:
                         if (
                             maker.role is Role.CREATE
                             and self.world.operations[maker.key].recipes
@@ -113,7 +114,7 @@ class Chains:
         ways = dict.fromkeys(mutation for _, mutation in tolerated)
         way = min(ways, key=lambda each: self._tried[consumer, maker, each.name] + (1 + random.random()) / each.prior)
         self._tried[consumer, maker, way.name] += 1
-        others = [each for each in random.sample(tolerated, len(tolerated)) if each[1].prior >= 0.7]
+        others = [each for each in random.sample(tolerated, len(tolerated)) if each[1].prior >= tuning.STRONG_MUTATION]
         chosen = dict([*others[:3], *(each for each in tolerated if each[1] is way)])
         draft = self.composer.again(random.choice(recipes).draft)
         for slot, mutation in chosen.items():

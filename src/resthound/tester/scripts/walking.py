@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from resthound.model.slots import Location, Slot
 from resthound.model.steps import Intent
+from resthound.tester import tuning
 from resthound.tester.agents import Team
 from resthound.tester.brief import Clock
 from resthound.tester.compose.composer import Composer
@@ -44,9 +45,14 @@ class Walker:
         routes = self.random.sample(routes, min(len(routes), 12))
 
         def promise(route: Route) -> float:
-            near = 1.5 if route.home == previous.home else 1.0
+            near = tuning.SAME_HOME_PULL if route.home == previous.home else 1.0
             slow = (1 + self.world.operations[route.key].slow) ** 2
-            return near * (0.5 + self.random.random()) / (1 + self._tried["then", previous, route]) / slow
+            return (
+                near
+                * (tuning.WALK_NOISE_FLOOR + self.random.random())
+                / (1 + self._tried["then", previous, route])
+                / slow
+            )
 
         route = max(routes, key=promise, default=None)
         self._tried["then", previous, route] += 1
@@ -59,12 +65,12 @@ class Walker:
     def follow_up(self, start: Sent, *, at_least: int = 0) -> Script[None]:
         """Walks on from a change: reads it back, builds on it, then builds on what that made."""
         random, focus, previous = self.random, start.touched(), start
-        stride = self.clock.per_operation / 45  # longer walks where the budget allows
+        stride = self.clock.per_operation / tuning.BUDGET_PER_STEP  # longer walks where the budget allows
         for _ in range(max(at_least, min(int(stride + random.random()), 3))):
             if not focus:
                 return
-            resource = focus[0] if random.random() < 0.7 else random.choice(focus)
-            route = self.next_route(previous.route, resource, deleting=random.random() < 0.1)
+            resource = focus[0] if random.random() < tuning.STAY_CHANCE else random.choice(focus)
+            route = self.next_route(previous.route, resource, deleting=random.random() < tuning.DELETE_CHANCE)
             draft = route and self.using(route, [resource, *focus])
             done = (yield replace(draft, after=(previous.id,))) if draft else None
             if done and done.ok and done.route.role is not Role.READ:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from resthound.coverage.criteria import ERRONEOUS, INPUTS, Criterion, Item
 from resthound.model.slots import Location, Slot
 from resthound.model.steps import ANONYMOUS, Intent
+from resthound.tester import tuning
 from resthound.tester.compose.composer import ACCEPT, Composer
 from resthound.tester.compose.filling import Wish
 from resthound.tester.compose.mutations import BY_NAME, mutate
@@ -42,7 +43,11 @@ class Aiming(Strategy):
         self._aimed: Counter[tuple[OperationState, Item]] = Counter()
 
     def on_turn(self, state: OperationState) -> Script[None] | None:
-        wanted = self.random.random() < (0.5 if state.recipes else 0.025 * min(state.stale, 12))
+        wanted = self.random.random() < (
+            tuning.AIM_CHANCE
+            if state.recipes
+            else tuning.AIM_CHANCE_PER_FAILURE * min(state.stale, tuning.AIM_FAILURES_COUNTED)
+        )
         items = self._uncovered(state) if wanted else None
         return self._aim(state, items) if items else None
 
@@ -66,7 +71,10 @@ class Aiming(Strategy):
 
     def _aim(self, state: OperationState, items: list[Item]) -> Script[None]:
         item = min(
-            items, key=lambda each: self._aimed[state, each] + 0.7 * (each.status is not None) + self.random.random()
+            items,
+            key=lambda each: (
+                self._aimed[state, each] + tuning.STATUS_AIM_COST * (each.status is not None) + self.random.random()
+            ),
         )
         self._aimed[state, item] += 1
         composer, route = self.composer, state.route

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from resthound.model.constraints import Present
 from resthound.model.slots import Location, Slot
 from resthound.model.steps import Intent
+from resthound.tester import tuning
 from resthound.tester.agents import Choice, Team
 from resthound.tester.brief import Brief, Clock
 from resthound.tester.compose.composer import Composer
@@ -64,8 +65,15 @@ class Mutating(Strategy):
     def on_turn(self, state: OperationState) -> Script[None] | None:
         chance, share = self.random.random(), self.tuning.mutation_share
         if not state.recipes:
-            share = share or min(0.01 + 0.08 * state.stale, 0.6)
-        return self._mutate_one(state) if chance < (share or 0.76 - 0.55 * self._exhaustion(state)) else None
+            share = share or min(
+                tuning.UNREACHED_MUTATION_CHANCE + tuning.MUTATION_CHANCE_PER_FAILURE * state.stale,
+                tuning.MOST_UNREACHED_MUTATION_CHANCE,
+            )
+        return (
+            self._mutate_one(state)
+            if chance < (share or tuning.MUTATION_CHANCE - tuning.EXHAUSTION_DISCOUNT * self._exhaustion(state))
+            else None
+        )
 
     def _mutate_one(self, state: OperationState) -> Script[None]:
         base = yield from self._base(state)
@@ -94,7 +102,7 @@ class Mutating(Strategy):
         route, composer = state.route, self.composer
         if not state.recipes:
             nearest = state.nearest
-            keep = nearest and nearest.draft.is_live() and self.random.random() < 0.7
+            keep = nearest and nearest.draft.is_live() and self.random.random() < tuning.NEAREST_MISS_CHANCE
             return composer.again(nearest.draft) if nearest and keep else composer.compose(route)
         if (stage := self._work[state].stage) and stage.is_live():
             return composer.again(stage)
@@ -133,7 +141,9 @@ class Mutating(Strategy):
         random, form = self.random, base.form
         rules = [rule for rule in self.composer.rulebook(form).rules() if not isinstance(rule, Present)]
         for rule in rules if state.recipes else ():  # in a request that fails anyway, a broken rule shows nothing
-            if self._tried[state, repr(rule)] < 2 and random.random() < 0.4 / (1 + self._tried[state, repr(rule)]):
+            if self._tried[state, repr(rule)] < 2 and random.random() < tuning.BREAK_RULE_CHANCE / (
+                1 + self._tried[state, repr(rule)]
+            ):
                 self._tried[state, repr(rule)] += 1
                 return replace(
                     self.composer.keeping_rules(base, but=rule), intent=Intent.INVALID, note="breaks one rule"
@@ -149,13 +159,19 @@ class Mutating(Strategy):
         def promise(option: tuple[Slot | None, str, float, Mutation | None]) -> float:
             slot, name, prior, _ = option
             if (slot, name) in self._work[state].mutated:
-                return random.random() * 1e-3
+                return random.random() * tuning.TRIED_MUTATION_PROMISE
             agent, kin = self.team.mutation, family(form, slot)
-            value = prior * 0.3 + agent.value("way", name) + agent.value(kin, "") / 2
-            crowding = (1 + 0.6 * self._tried[kin, name]) * (1 + 0.12 * self._work[state].attention[slot])
+            value = prior * tuning.MUTATION_PRIOR_WEIGHT + agent.value("way", name) + agent.value(kin, "") / 2
+            crowding = (1 + tuning.FAMILY_CROWDING * self._tried[kin, name]) * (
+                1 + tuning.SLOT_CROWDING * self._work[state].attention[slot]
+            )
             if slot is None and self._tried[kin, name] < _ENVELOPE_TRIES and state.recipes:
-                crowding /= 3
-            return float(max(value, 0.01) / crowding * (0.7 + 0.6 * random.random()))
+                crowding /= tuning.ENVELOPE_HEAD_START
+            return float(
+                max(value, tuning.LEAST_MUTATION_PROMISE)
+                / crowding
+                * (tuning.MUTATION_NOISE_FLOOR + tuning.MUTATION_NOISE * random.random())
+            )
 
         for slot, name, _, chosen in sorted(options, key=promise, reverse=True):
             self._work[state].mutated.add((slot, name))

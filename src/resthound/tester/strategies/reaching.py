@@ -6,6 +6,7 @@ from random import Random
 from typing import Any
 
 from resthound.model.slots import BODY, Location, Slot
+from resthound.tester import tuning
 from resthound.tester.brief import Clock
 from resthound.tester.compose.composer import Composer
 from resthound.tester.compose.filling import Wish
@@ -65,17 +66,28 @@ class Reaching(Strategy):
         state = self.world.operations[route.key]
         focus: list[Resource] = []
         template = {}
-        if (state.stale and self.random.random() < 0.5) or (route.role is Role.DELETE and not route.is_item):
+        if (state.stale and self.random.random() < tuning.WARM_UP_CHANCE) or (
+            route.role is Role.DELETE and not route.is_item
+        ):
             before = yield from self._warm_up(route)
             focus = before.touched() if before else []
             template = dict(before.draft.values) if before and before.route.shape == route.shape else {}
         elif state.stale % 2 and route.role in (Role.CREATE, Role.WRITE):
             template = self._as_read(route)
         given: dict[Slot, Pick] = {}
-        if state.stale and not focus and self.tuning.uses(Mechanism.GRAPH) and self.random.random() < 0.7:
+        if (
+            state.stale
+            and not focus
+            and self.tuning.uses(Mechanism.GRAPH)
+            and self.random.random() < tuning.FRESH_VALUE_CHANCE
+        ):
             given = (yield from self._make_to_match(route)) if route.role is Role.ACT else {}
             given = given or (yield from self._make_afresh(route))
-        discovering = self.tuning.uses(Mechanism.NAMES) and state.stale >= 3 and self.random.random() < 0.3
+        discovering = (
+            self.tuning.uses(Mechanism.NAMES)
+            and state.stale >= tuning.DISCOVER_AFTER
+            and self.random.random() < tuning.DISCOVERY_CHANCE
+        )
         done = yield from self.builder.attempt(
             route, Wish(focus, template=template, given=given, discovering=discovering)
         )
@@ -120,7 +132,7 @@ class Reaching(Strategy):
             (slot, producer, edge)
             for slot in [each.slot for each in route.variables[-1:]] + slots
             if (need := self.graph.need(route, form.input_at(slot))) and need.identifying and not need.own
-            for producer, edge in self.graph.producers(need, 0.75)[:4]
+            for producer, edge in self.graph.producers(need, tuning.LIKELY_EDGE)[:4]
             if producer.role is not Role.READ and producer is not route
             if self.world.operations[producer.key].recipes and self.policy.may_send(producer)
         ]
@@ -144,7 +156,7 @@ class Reaching(Strategy):
         """What can be done with a resource often depends on how it was made, so a parent is made in several ways."""
         nouns = done.made.nouns if done.made else frozenset()
         below = sum(not nouns.isdisjoint(each.parents) for each in self.world.routes.values()) if nouns else 0
-        if below >= 8 and not self._tried["variants", done.route]:
+        if below >= tuning.VARIANTS_FROM and not self._tried["variants", done.route]:
             self._tried["variants", done.route] += 1
             for combination in _VARIANTS:
                 if combination in self.composer.combinations(done.draft.form):
@@ -166,18 +178,21 @@ class Reaching(Strategy):
         ]
 
         def closeness(other: Route) -> float:
-            shared = len(other.vocabulary & route.vocabulary) - 0.3 * len(other.vocabulary - route.vocabulary)
+            shared = len(other.vocabulary & route.vocabulary) - tuning.FOREIGN_WORD_COST * len(
+                other.vocabulary - route.vocabulary
+            )
             named = any(word[:3] in said for word in other.tail if word not in route.vocabulary)
             return (
                 shared
                 + 2 * (other.shape == route.shape or other.role is Role.DELETE)
                 + named
-                - 0.7 * self._tried[route, other]
+                - tuning.TRIED_NEIGHBOUR_COST * self._tried[route, other]
                 + self.random.random()
             )
 
         for other in sorted(neighbours, key=closeness, reverse=True)[
-            : 1 + (state.stale > 3 and self.clock.per_operation > 30)
+            : 1
+            + (state.stale > tuning.TWO_NEIGHBOURS_AFTER and self.clock.per_operation > tuning.TWO_NEIGHBOURS_BUDGET)
         ]:
             self._tried[route, other] += 1
             result = yield from self.builder.produce(other, done.touched() if done else ())

@@ -19,6 +19,7 @@ from resthound.tester.scheduler import Scheduler
 from resthound.tester.scripts.script import Script
 from resthound.tester.strategies.strategy import Strategy
 from resthound.tester.tuning import Mechanism, Tuning
+from resthound.tester.vocabulary import OPPOSITES
 from resthound.tester.world.drafts import Done, Draft
 from resthound.tester.world.world import World
 
@@ -26,9 +27,6 @@ from resthound.tester.world.world import World
 _ALARM = {401: 3, 403: 6, 423: 3, 502: 4, 503: 1}
 _PAUSES = (0.0, 0.3, 1, 2, 4, 8)  # seconds before each look at a silent server: time for a supervisor to restart it
 _TIME_OUTS = 10
-_OPPOSITES = {"on": "off", "enable": "disable", "lock": "unlock", "start": "stop", "pause": "resume"}
-_OPPOSITES |= {"suspend": "resume", "activate": "deactivate", "freeze": "unfreeze", "block": "unblock"}
-_OPPOSITES |= {value: key for key, value in _OPPOSITES.items()}
 
 
 @dataclass
@@ -161,7 +159,7 @@ class Recovery(Strategy):
         if flipped is not draft:
             yield flipped
         holder, _, verb = route.shape.rpartition("/")
-        opposites = [*self.world.by_shape.get(f"{holder}/{_OPPOSITES.get(verb)}", ())]
+        opposites = [*self.world.by_shape.get(f"{holder}/{OPPOSITES.get(verb)}", ())]
         opposites += [
             r for r in self.world.by_shape[route.shape] if (r.role is Role.DELETE) != (route.role is Role.DELETE)
         ]

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from random import Random
 
+from resthound.tester import tuning
 from resthound.tester.brief import Clock
 from resthound.tester.compose.composer import Composer
 from resthound.tester.description.routes import Role
@@ -45,8 +46,14 @@ class Sequences(Strategy):
 
     def on_turn(self, state: OperationState) -> Script[None] | None:
         """A sequence costs several requests, which a large API on a small budget can seldom afford."""
-        route, affordable = state.route, min(self.clock.per_operation / 60, 1)
-        share = (0.85 if route.variables else 0 if route.role is Role.READ else 0.5) * affordable
+        route, affordable = state.route, min(self.clock.per_operation / tuning.SEQUENCE_BUDGET, 1)
+        share = (
+            tuning.SEQUENCE_CHANCE_ON_ITEM
+            if route.variables
+            else 0
+            if route.role is Role.READ
+            else tuning.SEQUENCE_CHANCE_ON_WRITE
+        ) * affordable
         return self._disorder(state) if state.recipes and self.random.random() < share else None
 
     def _repeat(self, recipe: Done) -> Script[None]:
@@ -110,7 +117,11 @@ class Sequences(Strategy):
         """Each kind in turn. Those with many variants come round more often, the more so the longer the chain."""
         recipe = self.random.choice(state.recipes)
         length = len(self.chains.chain_of(recipe))
-        shares = {"on something odd": 2 * length, "on something deleted": 1.5 * length, "out of order": length / 2}
+        shares = {
+            "on something odd": tuning.ODD_SUPPORT_SHARE * length,
+            "on something deleted": tuning.DELETED_SUPPORT_SHARE * length,
+            "out of order": length / 2,
+        }
         names = [name for name in self._kinds if state.route.role is not Role.READ or name not in _FOR_WRITES]
         name = min(names, key=lambda each: (self._tried[state, each] + self.random.random()) / shares.get(each, 1))
         self._tried[state, name] += 1

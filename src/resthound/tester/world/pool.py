@@ -13,12 +13,13 @@ from resthound.model.slots import BODY, Slot, follow
 from resthound.model.steps import ANONYMOUS, IMPOSTOR, Intent
 from resthound.spec.decoding import decode_body
 from resthound.spec.schemas import ANYTHING, Schemas
+from resthound.tester import tuning
 from resthound.tester.description.forms import generic
 from resthound.tester.description.keywords import type_of
-from resthound.tester.description.names import IDENTIFIERS
 from resthound.tester.description.routes import Role, Route
 from resthound.tester.graph.graph import Graph
 from resthound.tester.graph.offers import LOCATION, Shape
+from resthound.tester.vocabulary import IDENTIFIERS
 from resthound.tester.world.drafts import Done
 from resthound.tester.world.history import History
 from resthound.tester.world.resources import Birth, Pick, Record, Resource
@@ -26,6 +27,9 @@ from resthound.tester.world.resources import Birth, Pick, Record, Resource
 _PER_SHAPE = 24
 _PER_LIST = 4
 _PER_REPLY = 24
+_PER_OBJECT = 12
+_PER_RESOURCE = 4
+_CHANGES_KEPT = 12
 _DEEPEST = 4
 _MOST_FIELDS = 200  # of one shape: a map keyed by ids has no end of them
 _LARGEST_READ = 1 << 20
@@ -175,7 +179,7 @@ class Pool:
                     return
                 yield slot, value
                 if isinstance(value, dict) and depth < _DEEPEST:
-                    pending += [(slot.child(name), part, depth + 1) for name, part in _inner(value)[:12]]
+                    pending += [(slot.child(name), part, depth + 1) for name, part in _inner(value)[:_PER_OBJECT]]
 
     def _add(
         self,
@@ -203,7 +207,7 @@ class Pool:
         if shape.main and shape.route.home not in resource.homes:
             resource.homes += (shape.route.home,)
         record = Record(shape, data, slot, done.id, resource, scope)
-        if len(resource.records) < 4:
+        if len(resource.records) < _PER_RESOURCE:
             resource.records.append(record)
             for noun in shape.nouns:
                 for name, value in keys:
@@ -288,10 +292,10 @@ class Pool:
     def _note_change(self, done: Done, target: Resource | None) -> None:
         for resource in target.lineage[:2] if target else ():
             if resource is not done.made and (resource is target or resource.birth):
-                resource.changes = [*resource.changes[-11:], done.id]
+                resource.changes = [*resource.changes[1 - _CHANGES_KEPT :], done.id]
         if target and target.deleted:  # what referred to it now dangles
             for dependant in filter(None, (each() for each in target.referrers)):
-                dependant.changes = [*dependant.changes[-11:], done.id]
+                dependant.changes = [*dependant.changes[1 - _CHANGES_KEPT :], done.id]
         for pick in done.draft.picks.values():
             if pick.resource is not target and (referrer := done.made or target):
                 pick.resource.referrers = [*pick.resource.referrers[-3:], weakref.ref(referrer)]
@@ -319,7 +323,7 @@ def _worth(record: Record) -> float:
     resource = record.resource
     if record.retired or resource.gone:
         return -100
-    worth: float = resource.dependants + bool(resource.birth) - 3 * resource.strikes
+    worth: float = resource.dependants + bool(resource.birth) - tuning.STRIKE_COST * resource.strikes
     for each in resource.lineage:
         worth += each.merit
     return worth

@@ -12,24 +12,8 @@ from resthound.model.slots import BODY, Location, Slot, Values, value_at, walk
 from resthound.tester.compose.constraints import phrases
 from resthound.tester.description.forms import Form, generic
 from resthound.tester.description.keywords import main_type, type_of
+from resthound.tester.vocabulary import ALLOWED_KEYS, ECHO_KEYS, MESSAGE_KEYS, SUBJECT_KEYS
 
-_SUBJECT_KEYS: tuple[str, ...] = (
-    "loc",
-    "field",
-    "fieldname",
-    "param",
-    "parameter",
-    "property",
-    "propertypath",
-    "pointer",
-)
-_SUBJECT_KEYS += ("instancepath", "datapath", "attribute", "path", "name", "key")
-_MESSAGE_KEYS = frozenset({
-    "message", "msg", "defaultmessage", "detail", "details", "description", "error", "errors", "reason", "title",
-    "errormessage", "error_description", "non_field_errors",
-})  # fmt: skip
-_ECHO_KEYS = frozenset({"input", "rejectedvalue", "value", "url", "info", "timestamp", "trace", "stack", "instance"})
-_ALLOWED_KEYS = frozenset({"allowedvalues", "allowed", "options", "choices", "permitted", "enum", "expected"})
 _TAKEN = re.compile(r"already|duplicate|\btaken\b|unique|\bin use\b|(?<!not )(?<!n't )\bexists\b", re.I)
 _MEDIA_TYPE = re.compile(r"\b(?:application|text|image|audio|video|multipart)/[\w.+-]+")
 _WORD = re.compile(r"(?<!\w)[`'\"]([\w-]{2,40})[`'\"]")
@@ -96,25 +80,25 @@ def _complaints(node: Any, subject: tuple[str, ...], form: Form, depth: int) -> 
             yield from _complaints(item, subject, form, depth + 1)
     elif isinstance(node, dict) and depth < 8:
         entries = {key.lower(): value for key, value in node.items()}
-        explains = not _MESSAGE_KEYS.isdisjoint(entries)
+        explains = not MESSAGE_KEYS.isdisjoint(entries)
         if explains:
             subject = _subject(entries, form) or subject
         for key, value in node.items():
             lowered = key.lower()
-            if lowered in _ALLOWED_KEYS and isinstance(value, list):
+            if lowered in ALLOWED_KEYS and isinstance(value, list):
                 yield _Complaint(subject, "must be one of " + ", ".join(f"'{item}'" for item in value))
-            elif lowered in _MESSAGE_KEYS and not (isinstance(value, list) and form.find([key])):
+            elif lowered in MESSAGE_KEYS and not (isinstance(value, list) and form.find([key])):
                 yield from _complaints(value, subject, form, depth + 1)
             elif not explains:  # a map from field names to what is wrong with each
                 yield from _complaints(value, (*subject, *_tokens(key)), form, depth + 1)
-            elif lowered not in _ECHO_KEYS and lowered not in _SUBJECT_KEYS and isinstance(value, dict | list):
+            elif lowered not in ECHO_KEYS and lowered not in SUBJECT_KEYS and isinstance(value, dict | list):
                 yield from _complaints(value, subject, form, depth + 1)
 
 
 def _subject(entries: dict[str, Any], form: Form) -> tuple[str, ...]:
     source = entries.get("source")
     entries = {**entries, **source} if isinstance(source, dict) else entries
-    for key in _SUBJECT_KEYS:
+    for key in SUBJECT_KEYS:
         value = entries.get(key)
         tokens = tuple(map(str, value)) if isinstance(value, list) else _tokens(value) if isinstance(value, str) else ()
         # These keys often hold the request's URL or the error's class: they count only if they plainly name an input.

@@ -11,17 +11,12 @@ from resthound.model.http import ABSENT
 from resthound.tester.compose.values.scalars import FORMATS, PNG_BASE64, Chance, timestamp
 from resthound.tester.description.keywords import fits, main_type
 from resthound.tester.description.names import Words
+from resthound.tester.vocabulary import BIRTH, EARLY, LATE, PAST, TIMES
 
 if TYPE_CHECKING:
     from mimesis import Generic
 
 Maker = Callable[[Chance], Any]
-
-_PAST = frozenset({"since", "created", "updated", "modified", "last", "issued", "read", "after", "hire", "hired"})
-_EARLY = frozenset({"start", "from", "begin", "min", "minimum", "departure", "in", "first", "low", "lower", "gte"})
-_LATE = frozenset({"end", "to", "until", "before", "max", "maximum", "arrival", "out", "return", "upper", "high"})
-_LATE |= {"expire", "expiry", "expiration", "due", "deadline", "lte"}
-_TIMES = frozenset({"at", "time", "timestamp", "datetime", "since", "until", "before", "deadline", "expiration"})
 
 
 @cache
@@ -112,11 +107,11 @@ _NUMBERS = _table({
 
 def _moment(name: Words, chance: Chance) -> datetime:
     """Starts fall before ends, whichever of them a request holds."""
-    if {"birth", "birthday", "birthdate", "dob", "born"} & set(name):
+    if BIRTH & set(name):
         return chance.moment(-20000, -8000)
-    if _LATE.intersection(name):
+    if LATE.intersection(name):
         return chance.moment(12, 20)
-    return chance.moment(-300, -2) if _PAST.intersection(name) else chance.moment(2, 10)
+    return chance.moment(-300, -2) if PAST.intersection(name) else chance.moment(2, 10)
 
 
 def _ssh_key(chance: Chance) -> str:
@@ -129,7 +124,7 @@ def _text(name: Words, schema: Schema, chance: Chance) -> Any:
     declared, last = schema.get("format"), name[-1]
     if declared == "date" or (declared is None and (last in ("date", "birthday", "dob") or name[0] == "date")):
         return _moment(name, chance).date().isoformat()
-    if declared == "date-time" or (declared is None and last in _TIMES):
+    if declared == "date-time" or (declared is None and last in TIMES):
         return timestamp(_moment(name, chance))
     if declared == "binary":
         return base64.b64decode(PNG_BASE64).decode(errors="surrogateescape")
@@ -142,11 +137,11 @@ def _text(name: Words, schema: Schema, chance: Chance) -> Any:
 
 
 def _number(name: Words, chance: Chance) -> Any:
-    if name[-1] in _TIMES - {"time"}:
+    if name[-1] in TIMES - {"time"}:
         return int(_moment(name, chance).timestamp())
-    if _LATE.intersection(name):
+    if LATE.intersection(name):
         return chance.random.randint(50, 100)
-    if _EARLY.intersection(name):
+    if EARLY.intersection(name):
         return chance.random.randint(1, 4)
     make = _NUMBERS.get(name[-2:]) or _NUMBERS.get(name[-1:])
     return ABSENT if make is None else make(chance)
