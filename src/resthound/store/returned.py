@@ -101,7 +101,7 @@ class ReturnedSecrets:
     def source_of(self, text: str) -> Ref | None:
         """The reply from which a replay can take a live value in place of this masked one."""
         secret = self._known.get(_bytes(text))
-        return secret and secret.source
+        return secret.source if secret else None
 
     def mask_of(self, text: str) -> str | None:
         secret = self._known.get(_bytes(text))
