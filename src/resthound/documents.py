@@ -6,8 +6,8 @@ from typing import Any
 from resthound.files import read_file
 
 
-def read_document(path: Path) -> Any:
+def read_document(path: Path, *, as_written: bool = False) -> Any:
     """None for a file with nothing but comments."""
     from resthound.spec.documents import parse_document  # slow to import
 
-    return parse_document(read_file(path), str(path))
+    return parse_document(read_file(path), str(path), as_written=as_written)

@@ -72,3 +72,18 @@ def test_bad_documents_are_refused_with_place_and_cause(name, text, message):
 def test_size_is_limited():
     with pytest.raises(UsageError, match="larger than the limit"):
         parse_document(codecs.BOM_UTF8 + bytes(DOCUMENT_BYTES), "a.yaml")
+
+
+def test_numbers_that_would_lose_characters_can_stay_as_written():
+    text = b"""
+01: [01234, +4915112345, 1.10, 1e3, 0x1F, -0, .5, 012345678901234567890123, &a 007, *a]
+kept: [0, -7, 1.5, 12345678901234567890123, true, '01', room 01 b, 1.2.3]
+block: |
+  call +49 1.50
+...
+"""
+    assert parse_document(text, "a", as_written=True) == {
+        "01": ["01234", "+4915112345", "1.10", "1e3", "0x1F", "-0", ".5", "012345678901234567890123", "007", "007"],
+        "kept": [0, -7, 1.5, 12345678901234567890123, True, "01", "room 01 b", "1.2.3"],
+        "block": "call +49 1.50\n",
+    }

@@ -48,7 +48,7 @@ class SettingsFile:
     def __init__(self, path: Path, catalogue: Catalogue) -> None:
         self.path = path
         self._catalogue = catalogue
-        top = self._mapping(read_document(path), "the file")
+        top = self._mapping(read_document(path, as_written=True), "the file")
         self._default_api = top.pop("api", None)
         apis = self._mapping(top.pop("apis", None), "apis")
         self._top = dict(self._sections(top, (), ""))

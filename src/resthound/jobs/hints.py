@@ -72,7 +72,7 @@ def _pinned(api: Api, text: str) -> Named:
 
 def _dictionary(path: Path) -> Iterator[Named]:
     """Values by name, or by operation and then name, which is also the form of RESTgym's dictionaries."""
-    document = read_document(path)
+    document = read_document(path, as_written=True)
     if not isinstance(document, dict):
         raise UsageError(f"{path}: not a dictionary", hint="write a mapping such as 'sku: [A-100, B-200]'")
 

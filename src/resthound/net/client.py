@@ -21,8 +21,6 @@ from resthound.net.urls import BaseUrl
 
 USER_AGENT = f"resthound/{__version__}".encode()
 
-# After these, and after any 5xx, servers often close the connection without saying so.
-_CLOSING_STATUSES = frozenset((101, 408, 411, 413, 414, 417, 431))
 _FRAMING = frozenset((b"content-length", b"transfer-encoding"))
 
 
@@ -59,7 +57,7 @@ class HttpClient:
             reusable = _leaves_connection_sound(request, reply)
         finally:
             if reusable:
-                self._connections.give_back(line)
+                self._connections.give_back(line, reply.status)
             else:
                 line.discard()
         self._answered |= bool(reply.status)
@@ -119,7 +117,7 @@ class HttpClient:
 
 
 def _leaves_connection_sound(request: Request, reply: ReplyReader) -> bool:
-    if not reply.keeps_alive or reply.surplus or reply.status >= 500 or reply.status in _CLOSING_STATUSES:
+    if not reply.keeps_alive or reply.surplus:
         return False
     if request.body and request.method in ("GET", "HEAD"):  # an unread body would be taken for the next request
         return False

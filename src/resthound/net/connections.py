@@ -1,8 +1,4 @@
-"""Connections to one origin, and the rule for when one may be used again.
-
-Nothing is ever sent twice, so a request put on a connection that the server is just closing would be lost, and look
-as if the server had dropped it. A connection is therefore reused only when there is good reason to trust it.
-"""
+"""Connections to one origin, direct or through a proxy."""
 
 import asyncio
 import socket
@@ -18,13 +14,10 @@ from resthound.model.errors import UsageError
 from resthound.model.http import Headers
 from resthound.net.lines import Line
 from resthound.net.replies import ReplyReader
+from resthound.net.reuse import Reuse, is_fresh
 from resthound.net.tls import Tls
 from resthound.net.urls import BaseUrl
 
-# Well under the shortest keep-alive time of common servers (1 s).
-_LONGEST_IDLE = 0.5
-# Some servers close after every reply without saying so. Reuse starts once one connection has stayed open this long.
-_PROBATION = 0.2
 _NAMES_KEPT_SECONDS = 10.0
 _NEXT_ADDRESS_SECONDS = 0.25  # RFC 8305
 
@@ -44,14 +37,12 @@ class Connections:
         self._proxy_tls = (tls or Tls()).context() if proxy and proxy.scheme == "https" else None
         self._addresses: tuple[float, list[AddrInfoType]] | None = None
         self._idle: list[tuple[Line, float]] = []
-        self._keeps_alive = False
+        self._reuse = Reuse()
 
     def take_idle(self) -> Line | None:
-        now = time.monotonic()
-        while self._idle and (self._keeps_alive or now - self._idle[-1][1] >= _PROBATION):
+        while self._idle:
             line, since = self._idle.pop()
-            if now - since <= _LONGEST_IDLE and line.quiet:
-                self._keeps_alive = True
+            if is_fresh(since) and line.quiet:
                 return line
             line.discard()
         return None
@@ -73,13 +64,12 @@ class Connections:
                 raise
             return line
 
-    def give_back(self, line: Line) -> None:
-        if self._keeps_alive or not self._idle:
+    def give_back(self, line: Line, status: int) -> None:
+        if self._reuse.allows(line, status):
             self._idle.append((line, time.monotonic()))
-        else:
-            line.discard()
 
     async def close(self) -> None:
+        self._reuse.close()
         while self._idle:
             self._idle.pop()[0].discard()
         await asyncio.sleep(0)  # the sockets close in the loop's next turn

@@ -177,7 +177,7 @@ def _read_auth(auth: Path | str | Mapping[str, Any] | Sequence[Any] | None) -> t
         except ValueError:
             raise UsageError("--auth takes a file, or valid JSON") from None
     if isinstance(auth, str | Path):
-        return parse_auth(expand_all(read_document(Path(auth)), {}, str(auth)), str(auth))
+        return parse_auth(expand_all(read_document(Path(auth), as_written=True), {}, str(auth)), str(auth))
     return parse_auth(auth if isinstance(auth, Mapping) else list(auth), "auth")
 
 

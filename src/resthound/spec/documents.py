@@ -23,21 +23,27 @@ _ALIAS_MARK = re.compile(r"(?<!!)anchor-\d+-mark")
 _COMMENT_LINE = re.compile(r"^ *#.*", re.MULTILINE)
 _TAG = re.compile(r"!(?<![^\s\[{,]!)[\w!/:.-]*(?=\s)")
 _LONG_INTEGER = re.compile(r"(?<![\w.])[1-9][0-9]{18,4000}(?![\w.])")
+_NUMBER = re.compile(
+    r"(?<![^\s\[{,])[-+]?(0[xo][0-9a-fA-F]+|[0-9.]+([eE][-+]?[0-9]+)?|\.(?i:inf|nan))(?=:?(?:[\s\]},]|\Z))"
+)
 _STAND_IN = re.compile(r"731942865017[0-9]{6}")
 _FIRST_STAND_IN: Final = 731942865017_000000
 _TAB_AFTER_KEY = re.compile(r"^([ -]*+[^\s:]++:)\t", re.MULTILINE)
 _SURROGATE_PAIR = re.compile(r"\\u(?i:d[89ab][0-9a-f]{2})\\u(?i:d[c-f][0-9a-f]{2})")
 
 
-def parse_document(data: bytes, name: str) -> Any:
-    """The document's value, with strings for keys; None if it is empty."""
+def parse_document(data: bytes, name: str, *, as_written: bool = False) -> Any:
+    """The document's value, with strings for keys; None if it is empty.
+
+    With `as_written`, a YAML scalar that would lose characters as a number, as 01234 would, stays text.
+    """
     if len(data) > DOCUMENT_BYTES:
         raise UsageError(f"{name}: larger than the limit of {DOCUMENT_BYTES >> 20} MB")
     text = decode_file(data, name).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a\0")
     if "\0" in text:
         raise UsageError(f"{name}: this is a binary file, not JSON or YAML")
     try:
-        value = _parse_json(text, name) if _STARTS_AS_JSON.match(text) else _parse_yaml(text, name)
+        value = (_parse_json if _STARTS_AS_JSON.match(text) else _parse_yaml)(text, name, as_written)
     except RecursionError:
         raise _too_deep(name) from None
     _check_depth(value, name)
@@ -62,7 +68,7 @@ def _check_depth(value: Any, name: str) -> None:
     raise _too_deep(name)
 
 
-def _parse_json(text: str, name: str) -> Any:
+def _parse_json(text: str, name: str, as_written: bool) -> Any:
     try:
         return json.loads(text, strict=False)
     except json.JSONDecodeError as error:
@@ -73,14 +79,14 @@ def _parse_json(text: str, name: str) -> Any:
     if commented:  # read as YAML, the comment would become part of the next key
         raise UsageError(problem, hint="remove the comment: JSON has none")
     try:
-        return _parse_yaml(text, name)  # its flow style starts alike, and forgives a final comma
+        return _parse_yaml(text, name, as_written)  # its flow style starts alike, and forgives a final comma
     except UsageError:
         if name.lower().endswith((".yaml", ".yml")):
             raise
         raise UsageError(problem) from None
 
 
-def _parse_yaml(text: str, name: str) -> Any:
+def _parse_yaml(text: str, name: str, as_written: bool) -> Any:
     if _DEEP_LINE.search(f"\n{text}"):
         raise _too_deep(name)
     # The parser rounds integers beyond 64 bits, so short stand-ins take their place while it runs.
@@ -91,12 +97,22 @@ def _parse_yaml(text: str, name: str) -> Any:
         originals[short] = found[0]
         return short
 
+    if as_written:
+        text = _NUMBER.sub(lambda found: found[0] if _survives(found[0]) else stand_in(found), text)
     text = _LONG_INTEGER.sub(stand_in, text)
     _check_expansion(text, name)
     documents = [document for document in _yaml_documents(text, name) if document is not None]
     if len(documents) > 1:
         raise UsageError(f"{name}: holds {len(documents)} YAML documents", hint="keep one, and remove the other `---`")
     return _plain(documents[0], originals) if documents else None
+
+
+def _survives(written: str) -> bool:
+    """Whether it is a number that is written back with the same characters, or no value at all."""
+    try:
+        return json.dumps(json.loads(written)) == written
+    except ValueError:
+        return not written.strip(".")
 
 
 def _yaml_documents(text: str, name: str) -> list[Any]:
@@ -160,7 +176,7 @@ def _check_expansion(text: str, name: str) -> None:
 
 
 def _plain(value: Any, originals: dict[str, str]) -> Any:
-    """Drops tags, applies `<<` merges, makes keys strings and puts long integers back."""
+    """Drops tags, applies `<<` merges, makes keys strings and puts back what stand-ins stood for."""
     kind = type(value)
     if kind is dict:
         fields = {
@@ -171,7 +187,8 @@ def _plain(value: Any, originals: dict[str, str]) -> Any:
     if kind is list:
         return [_plain(item, originals) for item in value]
     if originals and kind in (str, int):
-        return kind(_STAND_IN.sub(lambda found: originals.get(found[0], found[0]), str(value)))
+        text = _STAND_IN.sub(lambda found: originals.get(found[0], found[0]), str(value))
+        return int(text) if kind is int and re.fullmatch("0|-?[1-9][0-9]{0,4000}", text) else text
     return _plain(value.value, originals) if kind is yaml12.Yaml else value
 
 

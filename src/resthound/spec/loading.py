@@ -2,20 +2,22 @@
 
 import gc
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache
 from typing import Final
 
 from resthound.files import decode_file, first_sign
-from resthound.model.api import Api, SecurityScheme, SpecSource
+from resthound.model.api import Api, Operation, Schema, SecurityScheme, SpecSource
 from resthound.model.errors import UsageError
 from resthound.model.slots import Location
 from resthound.model.text import one_line
 from resthound.spec.dialects import SchemaReader
 from resthound.spec.inputs import InputReader
+from resthound.spec.limits import PART_LIMIT, Sizes, without_tangles
 from resthound.spec.operations import OperationReader
 from resthound.spec.references import Documents, Node, shown
+from resthound.spec.schemas import Schemas
 from resthound.spec.templates import VARIABLE
 
 _KINDS: Final = {kind.lower(): kind for kind in ("apiKey", "oauth2", "openIdConnect", "mutualTLS")}
@@ -102,15 +104,28 @@ def _read_api(documents: Documents) -> Api:
     if not operations:
         documents.warn(root["paths"], "the document has no operations")
     info = documents.resolved(root["info"])
+    definitions, tangled = without_tangles(schemas.definitions())
     return Api(
         operations=operations,
-        definitions=schemas.definitions(),
+        definitions=definitions,
         title=info["title"].text,
         version=info["version"].text,
         base_paths=tuple(dict.fromkeys(_base_paths(root))),
         security_schemes={scheme.name: scheme for scheme in _security_schemes(documents)},
-        warnings=documents.warnings,
+        warnings=(*documents.warnings, *_beyond_limits(operations, definitions, tangled)),
     )
+
+
+def _beyond_limits(
+    operations: Mapping[str, Operation], definitions: Mapping[str, Schema], tangled: list[str]
+) -> Iterator[str]:
+    if tangled:
+        others = f" and {len(tangled) - 1} more" if len(tangled) > 1 else ""
+        yield f"the schema {tangled[0]}{others}: over the limit of {PART_LIMIT:,} parts, so it allows any value"
+    sizes = Sizes(Schemas(definitions))
+    for key, operation in operations.items():
+        if obstacle := sizes.obstacle(operation):
+            yield f"{one_line(key)} is not tested: {obstacle}"
 
 
 def _base_paths(root: Node) -> Iterator[str]:

@@ -1,8 +1,4 @@
-"""Connections to the server, and when one may carry another request.
-
-A request that meets a connection just as the server closes it looks like one that the server dropped. It cannot be
-sent again to find out, so connections are reused only where that race is not to be expected.
-"""
+"""The proxy's connections to the server."""
 
 import asyncio
 import os
@@ -12,12 +8,8 @@ from contextlib import suppress
 from ssl import SSLContext
 from typing import Protocol, cast
 
+from resthound.net.reuse import Reuse, is_fresh
 from resthound.net.urls import BaseUrl
-
-# Under the shortest keep-alive time of common servers (1 s).
-_IDLE_SECONDS = 0.8
-# A server that closes after a reply without saying so does it within this time.
-_PROBATION_SECONDS = 0.25
 
 
 class Listener(Protocol):
@@ -42,7 +34,14 @@ class Link(asyncio.Protocol):
 
     @property
     def fresh(self) -> bool:
-        return self.open and time.monotonic() - self.idle_since < _IDLE_SECONDS
+        return self.open and is_fresh(self.idle_since)
+
+    @property
+    def quiet(self) -> bool:
+        return self.open  # an idle one closes at its first byte
+
+    def discard(self) -> None:
+        self.close()
 
     def close(self) -> None:
         self.listener = None
@@ -112,12 +111,9 @@ def _unacknowledged(transport: asyncio.Transport) -> int:
 
 
 class Upstream:
-    """Makes connections, and learns after which statuses this server really keeps one open."""
-
     def __init__(self, url: BaseUrl, tls: SSLContext | None) -> None:
         self._url, self._tls = url, tls
-        self._keeps_open: dict[int, bool] = {}
-        self._on_probation: set[Link] = set()
+        self._reuse = Reuse()
 
     async def connect(self) -> Link:
         loop = asyncio.get_running_loop()
@@ -126,26 +122,10 @@ class Upstream:
     def release(self, link: Link, status: int) -> Link | None:
         """Takes a connection whose reply promised to keep it alive, and returns it if it may be used again."""
         link.listener, link.idle_since = None, time.monotonic()
-        trusted = self._keeps_open.get(status)
-        if trusted:
-            return link
-        if trusted is None and status < 500:  # many servers close after an error of their own, but only after some
-            self._keeps_open[status] = False
-            self._on_probation.add(link)
-            asyncio.get_running_loop().call_later(_PROBATION_SECONDS, self._judge, link, status)
-        else:
-            link.close()
-        return None
+        return link if self._reuse.allows(link, status) else None
 
     def distrust(self) -> None:
-        """The server closed a connection unannounced, so it has to earn reuse again."""
-        self._keeps_open = {status: False for status, trusted in self._keeps_open.items() if not trusted}
+        self._reuse.distrust()
 
     def close(self) -> None:
-        for link in self._on_probation:
-            link.close()
-
-    def _judge(self, link: Link, status: int) -> None:
-        self._keeps_open[status] = link.open
-        self._on_probation.discard(link)
-        link.close()
+        self._reuse.close()

@@ -74,7 +74,7 @@ def tool_from(entry: Mapping[str, Any], place: str) -> Tool:
 def system_from(entry: Mapping[str, Any], place: str, folder: Path) -> System:
     entry = dict(entry)
     if isinstance(entry.get("auth"), str):
-        entry["auth"] = read_document(folder / entry["auth"])
+        entry["auth"] = read_document(folder / entry["auth"], as_written=True)
         _check_text(entry["auth"], within(place, "auth"))
     if isinstance(services := entry.get("services"), dict):
         entry["services"] = {name: _service(each, f"{place}: services: {name}") for name, each in services.items()}

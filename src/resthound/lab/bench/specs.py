@@ -64,7 +64,7 @@ def read_dictionary(system: System, folder: Path) -> bytes:
     if system.dictionary is None:
         return b"{}"
     path = folder / expand(system.dictionary, {}, f"system {system.name}: dictionary")
-    return json.dumps(read_document(path) or {}).encode()
+    return json.dumps(read_document(path, as_written=True) or {}).encode()
 
 
 def read_spec(deployment: Deployment, folder: Path, open_spec: SpecOpener) -> Spec:
