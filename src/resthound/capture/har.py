@@ -5,7 +5,7 @@ import json
 import math
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -53,13 +53,15 @@ def numbered(exchanges: list[Exchange]) -> list[Exchange]:
     return [replace(exchange, id=number) for number, exchange in enumerate(exchanges, 1)]
 
 
-def parse_har(data: bytes, name: str) -> Har:
+def parse_har(data: bytes, name: str, attachment: Callable[[str], bytes | None] = lambda name: None) -> Har:
+    """`attachment` gives a body that Playwright saved under its own name, or None if there is no such file."""
     exchanges = []
     left_out: Counter[str] = Counter()
     started = 0.0
     for number, entry in enumerate(_entries(data, name), 1):
         try:
             started = epoch_seconds(entry.get("startedDateTime")) or started
+            _attach(entry, attachment)
             exchanges.append(_exchange(entry, number, started))
         except _LeftOutError as reason:
             left_out[str(reason)] += 1
@@ -101,6 +103,15 @@ def _entries(data: bytes, name: str) -> list[Any]:
     collection = isinstance(log, dict) and "item" in log
     hint = "a Postman collection holds no traffic; run it through `resthound record`" if collection else None
     raise UsageError(f"{name}: not a HAR file (it has no log.entries)", hint=hint)
+
+
+def _attach(entry: Any, attachment: Callable[[str], bytes | None]) -> None:
+    sent = entry["request"].get("postData") or {}
+    for part in (sent, (entry.get("response") or {}).get("content") or {}):
+        if part.get("_file") and not part.get("text"):
+            part["text"] = attachment(str(part["_file"]))
+            if part is sent and part["text"] is None:
+                raise _LeftOutError("have their request body in a file that is not beside the HAR file")
 
 
 def _exchange(entry: Any, number: int, started: float) -> tuple[str, Exchange]:
@@ -205,6 +216,8 @@ def _typed(headers: Headers, content_type: str, body: bytes) -> Headers:
 
 def _body(content: Any, content_type: str) -> bytes:
     text = content.get("text")
+    if isinstance(text, bytes):
+        return text
     if not isinstance(text, str):
         return b"" if text is None else json.dumps(text).encode()
     if str(content.get("encoding") or content.get("_encoding")).lower() == "base64":

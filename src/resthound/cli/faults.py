@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from resthound.cli.options import grouped
-from resthound.model.code import Count
-from resthound.model.faults import Fault
+from resthound.model.faults import DEFAULT_FAIL_ON, Fault
 from resthound.model.text import one_line
 from resthound.settings.declaring import Group
 from resthound.settings.faults import FaultsSettings
@@ -44,20 +43,27 @@ def faults(
 
 
 def _lines(summary: "Summary") -> Iterator[str]:
-    from resthound.report.wording import counted, percent
+    from resthound.report.families import families_of
+    from resthound.report.wording import counted, has_one_service, tracing
 
-    for fault in summary.faults:
-        yield f"{fault.id}  {fault.check}{' (accepted)' if fault.accepted else ''}  {fault.title}"
-        yield from (f"  {name:<11}{one_line(text, 400)}" for name, text in _details(fault) if text)
+    alone, families = has_one_service(summary), families_of(summary, DEFAULT_FAIL_ON)
+    for family in families:
+        indent = "  " if family.faults[1:] else ""
+        if indent:
+            yield f"Family {family.id}  {counted(len(family.faults), 'fault')}  {family.title}"
+        for fault in family.faults:
+            yield f"{indent}{fault.id}  {fault.check}{' (accepted)' if fault.accepted else ''}  {fault.title}"
+            details = ((name, text) for name, text in _details(fault) if text and not (alone and name == "origin"))
+            yield from (f"{indent}  {name:<11}{one_line(text, 400)}" for name, text in details)
         yield ""
     counts = summary.counts_by_strategy[summary.strategy]
+    sides = f"{counts.target} in the target, {counts.downstream} downstream, {counts.unknown} unknown"
     yield (
         f"{counted(len(summary.faults), 'fault')} in {counted(summary.requests, 'request')}, by {summary.strategy}. "
-        f"Server errors: {counts.target} in the target, {counts.downstream} downstream, {counts.unknown} unknown."
+        f"Families: {len({family.id for family in families})}. Server errors: {counts.total if alone else sides}."
     )
     if summary.traced:
-        share = percent(Count(summary.traced, summary.requests))
-        yield one_line(f"{share} of requests were traced. The target is {summary.target}.")
+        yield one_line(f"{tracing(summary)} The target is {summary.target}.")
     for call in summary.service_map.calls:
         yield "  " + one_line(f"{call.caller} -> {call.callee}: {counted(call.requests, 'call')}, {call.errors} failed")
     yield from (one_line(note, 1000) for note in (summary.trace_advice, *summary.notes) if note)

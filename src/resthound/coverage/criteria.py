@@ -118,7 +118,7 @@ class Item:
             case Criterion.OUTPUT_CONTENT_TYPE:
                 return f"get a response as {self.media_type}"
             case Criterion.STATUS_CLASS:
-                return f"get {'a' if self.status == CORRECT else 'an'} {self.status} status"
+                return "get an answer that succeeds" if self.status == CORRECT else "get an error status"
             case Criterion.STATUS_CODE:
                 return "get a status that only `default` covers" if self.status == "default" else f"get {self.status}"
             case Criterion.RESPONSE_PROPERTY:

@@ -1,8 +1,11 @@
 """Makes a recording of traffic and traces that other tools saved."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from resthound.capture import restgym
@@ -16,13 +19,15 @@ from resthound.jobs.specs import open_spec
 from resthound.model.api import Api, SpecSource
 from resthound.model.code import CodeSample
 from resthound.model.errors import UsageError
-from resthound.model.http import Exchange
+from resthound.model.http import BODY_LIMIT, Exchange
 from resthound.model.traces import Span
 from resthound.net.urls import BaseUrl
 from resthound.spec.loading import reload
 from resthound.store import schema
 from resthound.store.redaction import Redactor
 from resthound.store.writer import RecordingWriter, check_free
+
+_ATTACHMENT = re.compile(r"[0-9a-f]{40}(\.[\w+-]+)?")  # Playwright names a body by its SHA-1
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,13 +84,24 @@ def _read_traffic(source: Path, api: Api | None, url: BaseUrl | None, target: st
         return _Traffic(
             restgym.read_exchanges(source), str(url) if url else None, (scaled,) if samples else (), samples
         )
-    har = parse_har(read_file(source, TRAFFIC_BYTES), str(source))
+    har = parse_har(read_file(source, TRAFFIC_BYTES), str(source), partial(_beside, source))
     left_out = ", ".join(f"{count} that {reason}" for reason, count in har.left_out.items())
     if not har.exchanges:
         raise UsageError(f"{source} holds no request to import" + (f" (entries: {left_out})" if left_out else ""))
     chosen = select(har.exchanges, api, url)
     notes = (f"Entries left out: {left_out}.",) if left_out else ()
     return _Traffic(numbered(chosen.exchanges), chosen.url, chosen.notes + notes)
+
+
+def _beside(har: Path, name: str) -> bytes | None:
+    """Only a file in the same folder: a HAR file from elsewhere must not bring others into a recording."""
+    folder = har.resolve().parent
+    with suppress(OSError, ValueError):
+        path = (folder / name).resolve()
+        if path.parent == folder and _ATTACHMENT.fullmatch(path.name) and path.is_file():
+            with path.open("rb") as file:
+                return file.read(BODY_LIMIT + 1)
+    return None
 
 
 def _write(writer: RecordingWriter, traffic: _Traffic, spans: list[Span] | None) -> Imported:

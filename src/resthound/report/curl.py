@@ -2,10 +2,11 @@
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from resthound.model.http import Request
 from resthound.report.placeholders import lasting_headers, split_masked
+from resthound.store.secrets import MASK
 
 # Linux refuses an argument of 128 KiB, so a longer body goes through the shell's own printf.
 _LONGEST_ARGUMENT = 100_000
@@ -13,6 +14,7 @@ _LONGEST_ARGUMENT = 100_000
 _PLAIN_TARGET = re.compile(rb"/[!\"$-~]*")
 _DOT_SEGMENT = re.compile(rb"/(\.|%2e){1,2}(/|\?|$)", re.IGNORECASE)
 _NAMED_ESCAPES = {"\\": "\\\\", "%": "%%", "\n": "\\n", "\r": "\\r", "\t": "\\t"}
+_VARIABLE = re.compile(rf'"\$({MASK}_\w+)"')
 _SHELL_ORIGIN = '"$ORIGIN"'
 
 
@@ -24,6 +26,11 @@ def curl(request: Request, origin: str | None) -> str:
     if _is_legible(request.body) and len(request.body) <= _LONGEST_ARGUMENT:
         return " ".join([*words, "--data-raw", _word(request.body)])
     return " ".join([_printf(request.body), "|", *words, "--data-binary", "@-"])
+
+
+def variables_in(commands: Iterable[str]) -> list[str]:
+    """Those that stand for masked secrets."""
+    return sorted({name for command in commands for name in _VARIABLE.findall(command)})
 
 
 def _method(request: Request) -> list[str]:

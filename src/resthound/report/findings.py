@@ -14,10 +14,9 @@ from resthound.model.http import Exchange, Request
 from resthound.model.text import one_line
 from resthound.report import wording
 from resthound.report.curl import curl
+from resthound.report.families import Family, families_of
 from resthound.store.reader import Recording
 from resthound.summary.results import Summary
-
-_SEVERITIES = ("error", "warning", "note")
 
 
 @dataclass(frozen=True)
@@ -55,9 +54,29 @@ class Findings:
         return wording.findings(self.summary, self.fail_on)
 
     @cached_property
+    def families(self) -> list[Family]:
+        """The worst first."""
+        return families_of(self.summary, self.fail_on)
+
+    @cached_property
     def faults(self) -> list[Fault]:
         """The gravest first."""
-        return sorted(self.summary.faults, key=lambda fault: _SEVERITIES.index(self.severity(fault)))
+        return [fault for family in self.families for fault in family.faults]
+
+    @cached_property
+    def has_one_service(self) -> bool:
+        return wording.has_one_service(self.summary)
+
+    def place(self, *faults: Fault) -> str:
+        """Where they arose; nothing if there is nowhere else."""
+        if self.has_one_service:
+            return ""
+        places = list(dict.fromkeys(map(wording.place, faults)))
+        services = list(dict.fromkeys(fault.origin.service for fault in faults if fault.origin.service))
+        return f"in {wording.listed(services)}" if places[1:] and services else places[0]
+
+    def placed(self, text: str, *faults: Fault) -> str:
+        return ", ".join(filter(None, (text, self.place(*faults))))
 
     @cached_property
     def grave(self) -> list[Fault]:
@@ -110,10 +129,10 @@ class Findings:
     def account(self, fault: Fault) -> str:
         """A fault in a few lines of plain text, its reproduction included."""
         lines = [
-            f"{fault.title} ({self.check_title(fault).lower()}, {wording.place(fault)})",
+            f"{fault.title} ({self.placed(self.check_title(fault).lower(), fault)})",
             self.evidence(fault),
             *map(wording.told, self.story(fault)),
-            f"Origin: {fault.origin.because}",
+            *([] if self.has_one_service else [f"Origin: {fault.origin.because}"]),
             f"Fault {fault.id}: {wording.counted(len(fault.exchanges), 'failure')}. To reproduce:",
         ]
         return "\n".join([*(one_line(line, 1000) for line in lines), *map(self.curl, self.case(fault))])

@@ -42,7 +42,7 @@ def _case(findings: Findings, key: str, faults: Sequence[Fault], accounts: dict[
     failing = [fault for fault in faults if findings.severity(fault) == "error"]
     others = [fault for fault in faults if findings.severity(fault) != "error"]
     if failing:
-        message = "; ".join(f"{fault.title}, {wording.place(fault)}" for fault in failing)
+        message = "; ".join(findings.placed(fault.title, fault) for fault in failing)
         failure = SubElement(case, "failure", message=one_line(message, 500), type=failing[0].check.value)
         failure.text = "\n\n".join(accounts[fault.id] for fault in failing)
     elif operation and operation.first_2xx is None:

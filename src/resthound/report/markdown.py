@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from resthound.model.faults import Fault
 from resthound.model.text import one_line, printable
 from resthound.report import wording
+from resthound.report.families import Family, Weight
 from resthound.report.findings import Findings
 from resthound.report.tables import Cell, Table, cells
 
@@ -47,8 +47,8 @@ def recording_markdown(findings: Findings) -> str:
             *(f"> {escaped(note)}" for note in wording.notes(summary)[:5]),
         ]
     )
-    for fault in summary.failing(findings.fail_on):
-        details = _details(findings, fault)
+    for family in (each for each in findings.families if each.weight is Weight.FAILING):
+        details = _details(findings, family)
         if len(text) + len(details) > _LONGEST:
             return f"{text}\n\nThe HTML report has the other cases.\n"
         text += f"\n\n{details}"
@@ -62,23 +62,35 @@ def _tables(findings: Findings) -> Iterator[Table]:
 
     failing: list[list[Cell]] = []
     others: list[list[Cell]] = []
-    for fault in findings.faults:
-        check = findings.check_title(fault) + (" (accepted)" if fault.accepted else "")
-        row = cells(fault.title, check, wording.place(fault), fault.id, f"{len(fault.exchanges):,}")
-        (failing if findings.severity(fault) == "error" else others).append(row)
+    for family in findings.families:
+        fault = family.first
+        marks = " (accepted)" if fault.accepted else " (new)" if family.new else ""
+        origin = [] if findings.has_one_service else [findings.place(*family.faults)]
+        name = family.id if family.faults[1:] else fault.id
+        row = cells(
+            family.title, findings.check_title(fault) + marks, *origin, name, len(family.faults), len(family.operations)
+        )
+        (failing if family.weight is Weight.FAILING else others).append(row)
+    labels = ["Family", "Check", *([] if findings.has_one_service else ["Origin"]), "Id"]
     for title, rows in (("Faults", failing), ("Faults that do not fail a build", others)):
         if rows:
-            yield table(title, ["Fault", "Check", "Origin", "Id", "Failures"], rows, 4)
+            yield table(title, [*labels, "Faults", "Operations"], rows, len(labels))
     operations = findings.summary.operations.items()
     if missed := [cells(key, each.reason or "") for key, each in operations if each.first_2xx is None]:
         yield table("Operations without a 2xx", ["Operation", "Why"], missed, 2)
 
 
-def _details(findings: Findings, fault: Fault) -> str:
+def _details(findings: Findings, family: Family) -> str:
+    """The case of its worst fault, and the names of the others."""
+    fault, others = family.first, family.faults[1:]
     commands = printable("\n".join(map(findings.curl, findings.case(fault))))
     if len(commands) > _LONGEST_CASE:
         commands = "# too long to show here; the HTML report has it"
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", commands))])
-    about = f"{escaped(fault.title)}, {escaped(wording.place(fault))}. Origin: {escaped(fault.origin.because)}."
-    summary = f"<details><summary>Reproduce {fault.id}</summary>"
-    return "\n\n".join([summary, f"Fault: {about}", f"{fence}sh\n{commands}\n{fence}", "</details>"])
+    about = f"Fault: {escaped(findings.placed(fault.title, fault))}."
+    about += "" if findings.has_one_service else f" Origin: {escaped(fault.origin.because)}."
+    kin = [f"- {each.id}: {escaped(findings.placed(each.title, each))}" for each in others[:_MOST_ROWS]]
+    kin += [f"- and {len(others) - _MOST_ROWS} more"] if others[_MOST_ROWS:] else []
+    also = ["The same mistake elsewhere:", "\n".join(kin)] if kin else []
+    summary = f"<details><summary>Reproduce {family.id if others else fault.id}</summary>"
+    return "\n\n".join([summary, about, f"{fence}sh\n{commands}\n{fence}", *also, "</details>"])

@@ -10,7 +10,6 @@ from resthound.files import decode_file
 from resthound.model.api import SpecSource
 from resthound.model.faults import Fault
 from resthound.model.text import one_line
-from resthound.report import wording
 from resthound.report.documents import json_text
 from resthound.report.findings import Findings
 from resthound.spec.lines import line_of
@@ -73,7 +72,7 @@ def _result(findings: Findings, fault: Fault, places: _Places) -> dict[str, Any]
     result = {
         "ruleId": fault.check.value,
         "level": findings.severity(fault),
-        "message": {"text": _plain(f"{fault.title}, {wording.place(fault)}. {findings.evidence(fault)}")},
+        "message": {"text": _plain(f"{findings.placed(fault.title, fault)}. {findings.evidence(fault)}")},
         "locations": [places.of(first)],
         "relatedLocations": [{"id": number, **places.of(key)} for number, key in enumerate(others, 1)],
         "partialFingerprints": {"primaryLocationLineHash": f"{fault.id}:1", "resthoundFault/v1": fault.id},

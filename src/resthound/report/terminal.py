@@ -1,6 +1,5 @@
 """Summaries for a terminal. All text goes to Rich as `Text`, never as markup. Light to import."""
 
-import re
 import shlex
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
@@ -11,17 +10,18 @@ from rich.text import Text
 from resthound.model.faults import DEFAULT_FAIL_ON, Check, Fault
 from resthound.model.text import one_line
 from resthound.report import wording
+from resthound.report.curl import variables_in
+from resthound.report.families import Family, Weight
 from resthound.report.findings import Findings
 from resthound.report.tables import Cell, Table, cells
 from resthound.report.wording import counted
 from resthound.store.reader import Recording
-from resthound.store.secrets import MASK
 from resthound.summary.results import Summary
 
 _MARKS = {"best": ("*", "bold", "best"), "level": ("~", "underline", "not significantly different from the best")}
-_VARIABLE = re.compile(rf'"\$({MASK}_\w+)"')
-_FAULTS_SHOWN = 12
-_FAULTS_LISTED = 40
+_FAMILIES_SHOWN = 12
+_FAMILIES_LISTED = 40
+_MEMBERS_SHOWN = 5
 _STEPS_SHOWN = 4
 _OPERATIONS_SHOWN = 10
 _LONGEST_CURL = 1000
@@ -96,33 +96,59 @@ def _aligned(rows: Sequence[Sequence[Text]], labels: int) -> list[Text]:
 
 def _failing(findings: Findings) -> list[list[Text]]:
     """And those that pass only because `--fail-on` does not name their check."""
-    failing = sorted(findings.summary.failing(findings.fail_on), key=lambda fault: fault.origin.service or "\uffff")
-    failing += findings.grave
-    blocks = [_fault(findings, fault) for fault in failing[:_FAULTS_SHOWN]]
-    if variables := sorted({name for block in blocks for line in block for name in _VARIABLE.findall(line.plain)}):
+    families = [family for family in findings.families if family.weight <= Weight.GRAVE]
+    blocks = [_family(findings, family) for family in families[:_FAMILIES_SHOWN]]
+    if variables := variables_in(line.plain for block in blocks for line in block):
         blocks.append([_line(f"For curl, set {wording.listed(variables)}: the recording keeps no credentials.", "dim")])
-    if rest := failing[_FAULTS_SHOWN:]:
+    if rest := families[_FAMILIES_SHOWN:]:
+        heading = _line(counted(sum(len(family.faults) for family in rest), "more fault"), "bold red")
         rows = [
-            [_line(each.id, "dim"), _line(wording.place(each)), _line(each.title, limit=100)]
-            for each in rest[:_FAULTS_LISTED]
+            [_line(each.first.id, "dim"), _line(_counted_title(each), limit=140), _line(findings.place(*each.faults))]
+            for each in rest[:_FAMILIES_LISTED]
         ]
-        unlisted = [_line(f"and {len(rest) - len(rows):,} more", "dim", 2)] if len(rest) > len(rows) else []
-        blocks.append([_line(counted(len(rest), "more fault"), "bold red"), *_aligned(rows, 3), *unlisted])
+        blocks.append([heading, *_aligned(rows, 3), *_unlisted(rest[_FAMILIES_LISTED:])])
     return blocks
 
 
-def _fault(findings: Findings, fault: Fault) -> list[Text]:
-    fails = fault.is_among(findings.fail_on)
-    title = _line(findings.check_title(fault), "bold red" if fails else "bold yellow")
-    heading = Text.assemble(title, ", ", _line(wording.place(fault), "bold"))
-    more = f" and {len(fault.operations) - 3} more" if len(fault.operations) > 3 else ""
-    through = f" through {', '.join(fault.operations[:3])}{more}" if fault.operations else ""
-    lines = [
-        Text.assemble(heading, _line(fault.id if fails else f"{fault.id}, not in --fail-on", "dim", 2)),
-        _line(fault.title, indent=2),
+def _counted_title(family: Family) -> str:
+    return f"{len(family.faults)} faults: {family.title}" if family.faults[1:] else family.title
+
+
+def _unlisted(families: Sequence[Family]) -> list[Text]:
+    count = sum(len(family.faults) for family in families)
+    return [_line(f"and {counted(count, 'more fault')}", "dim", 2)] if count else []
+
+
+def _family(findings: Findings, family: Family) -> list[Text]:
+    """With the case of its worst fault."""
+    fault, fails, keys = family.first, family.weight is Weight.FAILING, family.operations
+    heading = _line(
+        findings.placed(findings.check_title(fault), *family.faults), "bold red" if fails else "bold yellow"
+    )
+    name = f"family {family.id}" if family.faults[1:] else fault.id
+    more = f" and {len(keys) - 3} more" if len(keys) > 3 else ""
+    through = f" through {', '.join(keys[:3])}{more}" if keys else ""
+    members = family.faults[:_MEMBERS_SHOWN] if family.faults[1:] else ()
+    hidden = len(family.faults) - _MEMBERS_SHOWN
+    return [
+        Text.assemble(heading, _line(name if fails else f"{name}, not in --fail-on", "dim", 2)),
+        _line(_counted_title(family), indent=2),
+        *(Text.assemble(_line(each.id, "dim", 4), _line(_own_words(each), indent=2)) for each in members),
+        *([_line(f"and {hidden:,} more", "dim", 4)] if hidden > 0 else []),
         *(_line(wording.told(beat), indent=4) for beat in findings.story(fault)),
-        _line(counted(len(fault.exchanges), "failure") + through, "dim", 2),
+        _line(counted(family.failures, "failure") + through, "dim", 2),
+        *_case(findings, fault),
     ]
+
+
+def _own_words(fault: Fault) -> str:
+    """Its title, less the message that its family's title has."""
+    message = fault.family_title.partition(": ")[2]
+    return fault.title.removesuffix(f": {message}") if message else fault.title
+
+
+def _case(findings: Findings, fault: Fault) -> list[Text]:
+    lines = []
     case = findings.case(fault)
     if len(case) > _STEPS_SHOWN:
         lines.append(
@@ -139,18 +165,15 @@ def _fault(findings: Findings, fault: Fault) -> list[Text]:
 
 
 def _other_faults(findings: Findings) -> list[Text]:
-    others = [fault for fault in findings.faults if findings.severity(fault) != "error" and not fault.accepted]
-    others = [fault for fault in others if fault not in findings.grave]
-    first = {fault.check: fault for fault in reversed(others)}
-    rows = [
-        [
-            _line(str(count)),
-            _line(check),
-            _line(("such as " if count > 1 else "") + first[check].title, "dim", limit=100),
-        ]
-        for check, count in Counter(fault.check for fault in others).items()
-    ]
-    return [_line("Other faults, which do not fail the run", "bold yellow"), *_aligned(rows, 3)] if rows else []
+    """The largest families, and of each check at least one."""
+    families = [family for family in findings.families if family.weight is Weight.MINOR]
+    firsts = {family.first.check: family.id for family in reversed(families)}.values()
+    shown = [family for at, family in enumerate(families) if at < _FAMILIES_SHOWN or family.id in firsts]
+    rows = [[_line(str(len(each.faults))), _line(each.first.check), _line(each.title, limit=120)] for each in shown]
+    unlisted = _unlisted([family for family in families if family not in shown])
+    return (
+        [_line("Other faults, which do not fail the run", "bold yellow"), *_aligned(rows, 3), *unlisted] if rows else []
+    )
 
 
 def _unreached(summary: Summary) -> list[Text]:

@@ -6,17 +6,19 @@ from datetime import UTC, datetime
 
 from resthound.checks.definition import Severity
 from resthound.checks.table import CHECKS
-from resthound.coverage.criteria import LEVELS
+from resthound.coverage.criteria import LEVELS, Criterion
 from resthound.model.code import Count
 from resthound.model.faults import Beat, Check, Fault
 from resthound.model.http import Exchange, NoResponse
+from resthound.model.text import one_line
 from resthound.summary.results import Summary
 
 _LAST_MOMENT = 253_402_300_799  # the end of the year 9999
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    plural = f"{noun[:-1]}ies" if noun.endswith("family") else f"{noun}s"
+    return f"{number:,} {noun if number == 1 else plural}"
 
 
 def listed(words: Iterable[str]) -> str:
@@ -62,6 +64,12 @@ def place(fault: Fault) -> str:
     return f"in {fault.origin.service}" + ("" if fault.origin.downstream is None else f" ({side(fault)})")
 
 
+def has_one_service(summary: Summary) -> bool:
+    """As far as anything shows. Then "origin unknown" says nothing."""
+    names = {service.name for service in summary.service_map.services}
+    return len(names | {fault.origin.service for fault in summary.faults} - {None}) <= 1
+
+
 def severity(fault: Fault, fail_on: Collection[Check]) -> str:
     """One of SARIF's levels."""
     if fault.accepted:
@@ -93,7 +101,11 @@ def verdict(summary: Summary, fail_on: Collection[Check]) -> str:
     if not summary.requests:
         return "No requests were recorded."
     if failing := summary.failing(fail_on):
-        return f"{counted(len(failing), 'fault')} found{_whereabouts(failing)}."
+        families = len({fault.family or fault.id for fault in failing})
+        kin = f", in {counted(families, 'family')}" if families < len(failing) else ""
+        where = "" if has_one_service(summary) else _whereabouts(failing)
+        joint = ", all" if kin and where.startswith(" ") else ""
+        return f"{counted(len(failing), 'fault')} found{kin}{joint}{where}."
     if reason := trouble(summary, fail_on):
         return f"Little was tested: {reason}."
     if not anything_worked(summary):
@@ -127,13 +139,35 @@ def findings(summary: Summary, fail_on: Collection[Check]) -> list[str]:
     return sentences
 
 
+def level_obstacle(summary: Summary) -> str:
+    """What keeps the whole API from the next coverage level, since one gap is enough."""
+    missing = summary.coverage.whole.to_next_level if summary.coverage else ()
+    if not summary.coverage or not missing:
+        return ""
+    first = missing[0]
+    example = f"{first.operation}: {first.wanted}"
+    if first.criterion in (Criterion.PATH, Criterion.OPERATION):
+        ends = (each for key, each in summary.operations.items() if first.operation in (key, key.partition(" ")[2]))
+        reason = next((each.reason for each in ends if each.reason), None)
+        example = f"a request to {first.operation}" + (f" ({reason})" if reason else "")
+    more = f", and {len(missing) - 1:,} more" if missing[1:] else ""
+    return one_line(f"Level {summary.coverage.tcl + 1} still needs {example}{more}.", 300)
+
+
+def tracing(summary: Summary) -> str:
+    services, silent = len(summary.service_map.services), len(summary.service_map.silent)
+    share = f"{percent(Count(summary.traced, summary.requests))} of requests were traced"
+    return f"{share}, but {silent} of {services} services sent no spans." if silent else f"{share}."
+
+
 def reach(summary: Summary) -> list[str]:
     """Sentences on coverage and tracing."""
     sentences = [f"Test Coverage Level {summary.coverage.tcl} of {max(LEVELS)}."] if summary.coverage else []
+    sentences += filter(None, [level_obstacle(summary)])
     if summary.code.total and summary.code.total.line:
         sentences.append(f"{percent(summary.code.total.line)} of lines ran.")
     if summary.traced:
-        sentences.append(f"{percent(Count(summary.traced, summary.requests))} of requests were traced.")
+        sentences.append(tracing(summary))
     return sentences
 
 

@@ -12,7 +12,9 @@ from resthound.triage.fingerprints import StackReader
 from resthound.triage.stacks import TOMCAT_7_CAUSE, Stack, parse_stack
 from resthound.triage.trees import Tree, panicked
 
-_NEWER_FORMS = re.compile(rf"{TOMCAT_7_CAUSE}|\.rb:|\.php")
+_NEWER_FORMS = re.compile(rf"{TOMCAT_7_CAUSE}|\.rb:|\.php|\.go:\d+ \(0x")
+_BARE_GO_FRAME = re.compile(r"(?m)(\.go:\d+ \(0x\w+\))\s*\n(?=\s*(\S+)\.go:)")
+_AS_FUNCTION = ".go\0"  # hides from the reader that what stands for a function is a file
 _NEWER_LANGUAGES = (".rb", ".php")
 
 
@@ -33,5 +35,10 @@ def former_reader(exchange: Exchange, blamed: Blame) -> StackReader:
 
 
 def _read_stack(text: str) -> Stack | None:
+    """Tomcat 7's root cause was not seen, and where Go lists only files, the next one was taken for the function."""
+    text = _BARE_GO_FRAME.sub(lambda found: f"{found[1]}\n{found[2]}{_AS_FUNCTION}\n", text)
     stack = parse_stack(re.sub(rf"(?m)^\s*{TOMCAT_7_CAUSE}\s*$", "", text))
-    return None if stack and any(frame.file.endswith(_NEWER_LANGUAGES) for frame in stack.frames) else stack
+    if stack is None or any(frame.file.endswith(_NEWER_LANGUAGES) for frame in stack.frames):
+        return None
+    frames = (replace(frame, function=frame.function.replace(_AS_FUNCTION, ".go")) for frame in stack.frames)
+    return replace(stack, frames=tuple(frames))

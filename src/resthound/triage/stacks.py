@@ -156,6 +156,8 @@ def _go(lines: list[str]) -> list[_Section]:
             gin_style = line.endswith(")")  # the function follows its file, and its source follows it
             call = "".join(lines[position + 1 : position + 2]).partition(":")[0] if gin_style else lines[position - 1]
             function = _GENERATED.sub("", re.sub(r"\([^()]*\)$", "", call))
+            if gin_style and call.endswith(".go"):  # without its sources at hand, it lists only files
+                function = "panic" if found[1].endswith("/runtime/panic.go") else f"line {found[2]}"
             if function in ("panic", "gopanic", "runtime.gopanic"):
                 section.frames.clear()  # those above it are the code that recovered
                 continue

@@ -23,8 +23,13 @@ _QUIET = "#9aa4b0"
 _Node: TypeAlias = str | tuple[Call, int]
 
 
-def service_map(services: ServiceMap, faults: Mapping[str, int], target: str | None) -> Figure:
-    """Of a very large system, the services with most faults and requests."""
+def service_map(
+    services: ServiceMap, faults: Mapping[str, int], target: str | None, *, passing: Mapping[str, int] | None = None
+) -> Figure:
+    """Of a very large system, the services with most faults and requests.
+
+    For a page, `passing` counts apart the faults that fail no build, and each service links to its faults.
+    """
     ranked = sorted(services.services, key=lambda each: (-faults.get(each.name, 0), -each.requests))[:MOST_SERVICES]
     shown = {service.name: service for service in ranked}
     calls = [
@@ -37,9 +42,14 @@ def service_map(services: ServiceMap, faults: Mapping[str, int], target: str | N
         _call(call, [centres[node] for node in route], backwards=route[0] != call.caller)
         for call, route in routes.items()
     ]
-    parts += [_box(service, *centres[name], faults.get(name, 0), name == target) for name, service in shown.items()]
+    for name, service in shown.items():
+        count, others = faults.get(name, 0), (passing or {}).get(name, 0)
+        box = _box(service, *centres[name], count, others, name == target)
+        linked = passing is not None and count + others
+        parts.append(element("a", box, href="#faults", data_filter="group", data_value=name) if linked else box)
     summary = ", ".join(f"{name} has {counted(faults.get(name, 0), 'fault')}" for name in shown)
-    return Figure(f"Services: {summary}", max(depths.values()) * _COLUMN + _WIDTH + 4, height, Markup().join(parts))
+    width = max(depths.values()) * _COLUMN + _WIDTH + 4
+    return Figure(f"Services: {summary}", width, height, Markup().join(parts), "img" if passing is None else "group")
 
 
 def _depths(names: Sequence[str], calls: Sequence[Call]) -> dict[str, int]:
@@ -125,7 +135,7 @@ def _call(call: Call, centres: Sequence[tuple[float, float]], *, backwards: bool
     )
 
 
-def _box(service: Service, x: float, y: float, faults: int, is_target: bool) -> Markup:
+def _box(service: Service, x: float, y: float, faults: int, passing: int, is_target: bool) -> Markup:
     left, top = x - _WIDTH / 2, y - _HEIGHT / 2
     traffic = counted(service.requests, "request") if service.traced else "not traced"
     parts = [
@@ -151,9 +161,17 @@ def _box(service: Service, x: float, y: float, faults: int, is_target: bool) -> 
             font_weight=600,
             kind="ink",
         ),
-        element("text", counted(faults, "fault"), x=left + 12, y=top + 39, fill=BAD, font_weight=600, kind="bad")
+        element(
+            "text",
+            f"{faults} failing, {passing} not" if passing else counted(faults, "fault"),
+            x=left + 12,
+            y=top + 39,
+            fill=BAD,
+            font_weight=600,
+            kind="bad",
+        )
         if faults
-        else label("no faults", left + 12, top + 39),
+        else label(f"{counted(passing, 'fault')}, not failing" if passing else "no faults", left + 12, top + 39),
         label(("target, " if is_target else "") + traffic, left + 12, top + 53, limit=25),
     ]
     return element("g", *parts)

@@ -58,12 +58,13 @@ class Figure:
     width: float
     height: float
     body: Markup
+    role: str = "img"  # "group" if it holds links
 
     def inline(self) -> Markup:
         box = f"0 0 {self.width:g} {self.height:g}"
         size: dict[str, str | float] = {"width": self.width, "height": self.height, "viewBox": box}
         return element(
-            "svg", self.body, role="img", aria_label=one_line(self.title), font_size=11.5, font_family=_FONT, **size
+            "svg", self.body, role=self.role, aria_label=one_line(self.title), font_size=11.5, font_family=_FONT, **size
         )
 
     def file(self) -> str:

@@ -1,6 +1,7 @@
 """The faults of a recording's page, in full until the page's share of bytes is spent."""
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,6 +11,8 @@ from resthound.checks.definition import Severity
 from resthound.model.faults import Fault
 from resthound.model.http import ABSENT, Exchange, Message, NoResponse
 from resthound.report import wording
+from resthound.report.curl import variables_in
+from resthound.report.families import Family, Weight
 from resthound.report.findings import Findings
 from resthound.report.pages.rendering import render
 from resthound.report.pages.waterfall import Waterfall, waterfall
@@ -21,61 +24,96 @@ _ALL_BYTES = 2_700_000
 _LONGEST_CURL = 20_000
 _LONGEST_BODY = 1500
 _LONGEST_STACK = 6000
-_MOST_STEPS = 25
+_LONGEST_SCRIPT = 100_000
 _TRACES_TRIED = 20
 _SPEC_GROUP = "Against the spec"
+_HEADINGS = {
+    Weight.FAILING: "These fail the build",
+    Weight.GRAVE: "These do not fail the build",
+    Weight.MINOR: "These do not fail the build",
+    Weight.ACCEPTED: "The baseline accepts these",
+}
 
 
 @dataclass(frozen=True, slots=True)
-class Group:
-    name: str
-    side: str
+class Shown:
+    family: Family
     faults: list[Markup]
 
 
 @dataclass(frozen=True, slots=True)
+class Part:
+    """The families of one weight."""
+
+    heading: str
+    count: int  # of faults, those that the page has no room for included
+    families: list[Shown]
+
+
+@dataclass(frozen=True, slots=True)
 class FaultList:
-    groups: Sequence[Group]
+    parts: Sequence[Part]
+    groups: Sequence[str]  # to filter by
     shown: frozenset[str]  # ids
     hidden: int
 
 
 def fault_list(findings: Findings) -> FaultList:
-    """By service, the one with the gravest and most faults first."""
-    groups: dict[str, Group] = {}
-    shown, size = set(), 0
-    for fault in findings.faults:
-        if size > _ALL_BYTES:
-            break
-        name, side = _group_of(findings, fault)
-        evidence = _evidence(findings, fault) if size < _FULL_BYTES else None
-        values = {"severity": findings.severity(fault), "group": name, "evidence": evidence}
-        values["check"] = findings.check_title(fault)
-        markup = render("fault.html", fault=fault, is_open=len(findings.faults) == 1, **values)
-        groups.setdefault(name, Group(name, side, [])).faults.append(markup)
-        shown.add(fault.id)
-        size += len(markup.encode())
-    ordered = sorted(groups.values(), key=lambda group: (group.name == _SPEC_GROUP, -len(group.faults)))
-    return FaultList(ordered, frozenset(shown), len(findings.faults) - len(shown))
+    parts: dict[str, Part] = {}
+    shown: dict[str, str] = {}
+    size = 0
+    counts = Counter(_HEADINGS[family.weight] for family in findings.families for _ in family.faults)
+    for family in findings.families:
+        members = []
+        for fault in family.faults:
+            if size > _ALL_BYTES:
+                break
+            shown[fault.id] = group_of(findings, fault)
+            members.append(_fault(findings, fault, shown[fault.id], in_full=size < _FULL_BYTES))
+            size += len(members[-1].encode())
+        if members:
+            heading = _HEADINGS[family.weight]
+            parts.setdefault(heading, Part(heading, counts[heading], [])).families.append(Shown(family, members))
+    groups = sorted(set(shown.values()), key=lambda name: (name == _SPEC_GROUP, name))
+    return FaultList(list(parts.values()), groups, frozenset(shown), len(findings.faults) - len(shown))
 
 
-def _group_of(findings: Findings, fault: Fault) -> tuple[str, str]:
+def _fault(findings: Findings, fault: Fault, group: str, *, in_full: bool) -> Markup:
+    return render(
+        "fault.html",
+        fault=fault,
+        is_open=len(findings.faults) == 1,
+        severity=findings.severity(fault),
+        check=findings.check_title(fault),
+        group=group,
+        place="" if group == _SPEC_GROUP else findings.place(fault),
+        evidence=_evidence(findings, fault) if in_full else None,
+    )
+
+
+def group_of(findings: Findings, fault: Fault) -> str:
     check = findings.definition(fault)
     if not check.in_any_service and check.severity is not Severity.WRONG:
-        return _SPEC_GROUP, ""
-    if fault.origin.service is None:
-        return "The target" if fault.origin.downstream is False else "Origin unknown", ""
-    return fault.origin.service, "" if fault.origin.downstream is None else wording.side(fault)
+        return _SPEC_GROUP
+    in_target = fault.origin.downstream is False or findings.has_one_service
+    return fault.origin.service or ((findings.summary.target or "The target") if in_target else "Origin unknown")
 
 
 def _evidence(findings: Findings, fault: Fault) -> dict[str, object]:
     case = findings.case(fault)
-    commands = [(exchange, findings.curl(exchange)) for exchange in case[-_MOST_STEPS:]]
+    commands = [findings.curl(exchange) for exchange in case]
+    script = "\n".join(
+        f"# exchange {exchange.id} got {wording.outcome(exchange)}\n{command}"
+        for exchange, command in zip(case, commands, strict=True)
+    )
     return {
         "message": findings.evidence(fault),
         "story": findings.story(fault),
-        "steps": [(exchange, command if len(command) <= _LONGEST_CURL else None) for exchange, command in commands],
-        "earlier": len(case) - len(commands),
+        "failing": case[-1],
+        "command": commands[-1] if len(commands[-1]) <= _LONGEST_CURL else None,
+        "steps": len(case),
+        "script": script if len(script) <= _LONGEST_SCRIPT else None,
+        "variables": variables_in(commands),
         "answer": _answer(case[-1]),
         "stack": _abridged(fault.stack.strip(), _LONGEST_STACK),
         "trace": _trace(findings, fault),

@@ -1,6 +1,7 @@
 """The page of one recording."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate
@@ -11,9 +12,12 @@ from resthound.coverage.criteria import LEVELS
 from resthound.model.code import Count
 from resthound.model.faults import Fault
 from resthound.report import wording
-from resthound.report.figures.recording import growth_of, services_of
+from resthound.report.families import Weight
+from resthound.report.figures.recording import growth_of
+from resthound.report.figures.service_map import service_map
+from resthound.report.figures.svg import Figure
 from resthound.report.findings import Findings
-from resthound.report.pages.faults import fault_list
+from resthound.report.pages.faults import fault_list, group_of
 from resthound.report.pages.rendering import render
 from resthound.report.tables import Table, cells
 from resthound.summary.results import OperationSummary, Summary
@@ -21,7 +25,7 @@ from resthound.summary.results import OperationSummary, Summary
 # Bytes of the page for each of its long lists.
 _LIST_BYTES = 900_000
 _MISSING_ITEMS = 5000
-_FAULT_LINKS = 8
+_FAULT_LINKS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,8 +39,9 @@ def recording_page(findings: Findings, *, back: str | None = None, run: str | No
     summary, faults = findings.summary, fault_list(findings)
     by_operation: dict[str, list[Fault]] = {}
     for fault in findings.faults:
-        for key in fault.operations if fault.id in faults.shown and findings.definition(fault).in_any_service else ():
+        for key in fault.operations if fault.id in faults.shown else ():
             by_operation.setdefault(key, []).append(fault)
+    tally = _tally(findings)
     operations = (
         render(
             "operation.html",
@@ -54,9 +59,11 @@ def recording_page(findings: Findings, *, back: str | None = None, run: str | No
         summary=summary,
         back=back,
         run=run,
-        counts=summary.counts_by_strategy[summary.strategy],
+        failing=[family for family in findings.families if family.weight is Weight.FAILING],
+        tally=tally,
+        faulty_operations=[key for key in summary.operations if key in by_operation],
         traced=Count(summary.traced, summary.requests),
-        services=services_of(summary),
+        services=_service_map(summary, tally),
         faults=faults,
         checks={fault.check: findings.definition(fault).title for fault in findings.faults},
         operations=_within_bytes(operations, len(summary.operations)),
@@ -66,6 +73,22 @@ def recording_page(findings: Findings, *, back: str | None = None, run: str | No
         tables=[table for table in (_code(summary), _strategies(summary)) if table.rows],
         facts=_facts(findings),
     )
+
+
+def _tally(findings: Findings) -> dict[str, Counter[bool]]:
+    """Each service's faults, and those of no service, by whether they fail the build."""
+    tally: dict[str, Counter[bool]] = {}
+    for family in findings.families:
+        for fault in family.faults:
+            tally.setdefault(group_of(findings, fault), Counter())[family.weight is Weight.FAILING] += 1
+    return tally
+
+
+def _service_map(summary: Summary, tally: dict[str, Counter[bool]]) -> Figure | None:
+    if len(summary.service_map.services) < 2:
+        return None
+    failing, others = ({name: counts[fails] for name, counts in tally.items()} for fails in (True, False))
+    return service_map(summary.service_map, failing, summary.target, passing=others)
 
 
 def _within_bytes(rows: Iterator[Markup], total: int) -> _Rows:

@@ -10,7 +10,6 @@ from resthound.cases.lineage import Lineage
 from resthound.checks.definition import Severity
 from resthound.model.faults import Check, Fault
 from resthound.model.http import Exchange, is_json
-from resthound.report import wording
 from resthound.report.findings import Findings
 from resthound.report.scripts.calls import Calls
 from resthound.report.scripts.choosing import Case, choose
@@ -92,7 +91,7 @@ def _function(findings: Findings, lineage: Lineage, case: Case, name: str, *, ca
 
 def _purpose(findings: Findings, case: Case) -> str:
     if case.fault:
-        return f"{findings.check_title(case.fault)}, {wording.place(case.fault)}: {case.fault.title}"
+        return f"{findings.placed(findings.check_title(case.fault), case.fault)}: {case.fault.title}"
     if case.kind == "valid":
         return f"{case.operation} accepts a valid request."
     step = findings.recording.step(case.last.id)

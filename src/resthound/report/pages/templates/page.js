@@ -21,23 +21,40 @@ function setUpFilters(section) {
   const bar = section.querySelector(".filters");
   const items = all("[data-item]", section);
   let texts;
-  bar.addEventListener("input", () => {
+  const apply = () => {
     texts ??= items.map((item) => item.textContent.toLowerCase());
-    const words = bar.querySelector("input").value.toLowerCase().split(/\s+/);
+    const query = bar.querySelector("input").value.toLowerCase().trim().replace(/\s+/g, " ");
+    const holds = (item, field, value) => `\t${item.dataset[field]}\t`.includes(`\t${value}\t`);
     const choices = all("select", bar).filter((select) => select.value);
+    // An operation's name means that operation, and not every one that has its words.
+    const operation = all("[data-field=operation] option", bar).find((option) => query && option.value.toLowerCase() === query);
     items.forEach((item, index) => {
-      const has = (select) => `\t${item.dataset[select.dataset.field]}\t`.includes(`\t${select.value}\t`);
-      item.hidden = !(choices.every(has) && words.every((word) => texts[index].includes(word)));
+      const found = operation ? holds(item, "operation", operation.value) : query.split(" ").every((word) => texts[index].includes(word));
+      item.hidden = !(found && choices.every((select) => holds(item, select.dataset.field, select.value)));
     });
-    for (const list of all("[data-items]", section)) list.hidden = !list.querySelector("[data-item]:not([hidden])");
     const shown = items.filter((item) => !item.hidden).length;
+    for (const list of all("[data-items]", section)) {
+      list.hidden = !list.querySelector("[data-item]:not([hidden])");
+      if (list.matches(".family") && (query || choices.length)) list.open = true;
+    }
     bar.querySelector("output").value = shown === items.length ? "" : `${shown} of ${items.length}`;
-  });
+  };
+  bar.addEventListener("input", apply);
+  // Going back, a browser fills the controls in again without an event.
+  addEventListener("pageshow", () => setTimeout(() => all("input, select", bar).some((control) => control.value) && apply()));
+  addEventListener("popstate", () => setTimeout(apply));
   bar.hidden = false;
 }
 
+function filter(section, field, value) {
+  const bar = section.querySelector(".filters");
+  for (const control of all("input, select", bar)) control.value = field && control.dataset.field === field ? value : "";
+  bar.dispatchEvent(new Event("input"));
+}
+
 async function copy(button) {
-  const command = button.closest("li").querySelector("pre");
+  const command = button.closest(".case").querySelector("pre");
+  const label = (button.dataset.copy ||= button.textContent);
   try {
     await navigator.clipboard.writeText(command.textContent);
     button.textContent = "Copied";
@@ -45,18 +62,14 @@ async function copy(button) {
     getSelection().selectAllChildren(command);
     button.textContent = document.execCommand("copy") ? "Copied" : "Selected";
   }
-  setTimeout(() => (button.textContent = "Copy curl"), 2000);
+  setTimeout(() => (button.textContent = label), 2000);
 }
 
 function reveal(hash) {
   const target = document.getElementById(hash.slice(1));
   if (!(target instanceof HTMLDetailsElement)) return;
-  if (target.hidden) {
-    const bar = target.closest("[data-filtered]").querySelector(".filters");
-    for (const control of all("input, select", bar)) control.value = "";
-    bar.dispatchEvent(new Event("input"));
-  }
-  target.open = true;
+  if (target.closest("[hidden]")) filter(target.closest("[data-filtered]"));
+  for (let fold = target; fold; fold = fold.parentElement.closest("details")) fold.open = true;
   target.scrollIntoView();
 }
 
@@ -66,7 +79,8 @@ for (const button of all("[data-copy]")) button.hidden = false;
 document.addEventListener("click", ({ target }) => {
   if (target.matches("[data-copy]")) copy(target);
   const link = target.closest('a[href^="#"]');
-  if (link) reveal(link.hash);
+  if (link?.dataset.filter) filter(document.getElementById("faults"), link.dataset.filter, link.dataset.value);
+  else if (link) reveal(link.getAttribute("href"));
 });
 document.addEventListener("keydown", (event) => {
   const search = document.querySelector("input[type=search]");
