@@ -1,8 +1,8 @@
-"""A 5xx, or no response at all. Neither needs a spec."""
+"""A 5xx, or no whole response. Neither needs a spec."""
 
 from resthound.checks.seen import Seen
 from resthound.model.faults import Check, Failure
-from resthound.model.http import NoResponse, Silence
+from resthound.model.http import Silence
 
 _SILENCES = {
     Silence.DROPPED: "the connection closed with no response",
@@ -19,7 +19,8 @@ def server_error(seen: Seen) -> Failure | None:
 
 
 def no_response(seen: Seen) -> Failure | None:
-    outcome = seen.exchange.outcome
-    if isinstance(outcome, NoResponse) and outcome.reason in _SILENCES:
-        return seen.failure(Check.NO_RESPONSE, _SILENCES[outcome.reason], outcome.reason.value)
-    return None
+    silence = seen.exchange.silence
+    if silence is None or silence.reason not in _SILENCES:
+        return None
+    words = f"{silence.detail} ({silence.reason})" if seen.exchange.response else _SILENCES[silence.reason]
+    return seen.failure(Check.NO_RESPONSE, words, silence.reason.value)

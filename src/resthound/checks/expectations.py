@@ -46,7 +46,7 @@ class _Expectations:
         self._strict, self._lenient = Validator(traffic.api), traffic.state(lenient_validator)
 
     def check(self, exchange: Exchange, match: Match, step: Step | None) -> Failure | None:
-        request, operation, status = exchange.request, match.operation, exchange.status
+        request, operation, status = exchange.request, match.operation, exchange.as_meant().status
         rejected = status in _MALFORMED
         if rejected:
             has_verdict = not operation.dependencies and (step is None or step.intent is Intent.VALID)

@@ -128,6 +128,7 @@ class _Lifecycle:
         if match and touch and touch.names:
             self._claims.pop(touch.address, None)
             claims = touch.certain and touch.action in _CLAIMING and exchange.status in (200, 201, 204)
+            claims = claims and exchange.succeeded
             if claims and (write.whole or self._settles(exchange, match.operation, touch)):
                 exists = touch.action is Action.CREATE
                 self._claims[touch.address] = _Claim(exists, write, match.operation, step, settled=not write.whole)
@@ -159,7 +160,7 @@ class _Lifecycle:
         if claim.exists:
             contradicts = exchange.status in (404, 410) and exchange.started - made.started < _FRESH_SECONDS
         else:
-            contradicts = exchange.status == 200 and _shows_alive(exchange, name)
+            contradicts = exchange.status == 200 and exchange.succeeded and _shows_alive(exchange, name)
         if not contradicts or exchange.started < claim.write.ended or self._has_options(exchange.request):
             return None
         assert claim.write.touch is not None

@@ -112,7 +112,7 @@ class Seen:
     @cached
     def described(self) -> Operation | None:
         """The operation whose description the response can be held against. A 5xx is a failure already."""
-        if self.match is None or not 200 <= self.status < 500 or self.misrouted:
+        if self.match is None or not 200 <= self.status < 500 or self.misrouted or self.exchange.silence:
             return None
         key = self.match.operation.key
         if key in self.traffic.indistinguishable and (self.purpose is None or self.purpose.operation != key):

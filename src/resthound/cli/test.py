@@ -18,6 +18,9 @@ from resthound.settings.testing import TestSettings
 if TYPE_CHECKING:
     from resthound.jobs.testing import Progress
 
+# With no other answers than these, a summary would add nothing to the error.
+_SHUT = frozenset({0, 301, 302, 303, 307, 308, 401, 403, 404, 405, 429})
+
 
 def register(app: typer.Typer) -> None:
     example = 'Example: resthound test openapi.yaml --url http://localhost:8080/v1 --bearer "$TOKEN" --otlp-port 4318'
@@ -32,7 +35,10 @@ def test(settings: Annotated[TestSettings, Group(TestSettings)], context: typer.
     with _progress() as show:
         tested = run_tests(settings, lambda text: print(one_line(text, 400), file=sys.stderr), show)
     if tested.trouble:
-        raise UsageError(f"{tested.trouble} (the requests are in {tested.recording})")
+        trouble = f"{tested.trouble} (the requests are in {tested.recording})"
+        if not tested.failing and not any(each.statuses.keys() - _SHUT for each in tested.summary.operations.values()):
+            raise UsageError(trouble)
+        print(f"resthound: {one_line(trouble, 1000)}", file=sys.stderr)
     from rich.console import Console
 
     from resthound.report.terminal import print_summary
@@ -43,7 +49,7 @@ def test(settings: Annotated[TestSettings, Group(TestSettings)], context: typer.
         flags.append(f"--fail-on={','.join(fail_on) or 'none'}")
     with Recording(tested.recording) as recording:
         print_summary(tested.summary, recording, Console(), fail_on=fail_on, report_flags=flags)
-    raise typer.Exit(130 if tested.interrupted else int(bool(tested.failing)))
+    raise typer.Exit(130 if tested.interrupted else 2 if tested.trouble else int(bool(tested.failing)))
 
 
 @contextmanager

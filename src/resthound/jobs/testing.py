@@ -5,7 +5,6 @@ import gc
 import secrets
 import signal
 import threading
-from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,19 +17,18 @@ from resthound.jobs.analysis import analyse
 from resthound.jobs.hints import read_hints, unused
 from resthound.jobs.sessions import Session
 from resthound.jobs.specs import open_spec
-from resthound.jobs.troubles import Symptoms
 from resthound.model.api import Api
 from resthound.model.errors import UsageError
 from resthound.model.faults import Fault
 from resthound.model.http import Exchange
-from resthound.model.steps import Intent, Step
-from resthound.model.text import one_line
+from resthound.model.steps import Step
 from resthound.net import loop
 from resthound.net.urls import BaseUrl
 from resthound.settings.testing import TestSettings
 from resthound.settings.values import checked
 from resthound.store.writer import RecordingWriter, check_free
 from resthound.summary.results import Summary
+from resthound.summary.troubles import Symptoms
 from resthound.tester.brief import Brief
 from resthound.tester.driver import drive
 from resthound.tester.explorer import Explorer
@@ -109,8 +107,8 @@ class _Run:
         self._seed = secrets.randbelow(10**6) if settings.seed is None else settings.seed
         self._budget = settings.budget
         self._protect = not session.url.is_loopback if settings.protect_existing is None else settings.protect_existing
-        self._statuses: Counter[int] = Counter()
-        self._redirect: str | None = None
+        names, chosen = [each.name for each in session.authenticators], [api.operations[key] for key in self._selected]
+        self._symptoms = Symptoms(session.url, api.base_paths, names, chosen, session.redactor.text)
         self._explorer: Explorer | None = None
         self.interrupted = False
         self._announce()
@@ -165,11 +163,10 @@ class _Run:
                 if sender.login_trouble:
                     explorer.notes.remarks.append(f"Logging in again failed: {sender.login_trouble}")
                 self._keep_notes(writer, explorer)
-                symptoms = self._symptoms(explorer)
-                writer.set("trouble", None if self.interrupted else symptoms.trouble(found_faults=False))
+                writer.set("trouble", None if self.interrupted else self._symptoms.trouble(found_faults=False))
         except BudgetSpent:
             raise UsageError("logging in took the whole budget") from None
-        return symptoms
+        return self._symptoms
 
     def _advise(self, explorer: Explorer) -> None:
         hints = self._hints
@@ -200,11 +197,7 @@ class _Run:
                 signal.signal(number, handler)
 
     def _count(self, exchange: Exchange, step: Step | None) -> None:
-        # Logins, and requests that lack credentials on purpose, do not show whether the run got through.
-        if step and step.intent is not Intent.CREDENTIALS:
-            self._statuses[exchange.status] += 1
-            if exchange.response and 300 <= exchange.status < 400:
-                self._redirect = self._redirect or exchange.response.header("location")
+        self._symptoms.observe(exchange, step)
         if self._explorer and exchange.id % 10 == 0:
             explorer = self._explorer
             self._show(
@@ -219,7 +212,9 @@ class _Run:
 
     def _keep_notes(self, writer: RecordingWriter, explorer: Explorer) -> None:
         notes = explorer.notes
-        remarks = list(notes.remarks)
+        failed, crashed = bool(explorer.world.causes), bool(notes.crashes)
+        remarks = self._symptoms.finish(notes.stopped, self._settings.time, any_failure=failed, crashed=crashed)
+        remarks += notes.remarks
         if notes.stopped:
             remarks.append(f"The run ended early: {notes.stopped}.")
         if self._settings.clean_up and (left := len(explorer.strategy(Cleaning).leftovers())):
@@ -229,17 +224,3 @@ class _Run:
         writer.set("casualties", notes.casualties)
         writer.set("crashes", notes.crashes)
         writer.set("skipped", {key: each.avoided for key, each in explorer.world.operations.items() if each.avoided})
-
-    def _symptoms(self, explorer: Explorer) -> Symptoms:
-        redacted, stopped = self._session.redactor.text, explorer.notes.stopped
-        return Symptoms(
-            self._session.url,
-            self._api.base_paths,
-            bool(self._session.authenticators),
-            [self._api.operations[key] for key in self._selected],
-            explorer.world.reached,
-            self._statuses,
-            bool(explorer.world.causes),
-            one_line(redacted((self._redirect or "elsewhere").partition("?")[0])),
-            stopped and redacted(stopped),
-        )

@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, StrEnum
 from functools import lru_cache
 from typing import Any, Final, NamedTuple, TypeAlias
@@ -137,14 +137,6 @@ class Request(Message):
         return self.target.partition(b"?")[2].decode(errors="replace")
 
 
-@dataclass(frozen=True)
-class Response(Message):
-    status: int
-    headers: Headers = ()
-    body: bytes = b""
-    truncated: bool = False  # the body went on past what was kept, or broke off
-
-
 class Silence(StrEnum):
     """Why a request got no response."""
 
@@ -153,6 +145,15 @@ class Silence(StrEnum):
     GARBLED = "garbled"  # what came back was not HTTP
     UNREACHABLE = "unreachable"  # no connection: this request never arrived, so it is not to blame
     ABANDONED = "abandoned"  # our side gave up: the run ended, or the client left
+
+
+@dataclass(frozen=True)
+class Response(Message):
+    status: int
+    headers: Headers = ()
+    body: bytes = b""
+    truncated: bool = False  # the body went on past what was kept, or broke off
+    broken_off: Silence | None = None  # DROPPED or TIMEOUT, if the server failed to finish the body
 
 
 @dataclass(frozen=True, slots=True)
@@ -173,6 +174,7 @@ class Exchange:
     seconds: float = 0.0
     trace_id: str | None = None  # 32 lower-case hex digits
     request_id: str | None = None
+    refusal: int | None = None  # for a 2xx whose body says no, the 4xx that it stands for
 
     @property
     def response(self) -> Response | None:
@@ -185,4 +187,25 @@ class Exchange:
 
     @property
     def succeeded(self) -> bool:
-        return isinstance(self.outcome, Response) and 200 <= self.outcome.status < 300
+        """A whole 2xx that is no refusal in disguise."""
+        outcome = self.outcome
+        return (
+            isinstance(outcome, Response) and 200 <= outcome.status < 300 and not (self.refusal or outcome.broken_off)
+        )
+
+    @property
+    def silence(self) -> NoResponse | None:
+        """Why there is no response, or only part of one. A 5xx has said enough by its status."""
+        outcome = self.outcome
+        if isinstance(outcome, NoResponse):
+            return outcome
+        if outcome.broken_off and outcome.status < 500:
+            return NoResponse(outcome.broken_off, f"a {outcome.status} stopped after {len(outcome.body)} bytes of body")
+        return None
+
+    def as_meant(self) -> "Exchange":
+        """With the outcome that a plainer server would have given: a refusal's 4xx, or none for half a reply."""
+        if isinstance(self.outcome, Response) and (self.refusal or self.outcome.broken_off):
+            outcome = self.silence or replace(self.outcome, status=self.refusal or self.outcome.status)
+            return replace(self, outcome=outcome)
+        return self

@@ -6,6 +6,9 @@ from typing import cast
 
 from resthound.net.replies import ReplyReader
 
+_LISTENING = 0.5  # seconds for which a stream is followed; waiting for its end could take every time-out whole
+_FIRST_BYTES = 256 << 10  # by which a stream has shown itself
+
 
 class Line(asyncio.Protocol):
     transport: asyncio.Transport
@@ -17,6 +20,7 @@ class Line(asyncio.Protocol):
         self._unasked = b""
         self._reply: ReplyReader | None = None
         self._waiter: asyncio.Future[None] | None = None
+        self._hanging_up: asyncio.TimerHandle | None = None
 
     async def ask(self, request: bytes, reply: ReplyReader, timeout: float) -> None:
         """Returns once the reply is whole or hopeless, the connection has ended, or the time is up."""
@@ -32,7 +36,9 @@ class Line(asyncio.Protocol):
                 await self._waiter
         finally:
             alarm.cancel()
-            self._reply = self._waiter = None
+            if self._hanging_up:
+                self._hanging_up.cancel()
+            self._reply = self._waiter = self._hanging_up = None
 
     @property
     def usable(self) -> bool:
@@ -66,6 +72,8 @@ class Line(asyncio.Protocol):
         reply.receive(data)
         if reply.whole or reply.hopeless:
             self._wake()
+        elif self._hanging_up is None and reply.body and reply.body.size < _FIRST_BYTES and reply.is_stream:
+            self._hanging_up = asyncio.get_running_loop().call_later(_LISTENING, self._time_out)
 
     def eof_received(self) -> None:
         self.connection_lost(None)

@@ -1,7 +1,13 @@
 """Reads the reply to one request. The client and the recorder share it, so that they see a server alike. No I/O."""
 
+import re
+
 from resthound.model.http import BODY_LIMIT, NoResponse, Outcome, Response, Silence
 from resthound.net.framing import Body, Head, HeadReader, could_be_reply, reply_body, status_of
+
+_STREAM_TYPE = re.compile(r"(?i)stream(?<!octet-stream)|ndjson|jsonl|json-seq|x-mixed-replace|^\s*(audio|video)/")
+_TWO_ITEMS = re.compile(rb"\s*(?:(?:\{.*\}|data:.*)\r?\n\s*){2}")  # under any media type
+_LONGEST_OPENING = 64 << 10
 
 
 class ReplyReader:
@@ -32,6 +38,19 @@ class ReplyReader:
         body = self.body
         return self.garbled is not None if body is None else body.malformed or body.size > self._limit
 
+    @property
+    def is_stream(self) -> bool:
+        """Whether the reply has no stated length and is a series of items, so that it may rightly never end."""
+        if self._head is None or self.body is None or b"content-length" in self._head.framing:
+            return False
+        stated = Response(self.status, self._head.headers).header("content-type") or ""
+        return bool(_STREAM_TYPE.search(stated) or _TWO_ITEMS.match(self.body.kept[:_LONGEST_OPENING]))
+
+    def _is_to_blame_for(self, reason: Silence) -> bool:
+        if self.hopeless:  # we stopped reading
+            return False
+        return reason is Silence.DROPPED or (reason is Silence.TIMEOUT and not self.is_stream)
+
     def receive(self, data: bytes) -> bytes:
         """Returns the bytes that are now known to belong to the reply."""
         self.heard = True
@@ -56,7 +75,8 @@ class ReplyReader:
         """`silence` says why the reading ends here, if it is not because the reply is whole."""
         if self._head and self.body:
             truncated = silence is not None or self.body.size > self._limit
-            return Response(self.status, self._head.headers, self.body.kept, truncated)
+            broken_off = silence.reason if silence and self._is_to_blame_for(silence.reason) else None
+            return Response(self.status, self._head.headers, self.body.kept, truncated, broken_off)
         if self.garbled is not None:
             return NoResponse(Silence.GARBLED, f"the reply is not HTTP: it began with {self.garbled[:80]!r}")
         silence = silence or NoResponse(Silence.DROPPED)

@@ -40,6 +40,7 @@ def recording_json(findings: Findings) -> str:
                 key: {
                     "statuses": dict(one.statuses),
                     "first_2xx": one.first_2xx,
+                    "succeeded": one.succeeded,
                     "reason": one.reason,
                     "advice": one.advice,
                 }

@@ -45,7 +45,7 @@ def _case(findings: Findings, key: str, faults: Sequence[Fault], accounts: dict[
         message = "; ".join(findings.placed(fault.title, fault) for fault in failing)
         failure = SubElement(case, "failure", message=one_line(message, 500), type=failing[0].check.value)
         failure.text = "\n\n".join(accounts[fault.id] for fault in failing)
-    elif operation and operation.first_2xx is None:
+    elif operation and not operation.succeeded:
         SubElement(case, "skipped", message=one_line(f"No 2xx: {operation.reason or 'never requested'}", 500))
     if others:
         SubElement(case, "system-out").text = "\n\n".join(accounts[fault.id] for fault in others)

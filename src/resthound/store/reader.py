@@ -14,6 +14,7 @@ from typing import Any, Self, TypeVar
 
 from resthound.model.api import SpecSource
 from resthound.model.code import CodeSample
+from resthound.model.envelopes import Envelopes
 from resthound.model.errors import UsageError
 from resthound.model.http import Exchange
 from resthound.model.injections import InjectedFailure
@@ -33,6 +34,7 @@ _AMBIGUOUS_KEYS = f"""request_key FROM exchanges e
     AND (NOT {_BY_TRACE} OR EXISTS (SELECT 1 FROM spans WHERE request_key = e.request_key AND trace_id = e.trace_id))
     GROUP BY request_key HAVING count(*) > 1"""
 _STEPS = "* FROM steps WHERE exchange > ? ORDER BY exchange"
+_REPLIES_TO_LEARN_FROM = 2000  # what an API's own codes mean
 _first = itemgetter(0)
 
 
@@ -118,7 +120,12 @@ class Recording:
         raise UsageError(f"{self.path} has no exchange {number}")
 
     def _exchange(self, row: rows.Row) -> Exchange:
-        return rows.exchange_of(row, self._body)
+        return self._envelopes.opened(rows.exchange_of(row, self._body))
+
+    @cached_property
+    def _envelopes(self) -> Envelopes:
+        successes = f"* FROM exchanges WHERE status = 200 ORDER BY id LIMIT {_REPLIES_TO_LEARN_FROM}"
+        return Envelopes(lambda: self._select(lambda row: rows.exchange_of(row, self._body), successes))
 
     def _body(self, number: int) -> bytes:
         (content,) = self._select(_first, "content FROM bodies WHERE id = ?", number)

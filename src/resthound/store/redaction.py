@@ -264,7 +264,7 @@ class Redactor:
             return message
         if isinstance(message, Request):  # `replace` would take a tenth of the time that storing does
             return Request(message.method, message.target, headers, body)
-        return Response(message.status, headers, body, message.truncated)
+        return Response(message.status, headers, body, message.truncated, message.broken_off)
 
     def _guards_body(self, login: bool) -> bool:
         return login or bool(self._fields) or self._secrets.any_given

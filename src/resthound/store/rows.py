@@ -103,7 +103,12 @@ def exchange_row(exchange: Exchange, number_of: Callable[[bytes], int]) -> Row:
 
     request, outcome = exchange.request, exchange.outcome
     if isinstance(outcome, Response):
-        verdict: Row = (outcome.status, int(outcome.truncated), 0, 0)
+        verdict: Row = (
+            outcome.status,
+            int(outcome.truncated),
+            (outcome.broken_off and outcome.broken_off.value) or 0,
+            0,
+        )
         headers, body = bytearray(encode(outcome.headers)), cell(outcome.body)
     else:
         verdict, headers, body = (None, None, outcome.reason.value, text_cell(outcome.detail)), None, None
@@ -132,8 +137,9 @@ def exchange_of(row: Row, body_of: Callable[[int], bytes]) -> Exchange:
     if type(response_body) is int:
         response_body = body_of(response_body)
     outcome: Outcome
-    if silence is None:
-        outcome = Response(status, _unpack_headers(response_headers), response_body, bool(truncated))
+    if status is not None:
+        broken_off = Silence(silence) if silence else None
+        outcome = Response(status, _unpack_headers(response_headers), response_body, bool(truncated), broken_off)
     else:
         outcome = NoResponse(Silence(silence), text_of(detail))
     request = Request(text_of(method), target, _unpack_headers(request_headers), request_body)

@@ -29,6 +29,11 @@ class OperationSummary:
     first_2xx: int | None = None  # an exchange
     reason: str | None = None  # never reached: why, in the server's words
     advice: str | None = None  # never reached: what to set
+    hollow: bool = False  # every 2xx was a refusal in disguise, or broke off
+
+    @property
+    def succeeded(self) -> bool:
+        return self.first_2xx is not None and not self.hollow
 
     @property
     def requests(self) -> int:
@@ -122,6 +127,10 @@ class Summary:
     @property
     def operations_2xx(self) -> int:
         return sum(operation.first_2xx is not None for operation in self.operations.values())
+
+    @property
+    def operations_succeeded(self) -> int:
+        return sum(operation.succeeded for operation in self.operations.values())
 
     @property
     def traced_share(self) -> float:

@@ -43,6 +43,7 @@ class Feedback:
         self.traces = TraceRewards(self.team, self.scheduler, self.world.operations) if traced else None
 
     def observe(self, draft: Draft, exchange: Exchange, scheduled: Choice | None) -> Done:
+        exchange = exchange.as_meant()
         done = Done(draft, exchange)
         state = self.world.operations[draft.route.key]
         state.sent += 1

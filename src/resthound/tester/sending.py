@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from resthound.model.api import Api
+from resthound.model.envelopes import Envelopes
 from resthound.model.errors import UsageError
 from resthound.model.http import Exchange, NoResponse, Outcome, Request, Silence
 from resthound.model.seams import Transport
@@ -14,6 +15,7 @@ from resthound.model.slots import BODY, Location, Values
 from resthound.model.steps import ANONYMOUS, IMPOSTOR, Intent, Step
 from resthound.net.auth import Authenticator
 from resthound.net.context import Stamper
+from resthound.net.lapses import TURNED_AWAY, LapseWatch
 from resthound.net.pacing import Pacer
 from resthound.spec.encoding import encode
 
@@ -50,6 +52,8 @@ class Sender:
         self._budget = budget
         self._logging_in = asyncio.Lock()
         self._last_login = -_REQUESTS_BETWEEN_LOGINS
+        self._lapses = {each.name: LapseWatch() for each in authenticators}
+        self._envelopes = Envelopes()
         self.count = 0
         self.login_trouble: str | None = None
 
@@ -95,10 +99,16 @@ class Sender:
         values = _with_false_credentials(step.values, first) if step.identity == IMPOSTOR and first else step.values
         request = self._render(step, values)
         exchange = await self._exchange(authenticator.apply(request) if authenticator else request, step)
-        due = step.intent is Intent.UPKEEP or self.count - self._last_login >= _REQUESTS_BETWEEN_LOGINS
-        if authenticator and exchange.status == 401 and due:
+        if authenticator and self._has_lapsed(authenticator, step, exchange.refusal or exchange.status):
             authenticator.rejected()
         return exchange
+
+    def _has_lapsed(self, authenticator: Authenticator, step: Step, status: int) -> bool:
+        if step.intent is Intent.UPKEEP:  # this request is known to work
+            return status in TURNED_AWAY
+        if step.part is None and self._lapses[authenticator.name].suspects(step.operation, status):
+            return True
+        return status == 401 and self.count - self._last_login >= _REQUESTS_BETWEEN_LOGINS
 
     async def send_as_is(self, request: Request, *, with_credentials: bool) -> Exchange:
         """For traffic that has no steps, because another tool sent it."""
@@ -143,6 +153,7 @@ class Sender:
                 outcome = NoResponse(Silence.UNREACHABLE, outcome.detail)
         finally:
             exchange = Exchange(number, request, outcome, started, time.monotonic() - clock, trace_id, request_id)
+            exchange = self._envelopes.opened(exchange)
             self._keep(exchange, step)
         self._pacer.observe(outcome)
         return exchange

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from resthound.model.http import Exchange, NoResponse, Silence
+from resthound.model.http import Exchange, Silence
 from resthound.model.traces import Span, SpanKind, Thrown
 from resthound.triage.trees import Tree, callee, endpoint, failed, is_call, is_served, refused
 
@@ -42,7 +42,7 @@ def blame(exchange: Exchange, tree: Tree, target: str | None) -> Blame:
     if not tree.roots:
         return UNTRACED
     entry = _entry(tree, target, exchange.status)
-    if isinstance(exchange.outcome, NoResponse) and exchange.outcome.reason is Silence.TIMEOUT:
+    if exchange.silence and exchange.silence.reason is Silence.TIMEOUT:
         return _slowest(tree, entry, "the client")
     found = _descend(tree, entry)
     if found.span_id == entry.span_id and entry.status and not failed(entry) and not entry.error and not found.thrown:

@@ -182,7 +182,7 @@ def _from_trace(blamed: Blame, template: Template | None) -> Cause:
 
 
 def _from_outcome(exchange: Exchange, template: Template) -> Cause:
-    outcome = exchange.outcome
+    outcome = exchange.silence or exchange.outcome
     if isinstance(outcome, NoResponse):
         return Cause(Basis.REQUEST, outcome.reason, f"no response ({outcome.reason})", "there is no response to go by")
     title = f"{outcome.status} {one_line(template.text, 80)}".strip()

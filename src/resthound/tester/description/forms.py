@@ -118,9 +118,16 @@ class Form:
 
     @cached_property
     def json_reply(self) -> str | None:
-        """The JSON media type in which a success is documented, if any."""
-        successes = (reply for reply in self.route.operation.replies if reply.status.startswith("2"))
-        return next(filter(is_json, (content.media_type for reply in successes for content in reply.contents)), None)
+        """What to ask for: a success's JSON type, or JSON first where a success has no documented body.
+
+        Asked for anything at all, Laravel and Rails take us for a browser, and redirect in place of explaining.
+        """
+        replies = self.route.operation.replies
+        offered = [content.media_type for reply in replies if reply.status[0] == "2" for content in reply.contents]
+        if found := next(filter(is_json, offered), None):
+            return found
+        # A success may have a body that is not documented, so anything else will do too.
+        return None if offered else "application/json, */*;q=0.8"
 
     @cached_property
     def _by_name(self) -> dict[str, list[Slot]]:

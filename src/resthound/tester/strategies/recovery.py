@@ -10,6 +10,7 @@ from resthound.model.http import NoResponse, Silence
 from resthound.model.slots import BODY, walk
 from resthound.model.steps import Intent
 from resthound.model.text import one_line
+from resthound.net.lapses import TURNED_AWAY
 from resthound.tester.brief import Notes
 from resthound.tester.compose.composer import Composer
 from resthound.tester.compose.filling import Wish
@@ -117,7 +118,7 @@ class Recovery(Strategy):
     def _check_refusals(self, refused: list[Done], writing: bool) -> Script[None]:
         first, status = refused[0], refused[0].exchange.status
         canary = self._canary(writing) or (self._canary(not writing) if status == 401 else None)
-        for _ in range(2 if status == 401 else 1):  # a 401 makes the driver log in again
+        for _ in range(2 if status in TURNED_AWAY else 1):  # the first makes the sender log in again
             done = (yield canary) if canary else None
             refused += [done] if done else []
             if canary is None or done is None or done.exchange.status != status:

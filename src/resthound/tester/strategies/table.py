@@ -3,6 +3,7 @@
 from resthound.tester.strategies.aiming import Aiming
 from resthound.tester.strategies.cleaning import Cleaning
 from resthound.tester.strategies.mutating import Mutating
+from resthound.tester.strategies.rate_limits import RateLimits
 from resthound.tester.strategies.reaching import Reaching
 from resthound.tester.strategies.recovery import Recovery
 from resthound.tester.strategies.sequences import Sequences
@@ -19,6 +20,7 @@ STRATEGIES = (
     Entry(Sequences, "sequences"),
     Entry(Varying),  # takes every turn that is left, so one below it gets none
     Entry(Shrinking, "shrinking", share=0.04),
+    Entry(RateLimits),
     Entry(Recovery, urgent=True),
     Entry(Cleaning, share=0.35),
 )
