@@ -163,6 +163,7 @@ class Experiment:
     strategy: str | None = None  # None is the default strategy
     parallel: int = 1
     retries: int = 2  # further attempts after a failed deployment or a stall
+    retry_crashes: bool = False  # and after a crash of the tool, as in the RESTberus paper
     timeouts: Timeouts = Timeouts()
 
     def runs(self) -> tuple[Run, ...]:

@@ -5,14 +5,12 @@ import socket
 import ssl
 import time
 from base64 import b64encode
-from urllib.request import getproxies, proxy_bypass
 
 from aiohappyeyeballs import AddrInfoType, start_connection
-from yarl import URL
 
-from resthound.model.errors import UsageError
 from resthound.model.http import Headers
 from resthound.net.lines import Line
+from resthound.net.proxies import proxy_for
 from resthound.net.replies import ReplyReader
 from resthound.net.reuse import Reuse, is_fresh
 from resthound.net.tls import Tls
@@ -29,7 +27,7 @@ class ProxyError(OSError):
 class Connections:
     def __init__(self, url: BaseUrl, tls: Tls | None) -> None:
         self._url = url
-        self._proxy = proxy = _proxy_for(url)
+        self._proxy = proxy = proxy_for(url)
         login = f"{proxy.user}:{proxy.password or ''}".encode() if proxy and proxy.user else None
         self.proxy_headers: Headers = ((b"Proxy-Authorization", b"Basic " + b64encode(login)),) if login else ()
         self.forwarded = proxy is not None and url.scheme == "http"  # else direct, or through a tunnel
@@ -100,16 +98,3 @@ class Connections:
         if secured is None:
             raise ConnectionResetError
         line.transport = secured
-
-
-def _proxy_for(url: BaseUrl) -> URL | None:
-    address = None if url.is_loopback else getproxies().get(url.scheme)
-    if not address or proxy_bypass(url.host_header):
-        return None
-    try:
-        proxy = URL(address if "://" in address else f"http://{address}")
-        if proxy.scheme in ("http", "https") and proxy.host and proxy.port:
-            return proxy
-    except ValueError:
-        pass
-    raise UsageError(f"{url.scheme.upper()}_PROXY is not an http:// URL", hint=f"or list {url.host} in NO_PROXY")

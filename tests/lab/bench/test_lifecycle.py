@@ -217,3 +217,9 @@ def test_running_systems_that_share_something_take_turns(tmp_path, shared):
             server.shutdown()
     assert earlier.valid and later.valid
     assert later.started > earlier.started + earlier.seconds
+
+
+def test_a_run_whose_tool_crashed_is_retried_on_request(tmp_path):
+    tools = [toy_tool("/ok", "exit=3")]
+    [record] = run(tmp_path, tools=tools, budget={"requests": 2}, retries=1, retry_crashes=True).records()
+    assert record.valid and [retry.ending for retry in record.retries] == ["tool_crashed"]

@@ -70,7 +70,7 @@ class ConsoleWatcher:
         self._bars.remove_task(self._tasks.pop(record.run))
         title = _title(record.run)
         if retrying:
-            self.say(f"{title}: {record.reason}; trying again with the same seed", "yellow")
+            self.say(f"{title}: {record.reason or 'the tool crashed'}; trying again with the same seed", "yellow")
             return
         self._bars.advance(self._whole)
         if not record.valid:

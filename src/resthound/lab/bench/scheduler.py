@@ -89,12 +89,16 @@ def _settle(stage: Stage, run: Run) -> None:
     for attempts_left in range(stage.plan.experiment.retries, -1, -1):
         retries: tuple[Retry, ...] = ()
         if earlier := folder.record(run):
-            retries = (*earlier.retries, Retry(earlier.ending, earlier.reason))
+            retries = (
+                *earlier.retries,
+                Retry(Ending.TOOL_CRASHED if earlier.valid else earlier.ending, earlier.reason),
+            )
             folder.set_aside(run, len(retries))
         # Written first, because a killed orchestrator writes nothing.
         folder.write_record(RunRecord(run, Ending.UNFINISHED, "it did not finish", retries=retries))
         record = replace(Attempt(stage, run).make(), retries=retries)
         folder.write_record(record)
-        stage.watcher.end(record, retrying=not record.valid and attempts_left > 0)
-        if record.valid:
+        settled = record.valid and not (record.tool_crashes and stage.plan.experiment.retry_crashes)
+        stage.watcher.end(record, retrying=not settled and attempts_left > 0)
+        if settled:
             return

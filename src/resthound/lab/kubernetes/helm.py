@@ -1,6 +1,7 @@
 """Helm 3 or 4: renders a system's own chart, and installs a run's manifests as a release of ours."""
 
 import json
+import re
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -13,11 +14,14 @@ from resthound.model.text import one_line
 RELEASE = "system"
 
 _CHART = Path(__file__).with_name("chart")
+# Helm 4.2.1 to 4.2.4 print this before the manifests of an oci:// chart.
+_PULL_REPORT = re.compile(r"\A(?:(?:Pulled|Digest): .*\n)+")
 
 
 def render(chart: str, values: Mapping[str, Any], namespace: str, timeout: float) -> list[Manifest]:
     flags = ["--namespace", namespace, "--values", "-", "--skip-tests"]
     text = _run(["helm", "template", *flags, "--", RELEASE, chart], json.dumps(values), timeout)
+    text = _PULL_REPORT.sub("", text)
     # kubectl reads the YAML, because Kubernetes has version 1.1, in which 0644 is octal.
     convert = ["kubectl", "label", "--local", "--filename", "-", "--output", "json", "resthound/chart=system"]
     return list(_objects(_run(convert, text, timeout))) if text.strip() else []
