@@ -15,6 +15,7 @@ from resthound.capture.traces.advice import with_advice
 from resthound.capture.traces.files import read_spans
 from resthound.capture.traces.sieve import Sieve
 from resthound.files import TRAFFIC_BYTES, opening_of, read_file
+from resthound.jobs.logs import import_logs
 from resthound.jobs.specs import open_spec
 from resthound.model.api import Api, SpecSource
 from resthound.model.code import CodeSample
@@ -57,6 +58,7 @@ def import_traffic(
     target: str | None = None,
     redact: Sequence[str] = (),
     overwrite: bool = False,
+    logs: Sequence[Path | str] = (),
 ) -> Imported:
     """`source` is a HAR file or RESTgym's results.db. `out` appears, or is replaced, only if all of it succeeds."""
     source, out = Path(source), Path(out)
@@ -74,7 +76,7 @@ def import_traffic(
     with RecordingWriter.whole(out, overwrite=overwrite, settings=settings, redactor=redactor) as writer:
         if documents:
             writer.set_spec(documents)
-        return _write(writer, traffic, spans if traces else None)
+        return _write(writer, traffic, spans if traces else None, [str(file) for file in logs])
 
 
 def _read_traffic(source: Path, api: Api | None, url: BaseUrl | None, target: str | None) -> _Traffic:
@@ -104,14 +106,16 @@ def _beside(har: Path, name: str) -> bytes | None:
     return None
 
 
-def _write(writer: RecordingWriter, traffic: _Traffic, spans: list[Span] | None) -> Imported:
+def _write(writer: RecordingWriter, traffic: _Traffic, spans: list[Span] | None, logs: list[str]) -> Imported:
     sieve = Sieve(capacity=math.inf, memory=math.inf)
-    count = 0
+    count, first, last = 0, math.inf, -math.inf
     for exchange in traffic.exchanges:
-        count = exchange.id
+        count, first, last = exchange.id, min(first, exchange.started), max(last, exchange.started)
         writer.add_exchange(exchange)
         if spans is not None:
             sieve.expect(exchange, 0.0)
+    if logs:
+        import_logs(logs, writer, first, last)
     for sample in traffic.code_samples:
         writer.add_code_sample(sample)
     writer.add_spans(sieve.sift(spans or (), 0.0))

@@ -13,10 +13,13 @@ from contextlib import AsyncExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from resthound.capture.logs.following import following, log_files
+from resthound.capture.logs.intake import LogIntake
 from resthound.capture.proxy.command import require_program, running
 from resthound.capture.proxy.login import Login
 from resthound.capture.proxy.server import Proxy
 from resthound.files import replacing
+from resthound.jobs.logs import awaiting_last_lines, keeping
 from resthound.jobs.specs import open_spec
 from resthound.model.api import Api, SpecSource
 from resthound.model.errors import UsageError
@@ -81,7 +84,8 @@ class _Recorder:
         self._url = BaseUrl.parse(settings.url)
         self._redactor = settings.access.redactor(api) if settings.access else Redactor()
         self._say: Callable[[str], None] = lambda text: say(self._redactor.text(text))
-        self._spans = settings.tracing.source()
+        self._logs = LogIntake()
+        self._spans = settings.tracing.source(self._logs.add)
         self._outcomes: Counter[int | str] = Counter()
         self._signalled: Ending | None = None
         self._command_status: int | None = None
@@ -108,7 +112,10 @@ class _Recorder:
                 async with AsyncExitStack() as intake:
                     if self._spans:
                         await intake.enter_async_context(self._spans.delivering(self._keep_spans))
+                    intake.enter_context(following(log_files(settings.logs), self._logs))
+                    await intake.enter_async_context(awaiting_last_lines(self._logs))
                     self._writer = resources.enter_context(self._open_writer())
+                    resources.enter_context(keeping(self._logs, self._writer))
                     if settings.probes:
                         await intake.enter_async_context(probing.sampling(sampler, self._writer, self._say))
                     await self._relay(own_url)

@@ -22,6 +22,7 @@ from resthound.net.pacing import Pacer
 from resthound.net.urls import BaseUrl
 from resthound.settings.connection import Connection
 from resthound.store.writer import RecordingWriter
+from resthound.tester.log_watch import LogWatch
 from resthound.tester.sending import Sender
 
 __all__ = ["Connection", "Session"]
@@ -45,6 +46,7 @@ class Session:
             for credential in credentials
         ]
         self.logs = logs or LogIntake()
+        self.log_watch = LogWatch(self.logs)
         self._spans = connection.tracing.source(self.logs.add)
         self.on_exchange: Callable[[Exchange, Step | None], None] = lambda *_: None
         self.on_spans: SpanSink = lambda _: None
@@ -89,6 +91,7 @@ class Session:
                 pacer=Pacer(connection.rate),
                 stamper=stamper,
                 budget=budget,
+                logs=self.log_watch,
             )
             if connection.probes:
                 from resthound.jobs import probing
@@ -106,7 +109,7 @@ class Session:
                 writer.set_spec(self._spec)
             for exchange, step in early:
                 keep(exchange, step)
-            await closing_last.enter_async_context(keeping(self.logs, writer))
+            closing_last.enter_context(keeping(self.logs, writer))
             if connection.probes:
                 await stack.enter_async_context(probing.sampling(sampler, writer))
             yield sender, writer

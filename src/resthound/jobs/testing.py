@@ -140,6 +140,7 @@ class _Run:
             protect_existing=self._protect,
             protect_login=settings.protect_login,
             clean_up=settings.clean_up,
+            logs=self._session.log_watch,
             ranker=load_ranker() if settings.embeddings else None,
         )
 

@@ -7,6 +7,7 @@ from typing import Annotated
 from resthound.settings.access import Redact
 from resthound.settings.analysis import Target
 from resthound.settings.declaring import Flag
+from resthound.settings.logs import Logs
 
 
 @dataclass(frozen=True)
@@ -21,3 +22,4 @@ class ImportSettings:
     target: Target = None
     redact: Redact = ()
     overwrite: Annotated[bool, Flag("", "Replace the recording if it exists.", name="force")] = False
+    logs: Logs = ()

@@ -10,6 +10,7 @@ from resthound.model.errors import UsageError
 from resthound.settings.access import AccessSettings
 from resthound.settings.commands import command_words
 from resthound.settings.declaring import Flag, Group
+from resthound.settings.logs import Logs
 from resthound.settings.probes import Probes
 from resthound.settings.tracing import TraceSettings, Tracing
 from resthound.settings.values import seconds
@@ -52,6 +53,7 @@ class RecordSettings:
     access: Annotated[AccessSettings | None, Group(AccessSettings, panel="Access")] = None
     tracing: Tracing = field(default_factory=TraceSettings)
     probes: Probes = field(default_factory=dict)
+    logs: Logs = ()
 
     def tls(self) -> "Tls":
         return (self.access or AccessSettings()).tls()

@@ -17,10 +17,13 @@ from resthound.model.steps import Step
 from resthound.spec.loading import reload
 from resthound.spec.routing import Router
 from resthound.store.reader import Recording
+from resthound.summary.logs import JoinedLogs
 from resthound.summary.services import ServiceMapper
 from resthound.summary.settings import AnalysisSettings
+from resthound.triage.attribution import masked
 from resthound.triage.evidence import Evidence, Examiner
 from resthound.triage.grouping import NOT_IMPLEMENTED
+from resthound.triage.logs.errors import cause_among, masked_among, thrown_of
 from resthound.triage.payload import parse_payload
 from resthound.triage.provocations import Provocation
 from resthound.triage.settings import TriageSettings
@@ -43,14 +46,17 @@ class FailureFinder:
         # Traffic of other tools may carry the spec's base path even though the recorder's URL had none.
         self._other_router = Router(self.api) if self.api and base_path == "" else None
         self.traced = recording.traced_ids()
+        self.logs = JoinedLogs(recording, self._match)
         self.settings = TriageSettings(
             settings.target or facts.get("target") or self._first_service(),
             settings.payload or parse_payload(facts.get("payload") or {}, str(recording.path)),
             settings.rules,
-            with_logs=next(iter(recording.logs()), None) is not None,
+            with_logs=self.logs.exist,
         )
         self.mapper = ServiceMapper()
-        self._checker = Checker(Traffic(self.api, recording, self._match), [*CHECKS.values(), *settings.checks])
+        self._checker = Checker(
+            Traffic(self.api, recording, self._match, self.logs.of), [*CHECKS.values(), *settings.checks]
+        )
         by_service = any(rule.service for rule in settings.rules)
         self._examiner = Examiner(self.api, self.settings, self._aliases_ahead() if by_service else {})
         self._crashes = set(facts.get("crashes") or ())
@@ -78,6 +84,8 @@ class FailureFinder:
         eventful = failures or tree.has_error or exchange.status == NOT_IMPLEMENTED or exchange.id in self._crashes
         if eventful and exchange.id not in self._casualties:
             self._examine(exchange, match, tree, failures)
+        if self.logs.exist and exchange.succeeded and exchange.id not in self._crashes:
+            self._examine_logged(exchange, match, tree)
         if match and exchange.succeeded:
             self._successes[match.operation.key].append(exchange.id)
         return match
@@ -105,11 +113,27 @@ class FailureFinder:
         if crashed and not fatal:
             failures = [*failures, Failure(Check.NO_RESPONSE, exchange.id, key, "a service died of this request")]
         victim = self._crashed_services.get(str(exchange.id), "") if crashed else None
+        record = cause_among(self.logs.of(exchange), exchange) if fatal else None
+        logged, logged_by = (thrown_of(record), record.service or None) if record else (None, None)
         self._evidence += [
-            self._examiner.examine(failure, exchange, match, tree, victim=victim) for failure in failures
+            self._examiner.examine(failure, exchange, match, tree, victim=victim, logged=logged, logged_by=logged_by)
+            for failure in failures
         ]
         if 0 < exchange.status < 500 and not crashed and tree.has_error:
-            self._evidence += self._examiner.masked_failures(exchange, match, tree)
+            self._evidence += self._examiner.masked_failures(exchange, match, tree, self.logs.of(exchange))
+
+    def _examine_logged(self, exchange: Exchange, match: Match | None, tree: Tree) -> None:
+        records = masked_among(self.logs.of(exchange))
+        if not records or masked(tree):  # then the spans report it, with the way in which it was hidden
+            return
+        key = match.operation.key if match else None
+        for record in records:
+            message = f"{record.service or 'the server'} logged an error behind a {exchange.status}"
+            failure = Failure(Check.MASKED_ERROR, exchange.id, key, message, kind="logged")
+            logged, service = thrown_of(record), record.service or None
+            self._evidence.append(
+                self._examiner.examine(failure, exchange, match, tree, logged=logged, logged_by=service)
+            )
 
     def _examine_earlier(self, failures: Iterable[Failure]) -> None:
         for failure in failures:

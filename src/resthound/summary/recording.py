@@ -68,6 +68,7 @@ def summarise(recording: Recording, settings: AnalysisSettings = _DEFAULTS) -> S
         timeline=clock.timeline(reached, found, samples),
         notes=(
             *map(str, facts.get("notes") or ()),
+            *finder.logs.notes(facts),
             *_target_note(finder.settings.target, service_map),
             *_baseline_note(settings.baseline, len(finder.traced)),
         ),

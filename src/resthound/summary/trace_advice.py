@@ -16,11 +16,14 @@ def trace_advice(
     if not requests:
         return None
     intake = facts.get("span_intake") or {}
+    if not traced and not intake and facts.get("log_intake"):
+        return None  # the logs were the evidence of choice
     if not traced:
         how = "import them with --traces FILE" if facts.get("source") == "import" else "set --otlp-port or --traces-url"
         return str(
             intake.get("advice")
-            or f"No request was traced. To see in which service each fault arose, collect spans: {how}."
+            or f"No request was traced. To see in which service each fault arose, collect spans: {how}. "
+            "To name faults by their stacks without tracing, add --logs FILE."
         )
     sentences = [_silent_callees(services, intake)] if services.silent else []
     if traced * 2 < requests or partial * 10 > traced:

@@ -8,6 +8,7 @@ from resthound.model.api import Api
 from resthound.model.hints import Mismatch
 from resthound.model.slots import Slot
 from resthound.tester.graph.graph import Ranker
+from resthound.tester.log_watch import LogWatch
 from resthound.tester.tuning import Tuning
 
 
@@ -28,6 +29,7 @@ class Brief:
     protect_login: bool = True
     clean_up: bool = True
     ranker: Ranker | None = None
+    logs: LogWatch | None = None
 
 
 @dataclass(slots=True)

@@ -10,6 +10,7 @@ from resthound.model.slots import Location, walk
 from resthound.model.steps import Intent
 from resthound.tester import tuning
 from resthound.tester.agents import Choice, Team, paper_rewards
+from resthound.tester.brief import Brief
 from resthound.tester.compose.composer import Composer
 from resthound.tester.description.names import words
 from resthound.tester.description.routes import Role
@@ -36,6 +37,7 @@ class Feedback:
     team: Team
     scheduler: Scheduler
     refusals: Refusals
+    brief: Brief
 
     def __post_init__(self) -> None:
         self._replies: defaultdict[OperationState, set[tuple[int, str]]] = defaultdict(set)  # statuses, with their gist
@@ -93,7 +95,8 @@ class Feedback:
         return news
 
     def _is_new_cause(self, done: Done) -> bool:
-        done.cause = quick_cause(done.exchange, done.route.key)
+        logged = self.brief.logs.thrown_by(done.exchange) if self.brief.logs else None
+        done.cause = quick_cause(done.exchange, done.route.key, logged=logged)
         new = done.cause not in self.world.causes
         self.world.causes.add(done.cause)
         return new

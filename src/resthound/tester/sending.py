@@ -18,6 +18,7 @@ from resthound.net.context import Stamper
 from resthound.net.lapses import TURNED_AWAY, LapseWatch
 from resthound.net.pacing import Pacer
 from resthound.spec.encoding import encode
+from resthound.tester.log_watch import LogWatch
 
 Keep = Callable[[Exchange, Step | None], None]
 
@@ -41,6 +42,7 @@ class Sender:
         pacer: Pacer,
         stamper: Stamper,
         budget: int | None = None,
+        logs: LogWatch | None = None,
     ) -> None:
         self._api = api
         self._base_path = base_path
@@ -50,6 +52,7 @@ class Sender:
         self._pacer = pacer
         self._stamper = stamper
         self._budget = budget
+        self._logs = logs
         self._logging_in = asyncio.Lock()
         self._last_login = -_REQUESTS_BETWEEN_LOGINS
         self._lapses = {each.name: LapseWatch() for each in authenticators}
@@ -156,6 +159,8 @@ class Sender:
             exchange = self._envelopes.opened(exchange)
             self._keep(exchange, step)
         self._pacer.observe(outcome)
+        if self._logs:
+            await self._logs.settle(exchange, step.operation if step else request.path)
         return exchange
 
 

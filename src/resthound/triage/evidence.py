@@ -1,6 +1,6 @@
 """What grouping needs to know of a failure. Bodies and spans are read once and not kept."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, TypeVar
@@ -9,6 +9,7 @@ from resthound.model.api import Api, Match
 from resthound.model.faults import Check, Failure
 from resthound.model.grounds import Source
 from resthound.model.http import Exchange
+from resthound.model.logs import LogRecord
 from resthound.model.text import one_line
 from resthound.model.traces import Thrown
 from resthound.triage.attribution import RELAYED, UNREACHABLE, UNTRACED, Blame, blame, masked
@@ -16,6 +17,7 @@ from resthound.triage.bodies import Said, read_body
 from resthound.triage.callpaths import CallPaths, call_paths
 from resthound.triage.fingerprints import Basis, Cause, StackReader, cause_of, operation_or_path
 from resthound.triage.former import former_blame, former_reader, former_tree
+from resthound.triage.logs.errors import cause_among, thrown_of
 from resthound.triage.payload import words_of
 from resthound.triage.provocations import Inspector, Provocation, own_headers, sent_values
 from resthound.triage.rules import apply_rules
@@ -105,10 +107,14 @@ class Examiner:
             paths=self._once(paths),
         )
 
-    def masked_failures(self, exchange: Exchange, match: Match | None, tree: Tree) -> Iterator[Evidence]:
+    def masked_failures(
+        self, exchange: Exchange, match: Match | None, tree: Tree, logs: Sequence[LogRecord] = ()
+    ) -> Iterator[Evidence]:
         """The failures of services behind an answer that was no 5xx."""
         seen = set()
-        for blamed in masked(tree):
+        for traced in masked(tree):
+            record = cause_among([record for record in logs if record.service == traced.service], exchange)
+            blamed = _with_log(traced, thrown_of(record), traced.service) if record and record.exception else traced
             cause = cause_of(exchange, blamed)
             if (blamed.service, cause.key) not in seen:
                 seen.add((blamed.service, cause.key))
@@ -116,7 +122,7 @@ class Examiner:
                 operation = match.operation.key if match else None
                 failure = Failure(Check.MASKED_ERROR, exchange.id, operation, message, kind=blamed.kind)
                 evidence = self._evidence(failure, exchange, cause, blamed)
-                if (former := former_blame(blamed)) is not blamed:
+                if (former := former_blame(traced)) is not blamed:
                     cause = self._ruled(failure, exchange, cause_of(exchange, former), former)
                     evidence = replace(evidence, former=(cause, None, cause))
                 yield replace(evidence, source=Source.TRACES, footprint=self._once(footprint(tree)))

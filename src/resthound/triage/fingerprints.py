@@ -87,10 +87,12 @@ def operation_or_path(request: Request, operation_key: str | None) -> str:
     return operation_key or f"{request.method} {'/'.join(segments[:8])}"
 
 
-def quick_cause(exchange: Exchange, operation_key: str | None, trace: Sequence[Span] = ()) -> str:
+def quick_cause(
+    exchange: Exchange, operation_key: str | None, trace: Sequence[Span] = (), logged: Thrown | None = None
+) -> str:
     """A key for one 5xx or missing response, as `origin` would group it if it were the only failure."""
     blamed = blame(exchange, Tree(trace), None)
-    cause = cause_of(exchange, blamed)
+    cause = cause_of(exchange, replace(blamed, thrown=logged) if logged else blamed)
     scope: object = None
     if cause.basis is Basis.REQUEST:
         scope = max(broken_envelope(exchange.request), default=operation_or_path(exchange.request, operation_key))

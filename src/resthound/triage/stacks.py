@@ -1,4 +1,4 @@
-"""Reads the stack traces of Java, Python, Node, Go and .NET out of any text."""
+"""Reads the stack traces of Java, Python, Node, Go, .NET, Ruby and PHP out of any text."""
 
 import re
 from collections.abc import Iterator
@@ -56,6 +56,20 @@ _NODE_FRAME = re.compile(r"at (?:async )?(?:(.+?) \()?([^()]+?):(\d+):\d+\)?(?: 
 _DOTNET_FRAME = re.compile(r"at ([^\s(]+)\([^()]*\)\S*(?: in (.+):line (\d+))?$")
 _GO_FILE = re.compile(r"(\S+\.go):(\d{1,9})(?: \+0x\w+| \(0x\w+\))?$")
 _GO_PANIC = re.compile(r"(?i)panic(?: serving \S+| recovered)?:\s*(.+)")
+_RUBY_FRAME = re.compile(r"(?:from )?(?:([\w-]+) \([\d.]+\) )?([^\s:]+\.rb):(\d{1,9}):in [`']([^']+)'(?:: (.*))?$")
+_RUBY_TYPE = r"(?P<type>(?:[A-Z]\w*::)*[A-Z]\w*)"
+# As Ruby and its Logger, Sinatra, Rails, and Rack or Puma write it.
+_RUBY_HEADINGS = (
+    re.compile(rf"(?:.*? -- \S*: )?(?P<message>.*) \({_RUBY_TYPE}\)$"),
+    re.compile(rf".*? - {_RUBY_TYPE} - (?P<message>.*?):?$"),
+    re.compile(rf"(?:.*? )??{_RUBY_TYPE} \((?P<message>.*)\):$"),
+    re.compile(rf"(?:.*?#<)?{_RUBY_TYPE}: (?P<message>.*?)>?$"),
+)
+_PHP_FRAME = re.compile(r"#\d+ (?:(.+?\.php)\((\d{1,9})\)|\[internal function\]|\{main\})(?:: ?([^(]*))?")
+_PHP_HEADINGS = (
+    re.compile(r"([\w\\]+)\(code: \w+\): (.*) at (\S+\.php):(\d{1,9})\)"),  # Monolog's
+    re.compile(r"(?:^|\] |Uncaught |Next |message: )([A-Z][\w\\]*)(?:: (.*))? in (\S+\.php):(\d{1,9})$"),
+)
 # Names that compilers and proxies make up, and number differently in each build.
 _GENERATED = re.compile(r"\$\$.*?(?=\.)|(?<=\$)\d+|(?<=Proxy)\d+|(?<=Accessor)\d+|(?<=__)[\d_]+|(?<=\.func)[\d.]+")
 
@@ -77,10 +91,10 @@ _GO_FRAMEWORK = re.compile(r"(runtime|net|reflect|encoding|database|strconv|stri
 @lru_cache(maxsize=64)
 def parse_stack(text: str) -> Stack | None:
     """The root cause of the text's stack trace, or None if it holds none."""
-    if 'File "' not in text and ".go:" not in text and "at " not in text and ".java:" not in text:
+    if not any(sign in text for sign in ('File "', ".go:", "at ", ".java:", ".rb:", ".php")):
         return None
     lines = [line[:_LONGEST_LINE].strip(" \t\xa0|") for line in text.splitlines()]
-    for read in (_python, _go, _at_lines):
+    for read in (_python, _go, _at_lines, _ruby, _php):
         sections = read(lines)
         if any(section.frames for section in sections):
             frames = tuple(frame for section in sections for frame in section.frames)
@@ -210,3 +224,45 @@ def _at_frame(line: str) -> Frame | None:
         owner = Owner.FRAMEWORK if _DOTNET_FRAMEWORK.match(found[1]) else Owner.APPLICATION
         return Frame(_GENERATED.sub("", found[1]), _file_name(found[2] or ""), int(found[3] or 0), "", owner)
     return None
+
+
+def _ruby(lines: list[str]) -> list[_Section]:
+    """A cause is printed after what it caused."""
+    sections = [_Section()]
+    for line in lines:
+        found = _RUBY_FRAME.match(line[:_LONGEST_FRAME])
+        if (found and found[5] and sections[-1].frames) or line.startswith(("Caused by:", "Causes:")):
+            sections.append(_Section())
+        current, heading = sections[-1], (found[5] or "") if found else line
+        if not current.type and not current.frames:
+            current.type, current.message = _ruby_heading(heading[:_LONGEST_FRAME])
+        if found:
+            owner = Owner.FRAMEWORK if found[1] or re.search(r"/gems/|/lib/ruby/", found[2]) else Owner.APPLICATION
+            current.frames.append(Frame(found[4], _file_name(found[2]), int(found[3]), "", owner))
+    return sections[::-1]
+
+
+def _ruby_heading(line: str) -> tuple[str, str]:
+    for form in _RUBY_HEADINGS:
+        if found := form.match(line):
+            return found["type"], found["message"]
+    return "", ""
+
+
+def _php(lines: list[str]) -> list[_Section]:
+    """A line gives a call and the place that made it, so a function's own place is on the line before."""
+    sections: list[_Section] = []
+    place = ("", 0)
+    for line in lines:
+        if found := _PHP_FRAME.match(line):
+            if sections and place[0]:
+                built_in = not sections[-1].frames and place == (found[1], int(found[2] or 0))
+                owner = Owner.FRAMEWORK if built_in or "/vendor/" in place[0].replace("\\", "/") else Owner.APPLICATION
+                sections[-1].frames.append(Frame(found[3] or "{main}", _file_name(place[0]), place[1], "", owner))
+            place = (found[1] or "", int(found[2] or 0))
+        elif ".php:" in line and (
+            found := next(filter(None, (form.search(line[-_LONGEST_FRAME:]) for form in _PHP_HEADINGS)), None)
+        ):
+            sections.append(_Section(found[1].replace("\\\\", "\\"), found[2] or ""))
+            place = (found[3], int(found[4]))
+    return sections[::-1] if any(line.startswith("[previous exception]") for line in lines) else sections

@@ -13,7 +13,7 @@ from resthound.model.errors import UsageError
 from resthound.model.logs import LogRecord, LogSink
 
 # Characters kept of one run. Errors have a share of their own, so that chatter cannot crowd them out.
-ERROR_LIMIT, ROUTINE_LIMIT = 256 << 20, 16 << 20
+ERROR_LIMIT, ROUTINE_LIMIT = 128 << 20, 16 << 20
 _OVERHEAD = 100  # what a record costs beside its text
 _OPEN_SECONDS = 1.0  # a record to which no line was added for so long is whole
 _ZONE_STEP = 900  # time zones differ by quarters of an hour
@@ -61,7 +61,8 @@ class LogIntake:
             self._problems.append(problem)
 
     @property
-    def has_streams(self) -> bool:
+    def is_live(self) -> bool:
+        """Whether any source passes records on as they are written."""
         return bool(self._streams)
 
     def errors_since(self, moment: float) -> list[LogRecord]:

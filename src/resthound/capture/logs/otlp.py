@@ -58,7 +58,8 @@ def _json_records(request: Any, arrived: float) -> Iterator[LogRecord]:
         for record in (record for scope in resource.get("scopeLogs") or () for record in scope.get("logRecords") or ()):
             severity, level = record.get("severityNumber") or 0, record.get("severityText")
             if isinstance(severity, str):
-                severity, level = 0, level or severity.removeprefix("SEVERITY_NUMBER_").rstrip("234")
+                level = level or severity.removeprefix("SEVERITY_NUMBER_").rstrip("234")
+                severity = 0
             fields = _fields(_json_value(record.get("body")), level, _json_pairs(record.get("attributes")))
             time = nanoseconds(record.get("timeUnixNano")) or nanoseconds(record.get("observedTimeUnixNano"))
             ids = hex_id(record.get("traceId"), 32), hex_id(record.get("spanId"), 16)

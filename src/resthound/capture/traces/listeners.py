@@ -1,4 +1,4 @@
-"""The wire side of receiving spans and logs: OTLP and Zipkin over HTTP, and OTLP over gRPC, with the replies that each owes."""
+"""The wire side of receiving spans and logs: OTLP and Zipkin over HTTP, and OTLP over gRPC."""
 
 import logging
 import socket

@@ -7,6 +7,7 @@ from pathlib import Path
 from resthound.lab.bench.blame import Sighting, casualties, killer
 from resthound.model.code import CodeSample
 from resthound.model.experiment import ServiceCrash
+from resthound.model.logs import LogRecord
 from resthound.store.mirror import PARTIAL
 from resthound.store.reader import Recording
 from resthound.store.writer import RecordingWriter
@@ -47,3 +48,9 @@ def add_code_samples(path: Path, samples: Sequence[CodeSample]) -> None:
         with RecordingWriter.appending(path) as writer:
             for sample in samples:
                 writer.add_code_sample(sample)
+
+
+def add_logs(path: Path, records: Sequence[LogRecord]) -> None:
+    if records and path.is_file():
+        with RecordingWriter.appending(path) as writer:
+            writer.add_logs(records)

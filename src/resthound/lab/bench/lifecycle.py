@@ -12,7 +12,7 @@ from resthound.lab.bench.backend import ARTIFACTS, Backend, DeploymentError, Ter
 from resthound.lab.bench.code_probes import code_sampler, last_samples, recovering
 from resthound.lab.bench.collecting import mirroring
 from resthound.lab.bench.deployment import Deployment
-from resthound.lab.bench.evidence import add_code_samples, add_crashes, is_whole
+from resthound.lab.bench.evidence import add_code_samples, add_crashes, add_logs, is_whole
 from resthound.lab.bench.execution import Execution, Tally, Verdict
 from resthound.lab.bench.logs import RunLogs
 from resthound.lab.bench.plan import Plan
@@ -23,6 +23,7 @@ from resthound.lab.bench.specs import SpecOpener, read_dictionary, read_spec
 from resthound.lab.bench.workloads import RECORDER, SETUP, TOOL, Cast, Launch
 from resthound.model.code import CodeSample
 from resthound.model.experiment import Budget, Ending, Run, RunRecord, ServiceCrash
+from resthound.model.logs import LogRecord
 from resthound.store.experiments import ExperimentFolder
 
 
@@ -95,11 +96,14 @@ class Attempt:
 
     def _measure(self, deployment: Deployment) -> Verdict:
         with code_sampler(deployment, self._stage.plan.folder) as sampler:
+            records: list[LogRecord] = []
             try:
-                verdict = self._record(deployment, sampler)
+                with deployment.logs.parsed(deployment.services) as records:
+                    verdict = self._record(deployment, sampler)
                 gaps = last_samples(sampler, deployment) if verdict[0].valid else []
             finally:
                 add_code_samples(self._stage.folder.recording(self._run), self._samples)
+                add_logs(self._stage.folder.recording(self._run), records)
         return (Ending.UNSAMPLED, gaps[0]) if gaps else verdict
 
     def _record(self, deployment: Deployment, sampler: Sampler) -> Verdict:

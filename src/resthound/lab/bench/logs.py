@@ -1,11 +1,14 @@
 """A log file for each workload of a run, with credentials masked before anything reaches the disk."""
 
-import contextlib
 from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Event, Lock
 from typing import BinaryIO
 
+from resthound.capture.logs.intake import LogIntake
+from resthound.model.logs import LogRecord
 from resthound.model.text import one_line
 from resthound.store.redaction import Redactor
 
@@ -22,12 +25,16 @@ class RunLogs:
         self._folder = folder
         self._redactor = redactor
         self._lock = Lock()
+        self._intake = LogIntake()
+        self._services: dict[str, Callable[[bytes], None]] = {}
         self._files: dict[str, BinaryIO] = {}
         self._tails: dict[str, deque[str]] = defaultdict(lambda: deque(maxlen=3))
 
     def output(self, workload: str, line: bytes) -> None:
-        with self._lock, contextlib.suppress(OSError):  # a full disk must not block the workload on its pipe
+        with self._lock, suppress(OSError):  # a full disk must not block the workload on its pipe
             text = self._redactor.text(line.decode(errors="replace"))
+            if workload in self._services:
+                self._services[workload](text.encode())
             if text.strip():
                 self._tails[workload].append(text)
             if workload not in self._files:
@@ -36,6 +43,19 @@ class RunLogs:
                 file.write(text.encode())
                 if file.tell() >= _LIMIT:
                     file.write(b"\n[resthound] the rest of this log is not kept\n")
+
+    @contextmanager
+    def parsed(self, services: Iterable[str]) -> Iterator[list[LogRecord]]:
+        """The records that these workloads write meanwhile. The list is whole on leaving."""
+        records: list[LogRecord] = []
+        with self._lock:
+            self._services = {name: self._intake.writer(name) for name in services}
+        with self._intake.delivering(records.extend):
+            try:
+                yield records
+            finally:
+                with self._lock:
+                    self._services = {}
 
     def note(self, workload: str, text: str) -> None:
         self.output(workload, f"[resthound] {text}\n".encode())

@@ -2,6 +2,7 @@
 
 from resthound.tester.strategies.aiming import Aiming
 from resthound.tester.strategies.cleaning import Cleaning
+from resthound.tester.strategies.isolating import Isolating
 from resthound.tester.strategies.mutating import Mutating
 from resthound.tester.strategies.rate_limits import RateLimits
 from resthound.tester.strategies.reaching import Reaching
@@ -21,6 +22,7 @@ STRATEGIES = (
     Entry(Varying),  # takes every turn that is left, so one below it gets none
     Entry(Shrinking, "shrinking", share=0.04),
     Entry(RateLimits),
+    Entry(Isolating, share=0.15, alone=True),
     Entry(Recovery, urgent=True),
     Entry(Cleaning, share=0.35),
 )

@@ -1,0 +1,90 @@
+"""Sends a request again on its own, where the log does not show whether an error is that request's."""
+
+from collections import deque
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from resthound.model.logs import LOG_DELAY
+from resthound.tester.brief import Brief
+from resthound.tester.compose.composer import Composer
+from resthound.tester.log_watch import LogWatch
+from resthound.tester.scripts.script import Script
+from resthound.tester.strategies.strategy import Share, Strategy
+from resthound.tester.world.drafts import Done, Draft
+from resthound.triage.logs.errors import has_stack, masked_among, signature
+from resthound.triage.logs.joining import Joined
+
+_NOTE = "sent again on its own, to see what it logs"
+_REMEMBERED = 20  # requests
+_REPEATS = 3  # of a success, which the analysis needs to rule out a coincidence
+_SLOW = 2.0  # seconds; such a request is not worth holding all others back for
+
+
+@dataclass
+class Isolating(Strategy):
+    brief: Brief
+    composer: Composer
+    share: Share
+
+    def __post_init__(self) -> None:
+        self._open: deque[Done] = deque(maxlen=_REMEMBERED)
+        self._tried: set[str] = set()  # the signatures of errors
+
+    def on_reply(self, done: Done) -> Script[None] | None:
+        watch, draft = self.brief.logs, done.draft
+        if watch is None or self.share.left <= 0:
+            return None
+        # An experiment would be spoiled by a request that it did not plan.
+        if draft.note != _NOTE and not (draft.part or draft.injection) and done.exchange.seconds < _SLOW:
+            self._open.append(done)
+        errors = watch.errors_since(self._open[0].exchange.started) if self._open else []
+        if not errors or not (done.cause or any(signature(one) not in self._tried for one in masked_among(errors))):
+            return None
+        joined = watch.joined()
+        failures = [each for each in self._open if each.cause and self._is_unsure(each, joined)]
+        successes = self._suspects(joined)
+        for each in (*failures, *(each for each, _ in successes)):
+            if each in self._open:
+                self._open.remove(each)
+        return self._repeat(watch, failures, successes) if failures or successes else None
+
+    def _is_unsure(self, failure: Done, joined: Joined) -> bool:
+        """An error that comes for the first time may be one that the server logs anyway."""
+        own, doubtful = joined.records.get(failure.id, []), joined.doubtful.get(failure.id, [])
+        new = {signature(record) for record in own if has_stack(record)} - self._tried
+        self._tried |= new
+        if any(map(has_stack, own)):
+            return bool(new) and failure.id in joined.by_time
+        return any(map(has_stack, doubtful)) or (bool(doubtful) and not own)
+
+    def _suspects(self, joined: Joined) -> list[tuple[Done, str]]:
+        """The successes around a new stack that no failure can have logged."""
+        around = {each: masked_among(joined.doubtful.get(each.id, ())) for each in self._open}
+        explained = {record for each, records in around.items() if each.cause for record in records}
+        found = [
+            (each, signature(record))
+            for each, records in around.items()
+            for record in records
+            if each.ok and record not in explained and signature(record) not in self._tried
+        ]
+        self._tried |= {kind for _, kind in found}
+        return found
+
+    def _repeat(self, watch: LogWatch, failures: list[Done], successes: list[tuple[Done, str]]) -> Script[None]:
+        for failure in failures:
+            yield _marked(failure.draft)
+        watch.attentive = True
+        try:
+            for success, kind in successes:
+                for _ in range(_REPEATS):
+                    # The pause is the control: an error that comes during it is none of ours.
+                    again = yield replace(_marked(self.composer.again(success.draft)), pause=LOG_DELAY)
+                    if not again or kind not in map(signature, watch.errors_since(again.exchange.started)):
+                        break
+        finally:
+            watch.attentive = False
+
+
+def _marked(draft: Draft) -> Draft:
+    return replace(draft, choices=(), note=_NOTE)

@@ -1,0 +1,1 @@
+"""Works out which request each log record belongs to, and what it says of a failure."""
