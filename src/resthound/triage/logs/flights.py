@@ -40,7 +40,7 @@ class Flight:
 
 
 def has_failed(exchange: Exchange) -> bool:
-    outcome = exchange.outcome
+    outcome = exchange.silence or exchange.outcome
     if isinstance(outcome, NoResponse):
         return outcome.reason not in (Silence.UNREACHABLE, Silence.ABANDONED)
     return outcome.status >= 500
