@@ -7,7 +7,7 @@ from resthound.model.api import Schema
 from resthound.model.http import BODY_LIMIT, Message, Response
 from resthound.model.nesting import is_too_deep
 from resthound.spec.schemas import Schemas
-from resthound.store.redaction import MASK
+from resthound.store.secrets import MASK, NUMBERED_MASK
 
 # Ours, and the one in Schemathesis's HAR files.
 _MASKS = (MASK, "[Filtered]")
@@ -37,6 +37,11 @@ def has_all_headers(seen: Seen) -> bool:
 def is_masked(value: Any) -> bool:
     text = str(value)
     return any(mask in text for mask in _MASKS)
+
+
+def is_ambiguous(value: Any) -> bool:
+    """Whether masking may have made it equal to another value. A numbered mask does not."""
+    return is_masked(NUMBERED_MASK.sub("", str(value)))
 
 
 def general_place(schemas: Schemas, schema: Schema, tokens: tuple[str, ...]) -> tuple[str, ...]:
