@@ -1,6 +1,6 @@
 from resthound.model.slots import BODY, Location, Slot
 from resthound.spec.encoding import encode
-from resthound.tester.description.routes import Role, routes_of
+from resthound.spec.routes import Role, routes_of
 from tests.support.specs import api_of
 
 

@@ -11,6 +11,7 @@ from resthound.store.reader import Recording
 from resthound.store.redaction import Redactor
 from resthound.store.writer import RecordingWriter
 from tests.support.traffic import exchange, recording_of, span
+from tests.support.wire import wait_until
 
 INJECTION = Injection("stock", InjectionKind.LOST_REPLY, "POST", "/reserve", count=None)
 LOGS = [
@@ -73,6 +74,17 @@ def test_logs_are_masked(tmp_path):
     with RecordingWriter(tmp_path / "r", settings={}, redactor=Redactor(secrets=["hunter2-hunter2"])) as writer:
         writer.add_logs([LogRecord(1, message="got hunter2-hunter2", exception=Thrown("E", "x", "hunter2-hunter2"))])
     assert b"hunter2" not in (tmp_path / "r").read_bytes()
+
+
+def test_a_secret_that_is_logged_before_it_is_returned_is_masked(tmp_path, monkeypatch):
+    monkeypatch.setattr("resthound.store.writer._LOG_WAIT_SECONDS", 600)
+    with RecordingWriter(tmp_path / "r", settings={}) as writer, Recording(tmp_path / "r") as recording:
+        writer.add_logs([LogRecord(1, message="issued k3y-of-7")])
+        writer.add_exchange(exchange(1))
+        wait_until(lambda: recording.count)
+        writer.add_exchange(exchange(2, reply={"api_key": "k3y-of-7"}))
+        writer.flush()
+        assert [record.message for record in recording.logs()] == ["issued REDACTED-1"]
 
 
 def test_links_are_followed_forwards_through_any_number_of_traces(tmp_path):

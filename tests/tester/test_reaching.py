@@ -5,7 +5,7 @@ from urllib.parse import unquote
 
 import pytest
 
-from resthound.tester.description.names import words
+from resthound.spec.names import words
 from tests.support.library import body, document, parameter
 from tests.support.servers import reply
 from tests.support.shelves import run_against

@@ -9,11 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from resthound.model.slots import BODY
+from resthound.spec.names import words
 from resthound.tester.compose.filling import Wish
 from resthound.tester.compose.sources import defused
 from resthound.tester.compose.values.patterns import text_matching
 from resthound.tester.description.keywords import fits
-from resthound.tester.description.names import words
 from tests.support.explorers import explorer_of
 from tests.support.library import ref
 from tests.support.shelves import one_operation

@@ -158,7 +158,10 @@ def _may_spell_a_scalar(text: str) -> bool:
 
 
 def _is_hidden(violation: Violation, body: Any) -> bool:
-    """A masked value proves nothing, except that it is there. What holds it may still lack a property."""
+    """A masked value proves nothing, except that it is there. What holds it may still have the wrong shape."""
     if violation.keyword in ("required", "additionalProperties", "writeOnly"):
         return False
-    return is_masked(follow(body, tokens_of(violation.pointer)))
+    value = follow(body, tokens_of(violation.pointer))
+    return is_masked(value) and not (
+        isinstance(value, dict | list) and violation.keyword in ("type", "minItems", "maxItems")
+    )

@@ -14,11 +14,12 @@ from resthound.model.hints import Hints, Named
 from resthound.model.slots import Location, Values, walk
 from resthound.net.urls import BaseUrl
 from resthound.spec.decoding import decode
+from resthound.spec.names import squashed
 from resthound.spec.routing import Router
 from resthound.store.reader import Recording
 from resthound.store.redaction import MASK
 from resthound.tester.compose.sources import spellings
-from resthound.tester.description.forms import Form, squashed
+from resthound.tester.description.forms import Form
 
 _REQUESTS_KEPT = 3  # of each operation, from a recording
 _VALUES_KEPT = 8

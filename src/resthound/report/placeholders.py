@@ -3,7 +3,7 @@
 import re
 
 from resthound.model.http import Headers, Request
-from resthound.store.secrets import MASK, MASK_BYTES
+from resthound.store.secrets import MASK, NUMBERED_MASK
 
 # Those of one connection, and the trace context, which would join a new request to the old trace.
 _TRANSIENT = re.compile(
@@ -13,6 +13,7 @@ _TRANSIENT = re.compile(
 )
 _NAME_BEFORE = re.compile(rb"([A-Za-z][\w.-]*)[\"']?(?:\s*[:=]\s*[\"']?|>|\r\n\r\n)\Z")
 _LOOK_BACK = 100
+_MASK = re.compile(f"{NUMBERED_MASK.pattern}|{MASK}".encode())
 
 
 def lasting_headers(request: Request) -> Headers:
@@ -24,7 +25,7 @@ def split_masked(data: bytes, name: str = "value") -> list[bytes | str]:
 
     Every variable starts with the mask's own word, so that no spec or server can name one that the user has set.
     """
-    *before_masks, last = data.split(MASK_BYTES)
+    *before_masks, last = _MASK.split(data)
     parts: list[bytes | str] = []
     for literal in before_masks:
         found = _NAME_BEFORE.search(literal[-_LOOK_BACK:])

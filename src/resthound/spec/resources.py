@@ -1,6 +1,5 @@
 """Resource identity: which kinds of resource an API has, and which exchange made which one under which parents."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -8,15 +7,15 @@ from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 from urllib.parse import unquote
 
-from resthound.model.api import Api, Match, Operation
+from resthound.model.api import Api, Match
 from resthound.model.http import ABSENT, Exchange, Message, is_xml
+from resthound.spec.names import KEY_WORDS, is_about, squashed
+from resthound.spec.routes import Role, Route, routes_of, says_created
 from resthound.spec.templates import VARIABLE
 from resthound.spec.xml_bodies import parse_xml
 
 # A path as decoded segments, without the base path. In a template's shape, each variable is "{}".
 Address: TypeAlias = tuple[str, ...]
-
-_KEY_WORDS = ("uuid", "guid", "id", "name", "slug", "key", "code", "number")
 
 
 class Action(StrEnum):
@@ -66,9 +65,10 @@ def segments(path: str) -> Address:
 
 class Resources:
     def __init__(self, api: Api) -> None:
-        by_shape: dict[Address, dict[str, Operation]] = {}
-        for operation in api.operations.values():
-            by_shape.setdefault(segments(VARIABLE.sub("{}", operation.path)), {})[operation.method] = operation
+        by_shape: dict[Address, dict[str, Route]] = {}
+        for route in routes_of(api).values():
+            operation = route.operation
+            by_shape.setdefault(segments(VARIABLE.sub("{}", operation.path)), {})[operation.method] = route
         collections = dict.fromkeys(shape[:-1] if shape[-1:] == ("{}",) else shape for shape in by_shape)
         kinds: dict[Address, Kind] = {}
         for shape in sorted(collections, key=len):
@@ -76,7 +76,7 @@ class Resources:
             one = by_shape.get((*shape, "{}"), {})
             actions = _actions(many, one)
             if one or Action.CREATE in actions:
-                variable = VARIABLE.findall(next(iter(one.values())).path)[-1] if one else None
+                variable = VARIABLE.findall(next(iter(one.values())).operation.path)[-1] if one else None
                 above = (shape[:end] for end, part in enumerate(shape) if part == "{}")
                 kinds[shape] = Kind(shape, variable, actions, tuple(kinds[at] for at in above if at in kinds))
         self.kinds = tuple(kinds.values())
@@ -123,23 +123,21 @@ def _parts(template: str) -> tuple[Address, list[tuple[int, str | None]]]:
     return literals, [(at, name) for at, name in variables if "{" in parts[at]]
 
 
-def _actions(many: Mapping[str, Operation], one: Mapping[str, Operation]) -> dict[Action, tuple[str, ...]]:
+def _actions(many: Mapping[str, Route], one: Mapping[str, Route]) -> dict[Action, tuple[str, ...]]:
     """UPDATE comes after CREATE, so that a PUT that does both is an update until it answers 201."""
 
-    def says_created(operation: Operation) -> bool:
-        return any(reply.status == "201" for reply in operation.replies)
-
-    creators = [many["POST"]] if "POST" in many and (one or says_created(many["POST"])) else []
-    if "POST" in one and (not creators or says_created(one["POST"])):
+    post = many.get("POST")
+    creators = [post] if post and post.role is Role.CREATE and (one or says_created(post.operation)) else []
+    if "POST" in one and (not creators or one["POST"].role is Role.CREATE):
         creators.append(one["POST"])
-    if "PUT" in one and says_created(one["PUT"]):
+    if "PUT" in one and says_created(one["PUT"].operation):
         creators.append(one["PUT"])
     updaters = [one[method] for method in ("PUT", "PATCH", "POST") if method in one]
-    found: dict[Action, Sequence[Operation | None]] = {
+    found: dict[Action, Sequence[Route | None]] = {
         Action.CREATE: creators,
         Action.READ: [one.get("GET")],
         Action.LIST: [many.get("GET")],
-        Action.UPDATE: [each for each in updaters if each.method != "POST" or each not in creators],
+        Action.UPDATE: [each for each in updaters if each is not one.get("POST") or each not in creators],
         Action.DELETE: [one.get("DELETE")],
     }
     return {action: tuple(each.key for each in listed if each) for action, listed in found.items() if any(listed)}
@@ -151,42 +149,34 @@ def _new_names(exchange: Exchange, collection: Address, variable: str) -> tuple[
     assert response is not None
     location = segments((response.header("location") or "").partition("?")[0].partition("#")[0])
     located = location[-1:] if collection and location[-2:-1] == collection[-1:] else ()
-    wanted = _plain(variable)
+    wanted = squashed(variable)
     keys = _keys_for(wanted)
     answered = _scalars(response, keys)
     if located or answered:
         certain = bool(located) or wanted in answered or _is_own_key(wanted, collection[-1:])
         return tuple(dict.fromkeys((*located, *filter(None, map(answered.get, keys))))), certain
-    answered, sent, noun = _scalars(response), _scalars(exchange.request), _plain("".join(collection[-1:]))
+    answered, sent, noun = _scalars(response), _scalars(exchange.request), squashed("".join(collection[-1:]))
     guessed = [value for key, value in answered.items() if key.endswith("id") and noun.startswith(key[:-3])]
-    guessed += [fields[key] for fields in (answered, sent) for key in (wanted, *_KEY_WORDS, "") if key in fields]
+    guessed += [fields[key] for fields in (answered, sent) for key in (wanted, *KEY_WORDS, "") if key in fields]
     return tuple(dict.fromkeys((*guessed, *location[-1:]))), False
 
 
 @lru_cache(maxsize=4096)
 def _keys_for(variable: str) -> tuple[str, ...]:
-    return variable, *[word for word in _KEY_WORDS if variable.endswith(word)][:1]
+    return variable, *[word for word in KEY_WORDS if variable.endswith(word)][:1]
 
 
 @lru_cache(maxsize=4096)
 def _is_own_key(variable: str, collection: Address) -> bool:
     """Under /pets, `petId` is the item's `id`. `ownerId` and `pet_uid` are not, nor is a `username` a `name`."""
-    owner, noun = variable.removesuffix(_keys_for(variable)[-1]), _plain("".join(collection))
-    stem = re.sub("(y|fe?)$", "", owner)  # what city and shelf keep in the plural
-    related = owner.endswith(noun.removesuffix("s")) or (len(owner) > 2 and stem in noun)
-    return related and variable != "username"
-
-
-@lru_cache(maxsize=4096)
-def _plain(name: str) -> str:
-    return "".join(filter(str.isalnum, name.lower()))
+    return variable != "username" and is_about(variable.removesuffix(_keys_for(variable)[-1]), "".join(collection))
 
 
 def _scalars(message: Message, only: tuple[str, ...] = ()) -> dict[str, str]:
     """The body's own short values by plain name. A bare value has the empty name."""
     fields: dict[str, str] = {}
     for name, value in _fields(message):
-        key = _plain(name)
+        key = squashed(name)
         if (not only or key in only) and type(value) in (str, int) and 0 < len(str(value)) <= 256:
             fields.setdefault(key, str(value))
     return fields
@@ -205,7 +195,7 @@ def _fields(message: Message) -> Iterator[tuple[str, Any]]:
         return
     yield from body.items()
     # An envelope such as {"data": {...}}. In an item that has a key of its own, an object is another resource.
-    if {"id", "uuid", "name"}.isdisjoint(map(_plain, body)):
+    if {"id", "uuid", "name"}.isdisjoint(map(squashed, body)):
         inner = [(name, value) for name, value in body.items() if isinstance(value, dict)]
         for name, value in inner:
             if len(inner) == 1 or name in ("data", "result", "metadata"):

@@ -32,6 +32,8 @@ _COMMITS_PER_CHECKPOINT = 5
 # A busy caller commits for itself, before the background thread would: that bounds memory, and spares both the cost
 # of passing the GIL to and fro for every row.
 _BUSY_COMMIT_SECONDS = 0.15
+# A server logs a secret before it returns it, and only the reply shows that it is one.
+_LOG_WAIT_SECONDS = 3.0
 _BATCH_BYTES = 1 << 20
 _ROW_BYTES = 1000
 _SPAN_BYTES = 250
@@ -99,7 +101,7 @@ class RecordingWriter:
         self._redactor = redactor or Redactor()
         self._exchanges: deque[tuple[Exchange, Step | None]] = deque()
         self._spans: deque[Span] = deque()
-        self._logs: deque[LogRecord] = deque()
+        self._logs: deque[tuple[float, LogRecord]] = deque()
         self._waiting_bytes = 0
         self._flushed = time.monotonic()
         self._lock = threading.RLock()
@@ -178,7 +180,8 @@ class RecordingWriter:
         self._added(_SPAN_BYTES * len(batch))
 
     def add_logs(self, records: Iterable[LogRecord]) -> None:
-        batch = list(records)
+        now = time.monotonic()
+        batch = [(now, record) for record in records]
         self._logs.extend(batch)
         self._added(_ROW_BYTES * len(batch))
 
@@ -186,19 +189,25 @@ class RecordingWriter:
         self._waiting_bytes += size
         overdue = time.monotonic() - self._flushed > _BUSY_COMMIT_SECONDS
         if overdue or self._waiting_bytes >= _BATCH_BYTES or self.failure:
-            self.flush()
+            self._commit(_LOG_WAIT_SECONDS)
 
     def flush(self) -> None:
         """Commits everything that was added."""
+        self._commit(0)
+
+    def _commit(self, log_wait: float) -> None:
         with self._lock:
             self._flushed = time.monotonic()
-            if not (self._exchanges or self._spans or self._logs or self.failure):
+            due = []
+            while self._logs and self._logs[0][0] + log_wait <= self._flushed:
+                due.append(self._logs.popleft()[1])
+            if not (self._exchanges or self._spans or due or self.failure):
                 return
             self._waiting_bytes = 0
             with self._transaction():
                 self._store_exchanges(_drain(self._exchanges))  # first, since they may show secrets that the rest echo
                 self._store_spans(_drain(self._spans))
-                logs = [rows.log_row(self._redactor.log(record)) for record in _drain(self._logs)]
+                logs = [rows.log_row(self._redactor.log(record)) for record in due]
                 self._database.executemany("INSERT INTO logs VALUES (?, ?)", logs)
 
     def _store_exchanges(self, batch: list[tuple[Exchange, Step | None]]) -> None:
@@ -250,7 +259,7 @@ class RecordingWriter:
             with self._explaining(), closing(schema.connect(self.path)) as checkpointer:
                 while not self._closing.wait(_COMMIT_SECONDS):
                     if time.monotonic() - self._flushed > _BUSY_COMMIT_SECONDS:
-                        self.flush()
+                        self._commit(_LOG_WAIT_SECONDS)
                     commits += 1
                     if commits % _COMMITS_PER_CHECKPOINT == 0:
                         checkpointer.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()

@@ -11,13 +11,14 @@ from resthound.model.constraints import Compare, Fits, Not, Present, Rule, Tally
 from resthound.model.hints import Dependency, Hints, Named, Trial
 from resthound.model.http import ABSENT
 from resthound.model.slots import Location, Slot, Values, tokens_of, with_value
+from resthound.spec.names import squashed
+from resthound.spec.routes import Route
 from resthound.tester.compose.composer import Composer
 from resthound.tester.compose.constraints.idl import parse_idl
 from resthound.tester.compose.constraints.solver import slots_of
 from resthound.tester.compose.sources import defused
-from resthound.tester.description.forms import Form, Input, squashed
+from resthound.tester.description.forms import Form, Input
 from resthound.tester.description.keywords import coerced, fits
-from resthound.tester.description.routes import Route
 
 _Item = TypeVar("_Item")
 

@@ -4,6 +4,7 @@ from random import Random
 from typing import TypeVar, cast, get_type_hints
 
 from resthound.coverage.meter import CoverageMeter
+from resthound.spec.routes import routes_of
 from resthound.spec.schemas import schemas_of
 from resthound.spec.validation import Validator
 from resthound.tester.agents import Team
@@ -14,7 +15,6 @@ from resthound.tester.compose.filling import Supplies
 from resthound.tester.compose.sources import Accepted, NamedValues
 from resthound.tester.compose.values.generator import Generator
 from resthound.tester.compose.values.scalars import Chance
-from resthound.tester.description.routes import routes_of
 from resthound.tester.feedback import Feedback
 from resthound.tester.graph.graph import Graph
 from resthound.tester.policy import Policy

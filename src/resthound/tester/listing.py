@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from resthound.spec.routes import Route
 from resthound.tester.compose.composer import Composer
 from resthound.tester.compose.constraints.rulebook import idl_rules
-from resthound.tester.description.routes import Route
 from resthound.tester.graph.offers import Offer
 
 _PRODUCERS_SHOWN = 5

@@ -5,13 +5,14 @@ from itertools import pairwise
 from typing import Any
 
 from resthound.model.slots import Location, Slot, value_at, walk
+from resthound.spec.names import words
+from resthound.spec.routes import DISRUPTIVE, Role, Route
 from resthound.tester.brief import Brief, Clock
 from resthound.tester.compose.sources import has_few_names
 from resthound.tester.description.forms import Input
 from resthound.tester.description.keywords import choices_of, fits
-from resthound.tester.description.names import words
-from resthound.tester.description.routes import Role, Route, disrupts, is_bulk_delete, is_destructive
-from resthound.tester.vocabulary import DISRUPTIVE, LEAVING, LOGIN, OWN_NAME, SELF
+from resthound.tester.description.routes import disrupts, is_bulk_delete, is_destructive
+from resthound.tester.vocabulary import LEAVING, LOGIN, OWN_NAME, SELF
 from resthound.tester.world.drafts import Done, Draft
 from resthound.tester.world.operations import OperationState
 from resthound.tester.world.resources import Resource

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from resthound.model.constraints import Present
 from resthound.model.http import Response
 from resthound.model.slots import BODY, Location, Slot
+from resthound.spec.names import words_in
+from resthound.spec.routes import Role
 from resthound.tester import tuning
 from resthound.tester.agents import MEDIA_TYPE, Choice, Team
 from resthound.tester.compose.composer import Composer
 from resthound.tester.compose.constraints.complaints import Lesson, read_refusal
 from resthound.tester.compose.constraints.solver import slots_of
 from resthound.tester.description.forms import generic
-from resthound.tester.description.names import words_in
-from resthound.tester.description.routes import Role
 from resthound.tester.graph.graph import Graph
 from resthound.tester.tuning import Mechanism, Tuning
 from resthound.tester.world.drafts import Done, Draft

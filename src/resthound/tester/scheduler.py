@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Mapping
 from itertools import accumulate
 
+from resthound.spec.routes import Role, Route
 from resthound.tester import tuning
 from resthound.tester.agents import Choice, Team
 from resthound.tester.brief import Clock
 from resthound.tester.compose.composer import Composer
 from resthound.tester.description.forms import family
-from resthound.tester.description.routes import Role, Route
 from resthound.tester.world.operations import OperationState
 
 

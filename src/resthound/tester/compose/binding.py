@@ -7,16 +7,17 @@ from typing import Any, TypeAlias
 
 from resthound.model.api import Schema
 from resthound.model.slots import Slot
+from resthound.spec.names import IDENTIFIERS, words
+from resthound.spec.routes import Role, Route, Variable
 from resthound.tester import tuning
 from resthound.tester.agents import Choice, Team
 from resthound.tester.compose.limits import Limits
 from resthound.tester.description.keywords import coerced, fits
-from resthound.tester.description.names import words
-from resthound.tester.description.routes import Role, Route, Variable, is_destructive
+from resthound.tester.description.routes import is_destructive
 from resthound.tester.graph.graph import Edge, Graph
 from resthound.tester.graph.needs import Need
 from resthound.tester.graph.offers import Shape
-from resthound.tester.vocabulary import IDENTIFIERS, NAMES_OF_HOLDERS, PEOPLE, URL_WORDS
+from resthound.tester.vocabulary import NAMES_OF_HOLDERS, PEOPLE, URL_WORDS
 from resthound.tester.world.pool import Pool, is_usable
 from resthound.tester.world.resources import Pick, Record, Resource
 

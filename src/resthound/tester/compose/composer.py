@@ -13,6 +13,7 @@ from resthound.model.hints import Hints
 from resthound.model.http import ABSENT, is_json
 from resthound.model.slots import BODY, Location, Slot, Values, value_at, with_value
 from resthound.model.steps import Intent
+from resthound.spec.routes import Route
 from resthound.spec.schemas import ANYTHING
 from resthound.tester import tuning
 from resthound.tester.agents import MEDIA_TYPE
@@ -24,7 +25,6 @@ from resthound.tester.compose.sources import invent
 from resthound.tester.compose.values.realistic import realistic
 from resthound.tester.description.forms import Form, generic
 from resthound.tester.description.keywords import coerced, fits
-from resthound.tester.description.routes import Route
 from resthound.tester.tuning import Mechanism
 from resthound.tester.world.drafts import Draft
 from resthound.tester.world.resources import Pick, Resource

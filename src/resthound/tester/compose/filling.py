@@ -9,6 +9,7 @@ from msgspec import Struct
 from resthound.model.api import Schema
 from resthound.model.http import ABSENT, is_json
 from resthound.model.slots import BODY, Location, Slot, Values, value_at
+from resthound.spec.routes import Role
 from resthound.tester import tuning
 from resthound.tester.agents import Choice, Team
 from resthound.tester.compose.binding import Binder, Scene
@@ -19,7 +20,6 @@ from resthound.tester.compose.values.generator import Generator, Guide
 from resthound.tester.compose.values.realistic import realistic
 from resthound.tester.description.forms import Form, Input, generic
 from resthound.tester.description.keywords import coerced, main_type
-from resthound.tester.description.routes import Role
 from resthound.tester.graph.graph import Graph
 from resthound.tester.graph.needs import Need
 from resthound.tester.tuning import Mechanism

@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from resthound.model.slots import Slot
-from resthound.tester.description.routes import Route
+from resthound.spec.routes import Route
 from resthound.tester.world.resources import Resource
 
 

@@ -12,14 +12,14 @@ from resthound.model.api import Schema
 from resthound.model.http import ABSENT, is_json
 from resthound.model.slots import BODY, Location, Slot, value_at, walk, with_value
 from resthound.model.steps import ANONYMOUS, IMPOSTOR, Intent
+from resthound.spec.names import words
+from resthound.spec.routes import Role
 from resthound.tester import tuning
 from resthound.tester.compose.sources import invent
 from resthound.tester.compose.values.patterns import text_matching
 from resthound.tester.compose.values.scalars import Chance
 from resthound.tester.description.forms import Input
 from resthound.tester.description.keywords import bounds_of, choices_of, fits, main_type
-from resthound.tester.description.names import words
-from resthound.tester.description.routes import Role
 from resthound.tester.vocabulary import ADDRESS_WORDS, DATED
 from resthound.tester.world.drafts import Draft
 

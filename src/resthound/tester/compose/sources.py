@@ -10,11 +10,11 @@ from resthound.model.api import Schema
 from resthound.model.hints import Named
 from resthound.model.http import ABSENT
 from resthound.model.slots import Slot
+from resthound.spec.names import Words, squashed
 from resthound.tester.compose.values.hosts import with_reserved_hosts
 from resthound.tester.compose.values.scalars import Chance, random_string
-from resthound.tester.description.forms import Form, Input, squashed
+from resthound.tester.description.forms import Form, Input
 from resthound.tester.description.keywords import coerced, fits, main_type
-from resthound.tester.description.names import Words
 
 _UNGUESSABLE = 8  # characters
 

@@ -1,10 +1,10 @@
 """How likely it is that a field holds what an input needs, from 0 to a little over 1."""
 
+from resthound.spec.names import IDENTIFIERS, Words
 from resthound.tester import tuning
-from resthound.tester.description.names import Words
 from resthound.tester.graph.needs import Need
 from resthound.tester.graph.offers import Offer
-from resthound.tester.vocabulary import AMBIGUOUS, IDENTIFIERS
+from resthound.tester.vocabulary import AMBIGUOUS
 
 
 def is_ambiguous(name: Words) -> bool:

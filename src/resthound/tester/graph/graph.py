@@ -9,16 +9,15 @@ from resthound.model.api import Link, Schema
 from resthound.model.hints import Dependency
 from resthound.model.http import is_json, is_xml
 from resthound.model.slots import BODY, Location, Slot, tokens_of
+from resthound.spec.names import IDENTIFIERS, words
+from resthound.spec.routes import Role, Route
 from resthound.spec.schemas import Schemas
 from resthound.tester import tuning
 from resthound.tester.description.forms import Input, generic
 from resthound.tester.description.keywords import main_type
-from resthound.tester.description.names import words
-from resthound.tester.description.routes import Role, Route
 from resthound.tester.graph.affinity import affinity, is_ambiguous
 from resthound.tester.graph.needs import Need, need_of
 from resthound.tester.graph.offers import LOCATION, Offer, Shape, offer_of, shape_of
-from resthound.tester.vocabulary import IDENTIFIERS
 
 # The candidates nearest in meaning to a word, nearest first.
 Ranker = Callable[[str, Sequence[str]], Sequence[str]]

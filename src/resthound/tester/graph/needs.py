@@ -5,11 +5,11 @@ import re
 from msgspec import Struct
 
 from resthound.model.slots import Location
+from resthound.spec.names import IDENTIFIERS, PACKAGING, Words, head_noun, words
+from resthound.spec.routes import Role, Route, Variable
 from resthound.tester import tuning
 from resthound.tester.description.forms import Input
-from resthound.tester.description.names import Words, head_noun, words
-from resthound.tester.description.routes import Role, Route, Variable
-from resthound.tester.vocabulary import FILLERS, IDENTIFIERS, NOT_REFERENCES, PACKAGING, PEOPLE
+from resthound.tester.vocabulary import FILLERS, NOT_REFERENCES, PEOPLE
 
 
 class Need(Struct, frozen=True, cache_hash=True):

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 
 from resthound.model.slots import Location, Slot
-from resthound.tester.description.names import Words, head_noun, words
-from resthound.tester.description.routes import Route
-from resthound.tester.vocabulary import PACKAGING, PEOPLE
+from resthound.spec.names import PACKAGING, Words, head_noun, words
+from resthound.spec.routes import Route
+from resthound.tester.vocabulary import PEOPLE
 
 LOCATION = Slot.of(Location.HEADER, "Location")  # stands for the last segment of its path
 

@@ -8,11 +8,12 @@ from random import Random
 from msgspec.structs import replace
 
 from resthound.model.slots import Location
+from resthound.spec.routes import Role, Route
 from resthound.tester import tuning
 from resthound.tester.compose.binding import Binder
 from resthound.tester.compose.composer import Composer
 from resthound.tester.compose.filling import Wish
-from resthound.tester.description.routes import Role, Route, is_destructive
+from resthound.tester.description.routes import is_destructive
 from resthound.tester.graph.graph import Graph
 from resthound.tester.graph.needs import Need
 from resthound.tester.policy import Policy

@@ -8,13 +8,13 @@ from random import Random
 from msgspec.structs import replace
 
 from resthound.model.slots import Slot
+from resthound.spec.routes import Role, Route
 from resthound.tester import tuning
 from resthound.tester.compose.binding import Binder
 from resthound.tester.compose.composer import Composer
 from resthound.tester.compose.filling import Wish
 from resthound.tester.compose.mutations import BY_NAME, mutate
 from resthound.tester.compose.values.scalars import Chance
-from resthound.tester.description.routes import Role, Route
 from resthound.tester.graph.graph import Graph
 from resthound.tester.policy import Policy
 from resthound.tester.scripts.building import Builder

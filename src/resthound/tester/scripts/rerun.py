@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from resthound.model.steps import Intent
+from resthound.spec.routes import Role
 from resthound.tester.compose.composer import Composer
-from resthound.tester.description.routes import Role
 from resthound.tester.scripts.script import Script
 from resthound.tester.world.drafts import Done, Draft, Sent
 from resthound.tester.world.resources import Resource

@@ -9,12 +9,12 @@ from msgspec.structs import replace
 
 from resthound.model.slots import Location, Slot
 from resthound.model.steps import Intent
+from resthound.spec.routes import Role, Route
 from resthound.tester import tuning
 from resthound.tester.agents import Team
 from resthound.tester.brief import Clock
 from resthound.tester.compose.composer import Composer
 from resthound.tester.compose.filling import Wish
-from resthound.tester.description.routes import Role, Route
 from resthound.tester.policy import Policy
 from resthound.tester.scripts.script import Script
 from resthound.tester.world.drafts import Done, Draft, Sent

@@ -10,12 +10,13 @@ from msgspec.structs import replace
 from resthound.coverage.criteria import ERRONEOUS, INPUTS, Criterion, Item
 from resthound.model.slots import Location, Slot
 from resthound.model.steps import ANONYMOUS, Intent
+from resthound.spec.routes import Role, Route
 from resthound.tester import tuning
 from resthound.tester.compose.composer import ACCEPT, Composer
 from resthound.tester.compose.filling import Wish
 from resthound.tester.compose.mutations import BY_NAME, mutate
 from resthound.tester.compose.values.scalars import Chance
-from resthound.tester.description.routes import Role, Route, first_pass_order
+from resthound.tester.description.routes import first_pass_order
 from resthound.tester.policy import Policy
 from resthound.tester.scripts.building import Builder
 from resthound.tester.scripts.script import Script

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from resthound.model.constraints import Present
 from resthound.model.slots import Location, Slot
 from resthound.model.steps import Intent
+from resthound.spec.routes import Role
 from resthound.tester import tuning
 from resthound.tester.agents import Choice, Team
 from resthound.tester.brief import Brief, Clock
@@ -18,7 +19,6 @@ from resthound.tester.compose.filling import Wish
 from resthound.tester.compose.mutations import BY_NAME, ENVELOPE, Mutation, may_be_fatal, mutate, mutations_for
 from resthound.tester.compose.values.scalars import Chance
 from resthound.tester.description.forms import Form, family
-from resthound.tester.description.routes import Role
 from resthound.tester.policy import Policy
 from resthound.tester.scripts.building import Builder
 from resthound.tester.scripts.rerun import Rerun

@@ -6,13 +6,14 @@ from random import Random
 from typing import Any
 
 from resthound.model.slots import BODY, Location, Slot
+from resthound.spec.names import words_in
+from resthound.spec.routes import Role, Route
 from resthound.tester import tuning
 from resthound.tester.brief import Clock
 from resthound.tester.compose.composer import Composer
 from resthound.tester.compose.filling import Wish
 from resthound.tester.compose.sources import defused
-from resthound.tester.description.names import words_in
-from resthound.tester.description.routes import Role, Route, first_pass_order
+from resthound.tester.description.routes import first_pass_order
 from resthound.tester.graph.graph import Graph
 from resthound.tester.policy import Policy
 from resthound.tester.scheduler import Scheduler

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from random import Random
 
+from resthound.spec.routes import Role
 from resthound.tester import tuning
 from resthound.tester.brief import Clock
 from resthound.tester.compose.composer import Composer
-from resthound.tester.description.routes import Role
 from resthound.tester.scripts.building import Builder
 from resthound.tester.scripts.chains import AFTER_DELETE, Chains
 from resthound.tester.scripts.rerun import Rerun

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from resthound.tester.description.routes import Route
+from resthound.spec.routes import Route
 from resthound.tester.scripts.script import Script
 from resthound.tester.world.drafts import Done
 from resthound.tester.world.operations import OperationState

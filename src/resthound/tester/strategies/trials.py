@@ -11,12 +11,12 @@ from resthound.model.http import ABSENT, is_json
 from resthound.model.slots import Location, Slot, value_at
 from resthound.model.steps import Intent
 from resthound.model.text import one_line
+from resthound.spec.routes import Route
 from resthound.tester.brief import Notes
 from resthound.tester.compose.composer import Composer
 from resthound.tester.compose.constraints.solver import slots_of
 from resthound.tester.compose.filling import Wish
 from resthound.tester.description.keywords import coerced, fits
-from resthound.tester.description.routes import Route
 from resthound.tester.graph.graph import Graph
 from resthound.tester.policy import Policy
 from resthound.tester.scripts.building import Builder

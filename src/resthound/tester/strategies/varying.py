@@ -4,9 +4,9 @@ from collections import Counter
 from dataclasses import dataclass
 from random import Random
 
+from resthound.spec.routes import Role
 from resthound.tester.compose.composer import Composer
 from resthound.tester.compose.filling import Wish
-from resthound.tester.description.routes import Role
 from resthound.tester.scripts.building import Builder
 from resthound.tester.scripts.script import Script
 from resthound.tester.scripts.walking import Walker

@@ -11,9 +11,9 @@ from resthound.model.http import Exchange
 from resthound.model.injections import Injection
 from resthound.model.slots import Slot, Values, with_value
 from resthound.model.steps import Intent, Part, Step
+from resthound.spec.routes import Route
 from resthound.tester.agents import Choice
 from resthound.tester.description.forms import Form
-from resthound.tester.description.routes import Route
 from resthound.tester.world.resources import CHANGES_IN_A_CASE, Pick, Resource
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from resthound.model.slots import Slot
-from resthound.tester.description.routes import Route
+from resthound.spec.routes import Route
 from resthound.tester.world.drafts import Done
 
 _RECIPES = 5

@@ -12,14 +12,14 @@ from resthound.model.http import ABSENT, Response
 from resthound.model.slots import BODY, Slot, follow
 from resthound.model.steps import ANONYMOUS, IMPOSTOR, Intent
 from resthound.spec.decoding import decode_body
+from resthound.spec.names import IDENTIFIERS
+from resthound.spec.routes import Role, Route
 from resthound.spec.schemas import ANYTHING, Schemas
 from resthound.tester import tuning
 from resthound.tester.description.forms import generic
 from resthound.tester.description.keywords import type_of
-from resthound.tester.description.routes import Role, Route
 from resthound.tester.graph.graph import Graph
 from resthound.tester.graph.offers import LOCATION, Shape
-from resthound.tester.vocabulary import IDENTIFIERS
 from resthound.tester.world.drafts import Done
 from resthound.tester.world.history import History
 from resthound.tester.world.resources import Birth, Pick, Record, Resource

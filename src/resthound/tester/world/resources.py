@@ -10,7 +10,7 @@ from msgspec import Struct
 from resthound.model.http import ABSENT
 from resthound.model.slots import Slot
 from resthound.model.steps import Ref
-from resthound.tester.description.routes import Route
+from resthound.spec.routes import Route
 from resthound.tester.graph.graph import Edge
 from resthound.tester.graph.offers import Shape
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from resthound.coverage.meter import CoverageMeter
-from resthound.tester.description.routes import Role, Route
+from resthound.spec.routes import Role, Route
 from resthound.tester.world.drafts import Done
 from resthound.tester.world.history import History
 from resthound.tester.world.operations import OperationState

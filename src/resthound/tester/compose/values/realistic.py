@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from resthound.model.api import Schema
 from resthound.model.http import ABSENT
+from resthound.spec.names import Words
 from resthound.tester.compose.values.scalars import FORMATS, PNG_BASE64, Chance, timestamp
 from resthound.tester.description.keywords import fits, main_type
-from resthound.tester.description.names import Words
 from resthound.tester.vocabulary import BIRTH, EARLY, LATE, PAST, TIMES
 
 if TYPE_CHECKING:
