@@ -3,6 +3,9 @@
 import sys
 
 from resthound.moved import MovedModules
+from resthound.plugins.decorators import before_request, check
+
+__all__ = ["before_request", "check"]
 
 sys.meta_path.insert(0, MovedModules())
 

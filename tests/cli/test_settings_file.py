@@ -98,6 +98,8 @@ def test_init_writes_a_valid_file_and_never_overwrites(tmp_path, monkeypatch):
     app, file = build_app(), Path("resthound.yaml")
     assert run(app, ["init", "api.yaml"]) == 0
     assert run(app, ["inspect"]) == 0
+    assert "fail-on:\n  - server_error\n  - no_response\n  - use_after_delete\n" in file.read_text()
+    assert "http_rule" not in file.read_text()
     examples = re.sub(r"(?m)^# (?=[a-z ][ \w-]*:)", "", file.read_text()).replace("orders/openapi", "api")
     file.write_text(examples)
     assert "\n  budget: 2000" in examples and run(app, ["inspect"]) == 0

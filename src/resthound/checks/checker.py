@@ -17,7 +17,7 @@ class Checker:
     def __init__(self, traffic: Traffic, checks: Iterable[Definition] = CHECKS.values()) -> None:
         self._traffic = traffic
         checks = list(checks)
-        judges = (each.judge for check in checks for each in (check, *check.kinds.values()))
+        judges = [check.judge for check in checks] + [kind.judge for check in checks for kind in check.kinds.values()]
         self._judges = list(dict.fromkeys(filter(None, judges)))
         self._finishes = list(dict.fromkeys(check.finish for check in checks if check.finish))
 

@@ -6,7 +6,7 @@ from typing import Final
 from resthound.checks import auth, availability, conformance, expectations, headers, http_rules, lifecycle
 from resthound.checks.definition import Category, Definition, Kind, Severity
 from resthound.model.errors import UsageError, nearest
-from resthound.model.faults import DEFAULT_FAIL_ON, Check
+from resthound.model.faults import Check
 
 _ANSWERED = "assert 0 < response.status < 500, response"
 _REFUSED = "assert 400 <= response.status < 500, response"
@@ -146,19 +146,31 @@ def of_severity(*severities: Severity) -> tuple[Check, ...]:
     return tuple(Check.named(name) for name, check in CHECKS.items() if check.severity in severities)
 
 
+def spelt(name: str) -> str:
+    """Equal for the ways to type one check's name."""
+    return name.strip().lower().replace("-", "_")
+
+
 def parse_fail_on(typed: Iterable[str], plugged: Iterable[Definition] = ()) -> tuple[Check, ...]:
-    """Each of `typed` is a list of CHECK, CHECK:KIND, all or none, with commas between. `plugged` are the user's."""
-    checks = [*CHECKS.values(), *plugged]
-    known = {"all": [check.name for check in checks], "none": [], **{check.name: [check.name] for check in checks}}
-    names = [name.strip().lower().replace("-", "_") for listed in typed for name in listed.split(",")]
-    kinds = {check.name: check.kinds for check in checks}
-    for name in names:
-        check, colon, kind = name.partition(":")
-        if check not in (kinds if colon else known):
-            raise UsageError(f"no check is named {check!r}", hint=nearest(check, known))
-        if colon and kind not in kinds[check]:
-            hint = nearest(kind, kinds[check]) if kinds[check] else "it has no kinds"
-            raise UsageError(f"{check} has no kind {kind!r}", hint=hint)
-    return tuple(Check.named(each) for name in names for each in known.get(name, [name])) or (
-        () if names else DEFAULT_FAIL_ON
-    )
+    """Each of `typed` is a `Check`, or a list of CHECK, CHECK:KIND, all or none. `plugged` are the user's checks."""
+    checks = {spelt(check.name): check for check in (*CHECKS.values(), *plugged)}
+    chosen: list[str] = []
+    for listed in typed:
+        if isinstance(listed, Check):
+            chosen.append(listed)
+        else:
+            chosen += [each for name in listed.split(",") for each in _meant_by(spelt(name), checks)]
+    return tuple(map(Check.named, dict.fromkeys(chosen)))
+
+
+def _meant_by(typed: str, checks: Mapping[str, Definition]) -> list[str]:
+    if typed in ("all", "none"):
+        return [check.name for check in checks.values() if typed == "all"]
+    name, colon, kind = typed.partition(":")
+    if name not in checks:
+        hint = f"{nearest(name, ['all', 'none', *checks])} (a check of your own needs its --plugin)"
+        raise UsageError(f"no check is named {name!r}", hint=hint)
+    kinds = checks[name].kinds
+    if colon and kind not in kinds:
+        raise UsageError(f"{name} has no kind {kind!r}", hint=nearest(kind, kinds) if kinds else "it has no kinds")
+    return [checks[name].name + colon + kind]

@@ -32,11 +32,17 @@ $url
 # Where the services send their spans, so that a fault can be traced to its service.
 # otlp-port: 4318
 
+# The checks whose faults fail a run: crashes, and harm done behind a good answer.
+fail-on:
+$fail_on
+
+# Your own checks, and hooks that sign requests.
+# plugin: [rules.py]
+
 # A section holds the settings of one command.
 # test:
 #   budget: 2000
 #   rate: 50/s
-#   fail-on: [server_error, no_response]
 
 # Several APIs: choose one with --api NAME. What it sets wins over the rest of this file.
 # apis:
@@ -53,11 +59,15 @@ def register(app: typer.Typer) -> None:
         url: Annotated[str | None, typer.Option("--url", metavar="URL", help="The whole base URL.")] = None,
     ) -> None:
         """Write a commented resthound.yaml in this folder."""
+        from resthound.checks.definition import Severity
+        from resthound.checks.table import of_severity
+
         for name in FILE_NAMES:
             if Path(name).exists():
                 raise UsageError(f"{name} exists already", hint="edit it, or move it away first")
         text = _TEMPLATE.substitute(
             spec=f"spec: {json.dumps(spec, ensure_ascii=False)}" if spec else "# spec: openapi.yaml",
+            fail_on="\n".join(f"  - {check}" for check in of_severity(Severity.CRASH, Severity.WRONG)),
             url=f"url: {json.dumps(str(BaseUrl.parse(url)))}" if url else "# url: http://localhost:8080",
         )
         write_file(Path(FILE_NAMES[0]), text.encode(errors="replace"))

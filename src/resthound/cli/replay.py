@@ -27,7 +27,7 @@ def replay(settings: Annotated[ReplaySettings, Group(ReplaySettings)]) -> None:
         print(f"{each.fault.id}  {verdict:<11}  {one_line(each.fault.title, 100)} ({now})")
     failing = [each.fault for each in results if each.reproduced]
     print(f"{len(failing)} of {len(results)} faults still fail.")
-    if any(fault.check in fail_on for fault in failing):
+    if any(fault.is_among(fail_on) for fault in failing):
         raise typer.Exit(1)
-    if doubted := [each for each in results if each.doubt and each.fault.check in fail_on]:
+    if doubted := [each for each in results if each.doubt and each.fault.is_among(fail_on)]:
         raise UsageError(f"cannot tell whether fault {doubted[0].fault.id} is gone: {doubted[0].doubt}")

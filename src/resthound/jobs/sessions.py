@@ -20,6 +20,7 @@ from resthound.net.client import HttpClient
 from resthound.net.context import Stamper
 from resthound.net.pacing import Pacer
 from resthound.net.urls import BaseUrl
+from resthound.plugins.hooks import Hooks
 from resthound.settings.connection import Connection
 from resthound.store.writer import RecordingWriter
 from resthound.tester.log_watch import LogWatch
@@ -92,6 +93,7 @@ class Session:
                 stamper=stamper,
                 budget=budget,
                 logs=self.log_watch,
+                hooks=Hooks(connection.plugins, self._api, self.redactor),
             )
             if connection.probes:
                 from resthound.jobs import probing

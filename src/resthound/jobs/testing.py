@@ -86,7 +86,7 @@ def run_tests(
     del run
     gc.collect()  # so that the analysis can have the tester's memory
     summary = analyse(out, settings.analysis)
-    failing = tuple(fault for fault in summary.faults if fault.check in settings.fail_on and not fault.accepted)
+    failing = tuple(fault for fault in summary.faults if fault.is_among(settings.fail_on) and not fault.accepted)
     return Tested(out, summary, failing, interrupted, None if interrupted else symptoms.trouble(bool(failing)))
 
 

@@ -1,6 +1,6 @@
 """How failures are grouped into faults, and which faults fail a command."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
@@ -19,6 +19,12 @@ Target: TypeAlias = Annotated[
 ]
 
 
+Plugins: TypeAlias = Annotated[
+    tuple[Path, ...],
+    Flag("FILE.py", "Load your own checks and request hooks. Repeatable.", name="plugin", panel="Faults"),
+]
+
+
 def analysis_settings(
     *,
     strategy: Annotated[str, Flag("NAME", f"How to group failures: {_STRATEGY}")] = DEFAULT_STRATEGY,
@@ -31,8 +37,10 @@ def analysis_settings(
     payload_preprocess: Annotated[
         Sequence[str], Flag("STEP", "Clean bodies so before comparing them. Repeatable. By default, mask.")
     ] = (),
+    plugins: Plugins = (),
 ) -> "AnalysisSettings":
     """Reads and checks the files now, so that a mistake in one shows before a long run."""
+    from resthound.plugins.checks import checks_of
     from resthound.summary.settings import AnalysisSettings
     from resthound.triage.baseline import parse_baseline
     from resthound.triage.payload import parse_payload
@@ -46,13 +54,14 @@ def analysis_settings(
         payload=parse_payload(payload, "the options") if set(payload.values()) != {None} else None,
         rules=parse_rules(read_document(rules), str(rules)) if rules else (),
         baseline=parse_baseline(read_document(baseline), strategy, str(baseline)) if baseline else frozenset(),
+        checks=checks_of(plugins),
     )
 
 
 Analysis: TypeAlias = Annotated["AnalysisSettings", Group(analysis_settings, panel="Faults")]
 # For a command that applies every strategy.
 Grouping: TypeAlias = Annotated[
-    "AnalysisSettings", Group(analysis_settings, panel="Faults", without=("strategy", "baseline"))
+    "AnalysisSettings", Group(analysis_settings, panel="Faults", without=("strategy", "baseline", "plugin"))
 ]
 
 
@@ -65,18 +74,31 @@ def flags_to_repeat(values: Mapping[str, Any]) -> list[str]:
     return flags
 
 
-def _checks(values: Sequence[str]) -> tuple[Check, ...]:
+def settle_fail_on(settings: Any) -> None:
+    """For settings with `fail_on` and `analysis`: a name can be looked up only once the plugins are loaded."""
     from resthound.checks.table import parse_fail_on
 
-    return parse_fail_on(map(str, values)) if values else ()
+    object.__setattr__(settings, "fail_on", parse_fail_on(_names(settings.fail_on), settings.analysis.checks))
+
+
+def _names(values: str | Iterable[object]) -> tuple[str, ...]:
+    return (
+        (values,) if isinstance(values, str) else tuple(each if isinstance(each, str) else str(each) for each in values)
+    )
+
+
+def _completions() -> list[str]:
+    from resthound.checks.table import CHECKS
+
+    return ["all", "none", *map(str, CHECKS), *(f"{name}:{kind}" for name in CHECKS for kind in CHECKS[name].kinds)]
 
 
 FailOn: TypeAlias = Annotated[
     tuple[Check, ...],
     Flag(
-        "CHECK",
+        "CHECK[:KIND]",
         "Exit with 1 on these checks, or all, or none. By default: server_error,no_response.",
-        collect=_checks,
-        choices=lambda: ["all", "none", *map(str, Check)],
+        collect=_names,
+        choices=_completions,
     ),
 ]

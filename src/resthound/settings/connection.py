@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Annotated
 
 from resthound.settings.access import Access, AccessSettings
+from resthound.settings.analysis import Plugins
 from resthound.settings.declaring import Flag
 from resthound.settings.logs import Logs
 from resthound.settings.probes import Probes
@@ -26,3 +27,4 @@ class Connection:
     rate: Annotated[float | None, Flag("N/s", "Send no faster than this: 10/s, 600/m.", parse=_rate)] = None
     probes: Probes = field(default_factory=dict)
     logs: Logs = ()
+    plugins: Plugins = ()  # for their hooks

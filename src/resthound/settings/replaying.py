@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated
 
 from resthound.model.faults import DEFAULT_FAIL_ON
-from resthound.settings.analysis import Analysis, FailOn, analysis_settings
+from resthound.settings.analysis import Analysis, FailOn, analysis_settings, settle_fail_on
 from resthound.settings.connection import Connection
 from resthound.settings.declaring import Flag, Group
 
@@ -21,3 +21,6 @@ class ReplaySettings:
     analysis: Analysis = field(default_factory=analysis_settings)
     out: Annotated[Path | None, Flag("REC", "Keep the new exchanges in this recording.")] = None
     force: Annotated[bool, Flag("", "Replace the --out file if it exists.")] = False
+
+    def __post_init__(self) -> None:
+        settle_fail_on(self)

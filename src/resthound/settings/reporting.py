@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated
 
 from resthound.model.faults import DEFAULT_FAIL_ON
-from resthound.settings.analysis import Analysis, FailOn
+from resthound.settings.analysis import Analysis, FailOn, settle_fail_on
 from resthound.settings.declaring import Flag
 
 _FORMAT = (
@@ -40,3 +40,6 @@ class ReportSettings:
     fail_on: FailOn = DEFAULT_FAIL_ON
     run_pages: Annotated[bool, Flag("", "Also write the page of each run of an experiment.")] = True
     force: Annotated[bool, Flag("", "Replace FILE even if it is no earlier report.")] = False
+
+    def __post_init__(self) -> None:
+        settle_fail_on(self)

@@ -8,7 +8,7 @@ from typing import Annotated, TypeAlias
 from resthound.model.advice import AdviceSettings
 from resthound.model.faults import DEFAULT_FAIL_ON
 from resthound.settings.advice import AdvisedRun
-from resthound.settings.analysis import Analysis, FailOn, analysis_settings
+from resthound.settings.analysis import Analysis, FailOn, analysis_settings, settle_fail_on
 from resthound.settings.connection import Connection
 from resthound.settings.declaring import Flag, Group
 from resthound.settings.values import seconds
@@ -52,3 +52,6 @@ class TestSettings:
     allowed_origins: AllowedOrigins = ()
     fail_on: FailOn = DEFAULT_FAIL_ON
     analysis: Analysis = field(default_factory=analysis_settings)
+
+    def __post_init__(self) -> None:
+        settle_fail_on(self)

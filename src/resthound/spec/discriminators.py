@@ -60,7 +60,8 @@ class Discriminators:
         return self._branches.setdefault(reference, {"$ref": reference}) if reference else None
 
     def _reaches_one(self, schema: Schema) -> bool:
-        pending, seen = [schema], {}
+        pending = [schema]
+        seen: dict[int, Schema] = {}
         while pending and len(seen) < _PLACES_READ:
             flat = self._schemas.flatten(pending.pop())
             if "discriminator" in flat:

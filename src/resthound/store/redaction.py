@@ -98,6 +98,12 @@ class Redactor:
     def add_secret(self, text: str) -> None:
         self._secrets.add(text)
 
+    def add_header(self, name: bytes) -> None:
+        """Masks this header from now on, whatever its name looks like."""
+        if _plain(name) not in self._parameters:
+            self._parameters |= {_plain(name)}
+            self._ordinary_headers = set()
+
     def text(self, text: str) -> str:
         """Free text, such as a log line or an error message."""
         raw = _bytes(text)

@@ -20,6 +20,7 @@ from resthound.net.pacing import Pacer
 from resthound.spec.encoding import encode
 from resthound.tester.log_watch import LogWatch
 
+Hook = Callable[[Request, bool], Request]  # the last word on a request, and whether it may be given credentials
 Keep = Callable[[Exchange, Step | None], None]
 
 # An operation may answer 401 whoever asks, so a new login is tried only this seldom.
@@ -43,6 +44,7 @@ class Sender:
         stamper: Stamper,
         budget: int | None = None,
         logs: LogWatch | None = None,
+        hooks: Hook = lambda request, _: request,
     ) -> None:
         self._api = api
         self._base_path = base_path
@@ -53,6 +55,7 @@ class Sender:
         self._stamper = stamper
         self._budget = budget
         self._logs = logs
+        self._hooks = hooks
         self._logging_in = asyncio.Lock()
         self._last_login = -_REQUESTS_BETWEEN_LOGINS
         self._lapses = {each.name: LapseWatch() for each in authenticators}
@@ -145,9 +148,10 @@ class Sender:
     async def _exchange(self, request: Request, step: Step | None) -> Exchange:
         if self.remaining <= 0:
             raise BudgetSpent
+        request, trace_id, request_id = self._stamper.stamp(request)
+        request = self._hooks(request, step is None or step.identity not in (ANONYMOUS, IMPOSTOR))
         self.count += 1
         number, started, clock = self.count, time.time(), time.monotonic()
-        request, trace_id, request_id = self._stamper.stamp(request)
         outcome: Outcome = NoResponse(Silence.ABANDONED, "the run ended first")
         try:
             outcome = await self._transport.send(request)

@@ -1,0 +1,1 @@
+"""A user's own checks and hooks, from the files that `--plugin` names."""
