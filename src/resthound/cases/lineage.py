@@ -5,11 +5,13 @@ The tester may have read such an id from a list, or guessed it. On fresh data ne
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 from resthound.cases.shortest import identities
+from resthound.model.http import Exchange
 from resthound.model.slots import Location, Slot, walk
 from resthound.model.steps import Ref, Step
 from resthound.store.reader import Recording
@@ -18,20 +20,24 @@ _ID = re.compile(r"(.*?)[_-]?(?:id|Id|ID)s?")
 
 
 class Lineage:
-    def __init__(self, recording: Recording) -> None:
+    def __init__(self, recording: Recording, exchanges: Iterable[Exchange] | None = None) -> None:
+        """By default it observes all of the recording's exchanges."""
         self._recording = recording
         self._made: defaultdict[str, list[tuple[str, Ref]]] = defaultdict(list)  # by id: its collection and source
-        self.step = cache(self._step)
-        for exchange in recording.exchanges():
-            if exchange.request.method == "POST" and exchange.response and exchange.succeeded:
-                collection, body = (
-                    _plain(exchange.request.path.rstrip("/").rpartition("/")[2]),
-                    exchange.response.json(),
-                )
-                for name, value in body.items() if isinstance(body, dict) else ():
-                    found = _ID.fullmatch(name)
-                    if found and _is_id(value) and (not found[1] or _names(found[1], collection)):
-                        self._made[str(value)].append((collection, Ref(exchange.id, Slot.of(Location.BODY, name))))
+        self._writes: set[int] = set()
+        self.step = lru_cache(maxsize=4096)(self._step)
+        for exchange in recording.exchanges() if exchanges is None else exchanges:
+            self.observe(exchange)
+
+    def observe(self, exchange: Exchange) -> None:
+        if exchange.request.method != "GET":
+            self._writes.add(exchange.id)
+        if exchange.request.method == "POST" and exchange.response and exchange.succeeded:
+            collection, body = _plain(exchange.request.path.rstrip("/").rpartition("/")[2]), exchange.response.json()
+            for name, value in body.items() if isinstance(body, dict) else ():
+                found = _ID.fullmatch(name)
+                if found and _is_id(value) and (not found[1] or _names(found[1], collection)):
+                    self._made[str(value)].append((collection, Ref(exchange.id, Slot.of(Location.BODY, name))))
 
     def _step(self, number: int) -> Step | None:
         step = self._recording.step(number)
@@ -40,15 +46,18 @@ class Lineage:
         recorded = identities(step)
         refs = {slot: ref for slot, ref in recorded.items() if not _is_coincidence(_noun(step, slot), ref)}
         for slot, value in walk(step.values):
-            noun = _noun(step, slot)
             for collection, ref in self._made.get(str(value), ()) if _is_id(value) else ():
-                if ref.exchange < number and _names(noun, collection):
+                # A number within a parent, such as an issue's in its repository, may equal the id of another issue.
+                known = slot in refs and refs[slot].slot.name != ref.slot.name and self._is_made(refs[slot], collection)
+                if ref.exchange < number and not known and _names(_noun(step, slot), collection):
                     refs[slot] = ref
         # A write that no longer supplies a value may still have set the scene.
-        scene = [
-            ref.exchange for ref in recorded.values() if self._recording.exchange(ref.exchange).request.method != "GET"
-        ]
-        return replace(step, refs=refs, after=(*step.after, *scene))
+        scene = {ref.exchange for ref in recorded.values()} - {ref.exchange for ref in refs.values()}
+        return replace(step, refs=refs, after=(*step.after, *sorted(scene & self._writes)))
+
+    def _is_made(self, ref: Ref, collection: str) -> bool:
+        path = self._recording.exchange(ref.exchange).request.path
+        return ref.exchange in self._writes and _plain(path.rstrip("/").rpartition("/")[2]) == collection
 
 
 def _is_coincidence(noun: str, ref: Ref) -> bool:

@@ -1,22 +1,27 @@
 """The shortest recorded sequence of requests that shows a fault."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import cache, partial
 from itertools import islice
 
 from resthound.checks.table import CHECKS
 from resthound.model.faults import Failure, Fault
-from resthound.model.http import SAFE_METHODS, Exchange
+from resthound.model.http import Exchange
 from resthound.model.slots import Location, Slot, value_at
-from resthound.model.steps import Ref, Step
+from resthound.model.steps import Intent, Ref, Step
 from resthound.store.reader import Recording
+from resthound.summary.verdicts import cases_of
 
 # A fault can have tens of thousands of failures; so many are read in search of a small one.
-_CANDIDATES = 200
+_CANDIDATES = 100
 _FINALISTS = 12
+_SHORT = 6  # steps
 _NAMING = re.compile(r"(id|key|code|ref|sku|slug|token|name|mail|login|number|version|tag|location)s?$", re.IGNORECASE)
 _OPAQUE_LENGTH = 6
-_LOOK_BACK, _WRITES = 5000, 50
+
+_StepOf = Callable[[int], Step | None]
 
 
 def case_of(recording: Recording, fault: Fault, failures: Iterable[Failure] = ()) -> tuple[Exchange, ...]:
@@ -24,28 +29,34 @@ def case_of(recording: Recording, fault: Fault, failures: Iterable[Failure] = ()
     related = {failure.exchange: failure.related for failure in failures if failure.check == fault.check}
     if (shrunk := _shrunk(recording, fault)) and set(related.get(shrunk[-1], ())) <= set(shrunk):
         return tuple(map(recording.exchange, shrunk))
-    smallest = sorted(map(recording.exchange, islice(fault.exchanges, _CANDIDATES)), key=_size)[:_FINALISTS]
-    chains = [chain_to(recording.step, exchange.id, related.get(exchange.id, ())) for exchange in smallest]
-    shortest = min(chains, key=len)
-    return tuple(map(recording.exchange, shortest))
+    step_of = cache(recording.step)
+    for reach in (_everything, _own_past, _ids_only):
+        chains = [
+            chain_to(partial(reach, step_of, each), each, related.get(each, ()))
+            for each in fault.exchanges[:_CANDIDATES]
+        ]
+        if (fewest := min(map(len, chains))) <= _SHORT:
+            break
+    finalists = islice((chain for chain in chains if len(chain) == fewest), _FINALISTS)
+    return min((tuple(map(recording.exchange, chain)) for chain in finalists), key=lambda case: _size(case[-1]))
 
 
-def case_with_data(recording: Recording, fault: Fault) -> tuple[Exchange, ...]:
-    """A read that failed, after the latest writes at or below its path: one of them may have stored what broke it."""
-    read = recording.exchange(fault.exchanges[0])
-    if read.request.method not in SAFE_METHODS:
-        return ()
-    place = read.request.path.rstrip("/") + "/"
-    writes = [
-        each.id
-        for each in islice(recording.exchanges_before(read.id), _LOOK_BACK)
-        if each.succeeded and each.request.method not in (*SAFE_METHODS, "DELETE")
-        if f"{each.request.path}/".startswith(place)
-    ]
-    return tuple(map(recording.exchange, chain_to(recording.step, read.id, writes[:_WRITES]))) if writes else ()
+# For a case that was not proved: how much of what its steps followed is kept, as long as it stays short.
+def _everything(step_of: _StepOf, last: int, number: int) -> Step | None:
+    return step_of(number)
 
 
-def chain_to(step_of: Callable[[int], Step | None], last: int, also: Iterable[int] = ()) -> list[int]:
+def _own_past(step_of: _StepOf, last: int, number: int) -> Step | None:
+    step = step_of(number)
+    return replace(step, after=()) if step and number != last else step
+
+
+def _ids_only(step_of: _StepOf, last: int, number: int) -> Step | None:
+    step = step_of(number)
+    return step and replace(step, after=step.after[-1:] if number == last and step.intent is Intent.SEQUENCE else ())
+
+
+def chain_to(step_of: _StepOf, last: int, also: Iterable[int] = ()) -> list[int]:
     """An exchange after all those that its step takes an identity from or must follow."""
     found: set[int] = set()
     pending = [last, *also]
@@ -69,14 +80,12 @@ def identities(step: Step) -> dict[Slot, Ref]:
     return {slot: ref for slot, ref in step.refs.items() if names_something(slot, ref)}
 
 
-def _shrunk(recording: Recording, fault: Fault) -> list[int] | None:
-    cases: Mapping[str, list[int]] = recording.settings.get("cases") or {}
+def _shrunk(recording: Recording, fault: Fault) -> Sequence[int] | None:
     members = set(fault.exchanges)
     by_cause = fault.check in CHECKS and CHECKS[fault.check].in_any_service
-    fitting = [
-        case for key, case in cases.items() if case and (case[-1] in members or (by_cause and int(key) in members))
-    ]
-    return min(fitting, key=len, default=None)
+    ending = [case for case in cases_of(fault, recording.cases()) if case.proved is not False]
+    ending = [case for case in ending if case.steps[-1] in members or (by_cause and case.proved is None)]
+    return ending[0].steps if ending else None
 
 
 def _size(exchange: Exchange) -> tuple[int, int]:

@@ -1,35 +1,36 @@
 """Sends the cases of recorded faults to a server, to see which of them still fail."""
 
+import secrets
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import partial
+from datetime import UTC, datetime
 from pathlib import Path
 
-from resthound.cases.shortest import case_of, case_with_data
+from resthound.cases.history import History
+from resthound.cases.plans import Plan, Recorded
+from resthound.cases.replays import Replay, Trial
 from resthound.checks.definition import Severity
-from resthound.checks.table import CHECKS
-from resthound.jobs.analysis import analyse
+from resthound.jobs.resending import Resender
 from resthound.jobs.sessions import Session
 from resthound.model.api import Api
 from resthound.model.errors import UsageError, nearest
-from resthound.model.faults import Check, Failure, Fault
+from resthound.model.faults import Check, Fault
 from resthound.model.http import REDIRECTS, Exchange, NoResponse, Silence
-from resthound.model.steps import Step
 from resthound.net import loop
 from resthound.net.urls import BaseUrl
 from resthound.settings.replaying import ReplaySettings
 from resthound.settings.values import checked
-from resthound.spec.schemas import schemas_of
 from resthound.store.reader import Recording
 from resthound.store.writer import check_free
 from resthound.summary.recording import summarise
 from resthound.summary.results import Summary
-from resthound.tester.replaying import had_credentials, replay_case
+from resthound.tester.brief import Brief
+from resthound.tester.explorer import Explorer
 
 __all__ = ["ReplaySettings", "Replayed", "replay"]
 
-_Case = list[tuple[Exchange, Step | None]]
 _NOT_THE_API = {*REDIRECTS, 403, 404, 405}  # what a wrong base path, or a gate before the API, answers
 
 
@@ -41,73 +42,49 @@ class Replayed:
     doubt: str | None = None  # why a case that passes now may not mean that the fault is gone
 
 
-@dataclass(slots=True, eq=False)
-class _Trial:
-    fault: Fault
-    case: _Case
-    case_with_data: _Case  # tried if the first one gets a 2xx; empty where there is none
-    sent: tuple[Exchange, ...] = ()
-    sent_with_data: tuple[Exchange, ...] = ()
-
-    @property
-    def status_changed(self) -> bool:
-        return self.sent[-1].status != self.case[-1][0].status
-
-
 def replay(settings: ReplaySettings) -> list[Replayed]:
     settings = checked(settings)
-    analysis = replace(settings.analysis, measure_coverage=False)
-    with Recording(settings.recording) as recording:
-        summary = summarise(recording, analysis)
-        faults = _chosen(summary, settings)
-        trials = [_trial(recording, fault, summary.failures) for fault in faults]
-        session = Session(settings.connection, summary.api or Api({}), recording.spec)
-        old_base = _old_base(recording, summary.api, trials, session.url.base_path)
-        control = _control(recording, summary.api, old_base)
-    with tempfile.TemporaryDirectory() as scratch:
+    with Recording(settings.recording) as recording, tempfile.TemporaryDirectory() as scratch:
+        summary = summarise(recording, replace(settings.analysis, measure_coverage=False))
+        faults, history = _chosen(summary, settings), History(recording)
         out = settings.out or Path(scratch, "replay.rec")
+        if out.resolve() == recording.path.resolve():
+            raise UsageError(f"{out} would be replaced while it is replayed", hint="give --out another name")
         check_free(out, settings.force)
-        loop.run(_send(session, summary.api or Api({}), trials, control, old_base, out, settings.force))
-        failed = {(each.exchange, each.check, each.kind) for each in analyse(out, analysis).failures}
-    doubt = partial(_doubt, settings=settings, logged_in=bool(session.authenticators), controlled=bool(control))
-    return [_reproduced(trial, failed) or Replayed(trial.fault, trial.sent, False, doubt(trial)) for trial in trials]
+        session = Session(settings.connection, summary.api or Api({}), recording.spec)
+        replaying = Replay(history, summary, recording.cases(), faults)
+        old_base = _old_base(recording, summary.api, replaying.trials, session.url.base_path)
+        control = _control(recording, history, summary.api, old_base)
+        loop.run(_send(session, settings, replaying, control, old_base, out))
+    doubts = replaying.doubts(
+        logged_in=bool(session.authenticators), controlled=bool(control), sees_behind=session.sees_behind
+    )
+    return [
+        Replayed(trial.fault, trial.attempt.sent if trial.attempt else (), trial.reproduced, doubt)
+        for trial, doubt in zip(replaying.trials, doubts, strict=True)
+    ]
 
 
-def _trial(recording: Recording, fault: Fault, failures: Sequence[Failure]) -> _Trial:
-    def with_steps(exchanges: Iterable[Exchange]) -> _Case:
-        return [(each, recording.step(each.id)) for each in exchanges]
-
-    return _Trial(fault, with_steps(case_of(recording, fault, failures)), with_steps(case_with_data(recording, fault)))
-
-
-def _old_base(recording: Recording, api: Api | None, trials: list[_Trial], new_base: str) -> str:
+def _old_base(recording: Recording, api: Api | None, trials: Sequence[Trial], new_base: str) -> str:
     """A recording of another tool's traffic may name no base path, though its requests start with one."""
     stored = BaseUrl.parse(url).base_path if (url := recording.settings.get("url")) else ""
     if stored or not new_base:
         return stored
-    paths = [f"{exchange.request.path}/" for trial in trials for exchange, step in trial.case if step is None]
+    paths = [f"{each.exchange.request.path}/" for trial in trials for each in trial.plans[0].steps if each.step is None]
     bases = filter(None, (new_base, *(api.base_paths if api else ())))
     return next((base for base in bases if any(path.startswith(f"{base}/") for path in paths)), "")
 
 
-def _control(recording: Recording, api: Api | None, base_path: str) -> _Case:
+def _control(recording: Recording, history: History, api: Api | None, base_path: str) -> list[Recorded]:
     """A read that worked and rests on no data, to tell an API that has lost a fault from one that is not there."""
     fixed = {base_path + each.path for each in api.operations.values() if each.method == "GET"} if api else ()
     for exchange in recording.exchanges():
         request = exchange.request
         if exchange.succeeded and request.method == "GET" and request.path in fixed:
-            step = recording.step(exchange.id)
+            step = history.step(exchange.id)
             if step is None or not step.refs:
-                return [(exchange, step)]
+                return [Recorded(exchange, step)]
     return []
-
-
-def _reproduced(trial: _Trial, failed: set[tuple[int, Check, str | None]]) -> Replayed | None:
-    fault = trial.fault
-    for sent in filter(None, (trial.sent, trial.sent_with_data)):
-        if not failed.isdisjoint((sent[-1].id, fault.check, kind) for kind in (fault.kind, None)):
-            return Replayed(trial.fault, sent, True)
-    return None
 
 
 def _chosen(summary: Summary, settings: ReplaySettings) -> list[Fault]:
@@ -130,55 +107,46 @@ def _chosen(summary: Summary, settings: ReplaySettings) -> list[Fault]:
     return chosen
 
 
+def _explorer(session: Session, settings: ReplaySettings, api: Api) -> Explorer:
+    """With no strategy: it is there for its policy, and for the world that the policy consults."""
+    brief = Brief(api, secrets.randbelow(10**9), datetime.now(UTC), 1, protect_login=settings.protect_login)
+    return Explorer(session.briefed(brief, settings.protect_existing), ())
+
+
 async def _send(
-    session: Session, api: Api, trials: list[_Trial], control: _Case, old_base: str, out: Path, force: bool
+    session: Session, settings: ReplaySettings, replaying: Replay, control: list[Recorded], old_base: str, out: Path
 ) -> None:
-    async with session.open(out, {"source": "replay"}, force=force) as (sender, _):
-        send = partial(
-            replay_case, sender=sender, schemas=schemas_of(api), base_paths=(old_base, session.url.base_path)
-        )
-        for trial in trials:
-            trial.sent = await send(trial.case)
-            outcome = trial.sent[0].outcome
-            if trial is trials[0] and isinstance(outcome, NoResponse) and outcome.reason is Silence.UNREACHABLE:
-                raise UsageError(f"cannot reach {session.url}: {outcome.detail}")
-            if trial.sent[-1].succeeded:
-                trial.sent_with_data = await send(trial.case_with_data)
-        strays = {trial.sent[-1].status for trial in trials if trial.status_changed} & _NOT_THE_API
-        if strays and not any(each.succeeded for trial in trials for each in trial.sent):
-            for reply in await send(control):
-                if reply.status in strays:
-                    raise UsageError(
-                        f"the server answers {reply.status} even to GET {reply.request.path}, which worked before",
-                        hint=f"check --url, whose base path was {old_base or '/'}, and the credentials",
-                    )
-    judged = [trial for trial in trials if trial.fault.check is not Check.IGNORED_AUTH]
-    if judged and all(trial.status_changed and trial.sent[-1].status == 401 for trial in judged):
+    async with session.open(out, {"source": "replay"}, force=settings.force) as (sender, writer):
+        explorer = _explorer(session, settings, replaying.api)
+        analysis = replace(settings.analysis, url=None)
+        with closing(Resender(session, explorer, sender, writer, analysis, old_base)) as resender:
+            for stage, may_delete in replaying.stages():
+                explorer.clock.late = may_delete
+                await resender.inquire(stage, lambda _: True, settle=replaying.needs_traces)
+                if may_delete:
+                    await _check_server(resender, session, replaying.trials, control, old_base)
+
+
+async def _check_server(
+    resender: Resender, session: Session, trials: Sequence[Trial], control: list[Recorded], old_base: str
+) -> None:
+    """Raises if it is not the API that answers, or not to us."""
+    attempts = [(trial.fault, trial.attempt) for trial in trials if trial.attempt and trial.attempt.sent]
+    sent = [exchange for _, attempt in attempts for exchange in attempt.sent]
+    outcomes = [exchange.outcome for exchange in sent]
+    if outcomes and all(isinstance(each, NoResponse) and each.reason is Silence.UNREACHABLE for each in outcomes):
+        raise UsageError(f"cannot reach {session.url}: {getattr(outcomes[0], 'detail', '')}")
+    lasts = [(fault, next(each for each in reversed(attempt.resent) if each.now)) for fault, attempt in attempts]
+    changed = [(fault, last.now.status if last.now and not last.alike else None) for fault, last in lasts]
+    strays = {status for _, status in changed} & _NOT_THE_API
+    if strays and not any(exchange.succeeded for exchange in sent):
+        for reply in (each.now for each in await resender.send(Plan(control))):
+            if reply and reply.status in strays:
+                raise UsageError(
+                    f"the server answers {reply.status} even to GET {reply.request.path}, which worked before",
+                    hint=f"check --url, whose base path was {old_base or '/'}, and the credentials",
+                )
+    if {status for fault, status in changed if fault.check is not Check.IGNORED_AUTH} == {401}:
         raise UsageError(
             "the server answered 401 to every case", hint="a recording keeps no credentials: give them again"
         )
-
-
-def _doubt(trial: _Trial, settings: ReplaySettings, *, logged_in: bool, controlled: bool) -> str | None:
-    """`controlled`: the recording has a read that tells a redirect of the API's own from one in front of it."""
-    fault, case, sent = trial.fault, trial.case, trial.sent
-    for position, ((before, _), now) in enumerate(zip(case[:-1], sent, strict=False), 1):
-        if before.succeeded and not now.succeeded:
-            return f"step {position} of its set-up now answers {now.status or 'nothing'}"
-    outcome = sent[-1].outcome
-    if isinstance(outcome, NoResponse) and outcome.reason is Silence.UNREACHABLE:
-        return "the server could not be reached"
-    if isinstance(outcome, NoResponse):
-        return f"the request now gets no response: {outcome.reason}"
-    if trial.status_changed and outcome.status >= 500 and fault.check is not Check.MASKED_ERROR:  # that one's cure
-        return f"the request now fails with {outcome.status}"
-    turned_away = {429}
-    if fault.check is not Check.IGNORED_AUTH:  # there, being turned away is the cure
-        turned_away |= {401} if controlled else {401, *REDIRECTS}
-        if not logged_in and had_credentials(case[-1][0].request):
-            turned_away |= {403, *REDIRECTS}
-    if trial.status_changed and sent[-1].status in turned_away:
-        return f"the request was turned away with {sent[-1].status}"
-    if fault.check in CHECKS and CHECKS[fault.check].needs_traces and settings.connection.tracing.source() is None:
-        return "it shows only in traces, and none were read"
-    return None

@@ -1,7 +1,10 @@
 """What `test` and `replay` both need around their requests: a client, logins, span intake and a recording."""
 
+import asyncio
+import time
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -23,10 +26,13 @@ from resthound.net.urls import BaseUrl
 from resthound.plugins.hooks import Hooks
 from resthound.settings.connection import Connection
 from resthound.store.writer import RecordingWriter
+from resthound.tester.brief import Brief
 from resthound.tester.log_watch import LogWatch
 from resthound.tester.sending import Sender
 
 __all__ = ["Connection", "Session"]
+
+_MOMENT = 0.3  # seconds for the other services' spans, and for log lines, to follow
 
 
 class Session:
@@ -49,8 +55,36 @@ class Session:
         self.logs = logs or LogIntake()
         self.log_watch = LogWatch(self.logs)
         self._spans = connection.tracing.source(self.logs.add)
+        self._reads_logs = bool(logs or connection.logs)
+        self._untraced: str | None = None  # the last request's trace, until a span of it has come
+        self._spans_came = False
         self.on_exchange: Callable[[Exchange, Step | None], None] = lambda *_: None
         self.on_spans: SpanSink = lambda _: None
+
+    @property
+    def sees_behind(self) -> bool:
+        """Whether spans or logs are read."""
+        return self._spans is not None or self._reads_logs
+
+    def briefed(self, brief: Brief, protect_existing: bool | None) -> Brief:
+        """With who we are on this server, and whether its data is protected: by default on any host but loopback."""
+        return replace(
+            brief,
+            identities=tuple(each.name for each in self.authenticators),
+            taken=frozenset(slot for each in self.authenticators for slot in each.slots),
+            own_names=frozenset(name for each in self.authenticators for name in each.names),
+            protect_existing=not self.url.is_loopback if protect_existing is None else protect_existing,
+        )
+
+    async def settle(self, *, patiently: bool) -> None:
+        """Waits for the last request's spans and log lines. Unless `patiently`, only if spans have been coming."""
+        deadline = time.monotonic() + self._connection.tracing.drain
+        expected = self._spans is not None and (self._spans_came or patiently)
+        while expected and self._untraced and time.monotonic() < deadline:
+            await asyncio.sleep(_MOMENT / 5)
+        self._spans_came &= self._untraced is None
+        if expected or self._reads_logs:
+            await asyncio.sleep(_MOMENT)
 
     @asynccontextmanager
     async def open(
@@ -66,6 +100,7 @@ class Session:
                 return
             writer.add_exchange(exchange, step)
             if self._spans:
+                self._untraced = exchange.trace_id
                 self._spans.expect(exchange)
             self.on_exchange(exchange, step)
 
@@ -73,6 +108,9 @@ class Session:
             if writer is not None:
                 with suppress(UsageError):  # the writer keeps its failure, and the next exchange raises it
                     writer.add_spans(spans)
+            self._spans_came = True
+            if any(span.trace_id == self._untraced for span in spans):
+                self._untraced = None
             self.on_spans(spans)
 
         async with AsyncExitStack() as closing_last, AsyncExitStack() as stack:

@@ -6,7 +6,7 @@ import secrets
 import signal
 import threading
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import count
@@ -14,10 +14,13 @@ from pathlib import Path
 
 from resthound.jobs.advising import Advising
 from resthound.jobs.analysis import analyse
+from resthound.jobs.gating import check_gate, gate_of
 from resthound.jobs.hints import read_hints, unused
+from resthound.jobs.proving import Run
+from resthound.jobs.resending import Resender
 from resthound.jobs.sessions import Session
 from resthound.jobs.specs import open_spec
-from resthound.model.api import Api
+from resthound.model.api import Api, SpecSource
 from resthound.model.errors import UsageError
 from resthound.model.faults import Fault
 from resthound.model.http import Exchange
@@ -30,7 +33,6 @@ from resthound.store.writer import RecordingWriter, check_free
 from resthound.summary.results import Summary
 from resthound.summary.troubles import Symptoms
 from resthound.tester.brief import Brief
-from resthound.tester.driver import drive
 from resthound.tester.explorer import Explorer
 from resthound.tester.graph.embeddings import load_ranker
 from resthound.tester.selection import select
@@ -42,6 +44,7 @@ __all__ = ["Progress", "TestSettings", "Tested", "run_tests"]
 
 # The budget when none is given: enough to reach each operation and try some forty things on it.
 _PER_OPERATION, _SMALLEST, _LARGEST = 50, 500, 20_000
+_TO_COMPARE = 120  # seconds past --time, for a verdict on what was found by then
 _GUESSED_PACE = 100  # requests a second, to plan a run that has only a time limit
 
 
@@ -58,7 +61,7 @@ class Progress:
 class Tested:
     recording: Path
     summary: Summary
-    failing: tuple[Fault, ...]  # those of a `fail_on` check that no baseline accepts
+    failing: tuple[Fault, ...]  # those of a `fail_on` check that no baseline accepts; with an earlier build, the new
     interrupted: bool = False
     trouble: str | None = None  # why the run says nothing about the API, if so
 
@@ -74,6 +77,7 @@ def run_tests(
         path for n in count(1) if not (path := Path(f"resthound{f'-{n}' * (n > 1)}.rec")).exists()
     )
     check_free(out, settings.force)
+    check_gate(settings, out)
     access, url = settings.connection.access, BaseUrl.parse(settings.connection.url)
     api, source = open_spec(
         settings.spec,
@@ -81,13 +85,15 @@ def run_tests(
         tls=access.tls(),
         allowed_origins=settings.allowed_origins,
     )
-    run = _Run(settings, api, Session(settings.connection, api, source), say, show)
+    run = _Run(settings, api, source, Session(settings.connection, api, source), say, show)
     symptoms, interrupted = loop.run(run.run(out)), run.interrupted
     del run
     gc.collect()  # so that the analysis can have the tester's memory
     summary = analyse(out, settings.analysis)
-    failing = tuple(fault for fault in summary.faults if fault.is_among(settings.fail_on) and not fault.accepted)
-    return Tested(out, summary, failing, interrupted, None if interrupted else symptoms.trouble(bool(failing)))
+    failing = summary.failing(settings.fail_on)
+    trouble = symptoms.trouble(bool(failing))
+    doubt = summary.comparison.doubt if summary.comparison and not failing else None
+    return Tested(out, summary, failing, interrupted, None if interrupted else trouble or doubt)
 
 
 class _Run:
@@ -95,11 +101,13 @@ class _Run:
         self,
         settings: TestSettings,
         api: Api,
+        source: SpecSource,
         session: Session,
         say: Callable[[str], None],
         show: Callable[[Progress], None],
     ) -> None:
         self._settings, self._api, self._session, self._say, self._show = settings, api, session, say, show
+        self._source = source
         self._tuning = tuning_of(settings.preset, settings.without)
         self._selected = select(api, settings.include, settings.exclude, read_only=settings.read_only)
         self._hints = read_hints(api, settings.values, settings.dictionaries, settings.learn_from)
@@ -125,24 +133,21 @@ class _Run:
             self._say(f"The spec has {warnings} warning{'s' * (warnings != 1)}: see resthound inspect.")
 
     def _brief(self) -> Brief:
-        settings, authenticators = self._settings, self._session.authenticators
+        settings = self._settings
         by_time = int(settings.time * (settings.connection.rate or _GUESSED_PACE)) + 1 if settings.time else None
-        return Brief(
+        brief = Brief(
             self._api,
             self._seed,
             datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0),
             self._budget or by_time or _SMALLEST,
             self._tuning,
             self._selected,
-            identities=tuple(each.name for each in authenticators),
-            taken=frozenset(slot for each in authenticators for slot in each.slots),
-            own_names=frozenset(name for each in authenticators for name in each.names),
-            protect_existing=self._protect,
             protect_login=settings.protect_login,
             clean_up=settings.clean_up,
             logs=self._session.log_watch,
             ranker=load_ranker() if settings.embeddings else None,
         )
+        return self._session.briefed(brief, self._protect)
 
     async def run(self, out: Path) -> Symptoms:
         settings, session = self._settings, self._session
@@ -150,21 +155,26 @@ class _Run:
         stored |= {"without": sorted(self._tuning.off), "time": settings.time}
         session.on_exchange = self._count
         try:
-            async with session.open(out, stored, force=settings.force, budget=self._budget, seed=self._seed) as (
-                sender,
-                writer,
+            async with (
+                gate_of(settings, self._brief, self._source, self._hints, session.sees_behind) as gate,
+                session.open(out, stored, force=settings.force, budget=self._budget, seed=self._seed) as (
+                    sender,
+                    writer,
+                ),
             ):
                 explorer = Explorer(self._brief())
                 self._explorer = explorer
                 self._advise(explorer)
                 session.on_spans = explorer.observe_spans
-                async with self._advising.alongside(explorer):
-                    driving = drive(explorer, sender, workers=settings.workers, seconds=settings.time)
-                    await self._until_done(asyncio.create_task(driving), explorer)
+                with closing(Resender(session, explorer, sender, writer, settings.analysis)) as resender:
+                    run = Run(resender, settings, gate)
+                    async with self._advising.alongside(explorer):
+                        await self._until_done(run, explorer)
                 if sender.login_trouble:
                     explorer.notes.remarks.append(f"Logging in again failed: {sender.login_trouble}")
                 self._keep_notes(writer, explorer)
-                writer.set("trouble", None if self.interrupted else self._symptoms.trouble(found_faults=False))
+                trouble = self._symptoms.trouble(found_faults=False) or (run.comparison and run.comparison.doubt)
+                writer.set("trouble", None if self.interrupted else trouble)
         except BudgetSpent:
             raise UsageError("logging in took the whole budget") from None
         return self._symptoms
@@ -176,15 +186,16 @@ class _Run:
         if remark := unused(typed, map(explorer.composer.form, explorer.world.routes.values())):
             self._say(remark)
 
-    async def _until_done(self, driving: asyncio.Task[None], explorer: Explorer) -> None:
+    async def _until_done(self, run: Run, explorer: Explorer) -> None:
         """The first signal ends the search and cleans up; a second one, or SIGTERM, stops at once."""
-        event_loop = asyncio.get_running_loop()
+        event_loop, driving = asyncio.get_running_loop(), asyncio.create_task(run.run())
         if self._settings.time is not None:  # the last reply is awaited, but not a long Retry-After or a slow --rate
-            event_loop.call_later(self._settings.time + self._settings.connection.timeout, driving.cancel)
+            comparing = _TO_COMPARE if self._settings.since or self._settings.against else 0
+            event_loop.call_later(self._settings.time + self._settings.connection.timeout + comparing, driving.cancel)
 
         def handle(number: int, _: object) -> None:
             at_once = self.interrupted or number != signal.SIGINT
-            self.interrupted = True
+            self.interrupted = run.interrupted = True
             event_loop.call_soon_threadsafe(driving.cancel if at_once else explorer.wind_down)
             event_loop.call_soon_threadsafe(lambda: event_loop.call_later(5, driving.cancel))
 
@@ -221,7 +232,7 @@ class _Run:
         if self._settings.clean_up and (left := len(explorer.strategy(Cleaning).leftovers())):
             remarks.append(f"{left} of the resources that this run created could not be deleted.")
         writer.set("notes", remarks)
-        writer.set("cases", {str(number): case for number, case in notes.cases.items()})
+        writer.add_cases(())
         writer.set("casualties", notes.casualties)
         writer.set("crashes", notes.crashes)
         writer.set("skipped", {key: each.avoided for key, each in explorer.world.operations.items() if each.avoided})

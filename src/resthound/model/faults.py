@@ -111,7 +111,8 @@ class Fault:
     kind: str | None = None  # that of its failures
     family: str = ""  # an id shared by faults that are one mistake made in several places; empty for its own id
     new: bool | None = None  # since an earlier build; None when nothing was compared, or it cannot be told
-    new_because: str = ""
+    new_because: str = ""  # empty when nothing was compared
+    newest: int | None = None  # the exchange that shows it to be new
     proved: bool | None = None  # whether its case showed it again on fresh resources; None when that was not tried
     tries: int = 0  # how often its case was sent again
     shown: int = 0  # how often it came then
@@ -122,6 +123,11 @@ class Fault:
     @property
     def flaky(self) -> bool:
         return self.shown < self.tries
+
+    @property
+    def excused(self) -> bool:
+        """The baseline accepts it, or builds were compared and it is not known to be new."""
+        return self.accepted or (bool(self.new_because) and not self.new)
 
     def is_among(self, checks: Collection[str]) -> bool:
         """Each of `checks` is CHECK or CHECK:KIND."""

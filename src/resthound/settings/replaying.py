@@ -21,6 +21,10 @@ class ReplaySettings:
     analysis: Analysis = field(default_factory=analysis_settings)
     out: Annotated[Path | None, Flag("REC", "Keep the new exchanges in this recording.")] = None
     force: Annotated[bool, Flag("", "Replace the --out file if it exists.")] = False
+    protect_existing: Annotated[
+        bool | None, Flag("", "Change or delete only what a case created. On for any host but loopback.")
+    ] = None
+    protect_login: Annotated[bool, Flag("", "Keep off your own account and tokens. On.")] = True
 
     def __post_init__(self) -> None:
         settle_fail_on(self)

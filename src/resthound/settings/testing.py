@@ -14,7 +14,7 @@ from resthound.settings.declaring import Flag, Group
 from resthound.settings.values import seconds
 
 _PATTERN = "'GET /pets/*', a path, a method, an operationId, tag:NAME or deprecated"
-_Scope, _Values, _Engine = (partial(Flag, panel=panel) for panel in ("Scope", "Values", "Engine"))
+_Scope, _Values, _Engine, _Gate = (partial(Flag, panel=panel) for panel in ("Scope", "Values", "Engine", "Gate"))
 
 AllowedOrigins: TypeAlias = Annotated[
     tuple[str, ...], _Scope("URL", "Also fetch the spec's $refs from this origin.", name="allow-origin")
@@ -52,6 +52,10 @@ class TestSettings:
     allowed_origins: AllowedOrigins = ()
     fail_on: FailOn = DEFAULT_FAIL_ON
     analysis: Analysis = field(default_factory=analysis_settings)
+    since: Annotated[
+        Path | None, _Gate("REC", "A run on the earlier build. Fail only for what has got worse since.")
+    ] = None
+    against: Annotated[str | None, _Gate("URL", "The same, with the earlier build running at this base URL.")] = None
 
     def __post_init__(self) -> None:
         settle_fail_on(self)

@@ -13,6 +13,7 @@ from resthound.summary.operations import OperationTallies
 from resthound.summary.results import ANY, FaultCounts, ServiceMap, Summary
 from resthound.summary.settings import AnalysisSettings
 from resthound.summary.trace_advice import trace_advice
+from resthound.summary.verdicts import comparison_of, with_verdicts
 from resthound.triage.baseline import Baseline, accepts
 from resthound.triage.evidence import Evidence
 from resthound.triage.grouping import group
@@ -41,6 +42,8 @@ def summarise(recording: Recording, settings: AnalysisSettings = _DEFAULTS) -> S
 
     evidence = finder.evidence()
     faults = group(evidence, settings.strategy, finder.settings)
+    comparison = comparison_of(facts)
+    faults = with_verdicts(faults, (one.failure for one in evidence), recording.cases(), comparison)
     faulty = {(fault.check, number) for fault in faults for number in fault.exchanges}
     operations = tallies.result(facts.get("skipped") or {})
     reached = [operation.first_2xx for operation in operations.values() if operation.first_2xx]
@@ -73,6 +76,7 @@ def summarise(recording: Recording, settings: AnalysisSettings = _DEFAULTS) -> S
             *_baseline_note(settings.baseline, len(finder.traced)),
         ),
         user_checks=settings.checks,
+        comparison=comparison,
     )
 
 

@@ -10,6 +10,7 @@ from resthound.checks.table import CHECKS
 from resthound.model.api import Api
 from resthound.model.code import CodeSample
 from resthound.model.faults import Check, Failure, Fault
+from resthound.model.runs import Comparison
 from resthound.triage.settings import DEFAULT_STRATEGY
 
 if TYPE_CHECKING:
@@ -123,6 +124,7 @@ class Summary:
     timeline: tuple[Point, ...] = ()
     notes: tuple[str, ...] = ()
     user_checks: tuple[Definition, ...] = ()
+    comparison: Comparison | None = None  # with an earlier build
 
     @property
     def operations_2xx(self) -> int:
@@ -145,5 +147,5 @@ class Summary:
         return sum(fault.check == check and downstream in (ANY, fault.origin.downstream) for fault in self.faults)
 
     def failing(self, checks: Collection[Check]) -> tuple[Fault, ...]:
-        """The faults that should fail a build: those of the given checks that the baseline does not accept."""
-        return tuple(fault for fault in self.faults if fault.is_among(checks) and not fault.accepted)
+        """The faults that should fail a build: those of the given checks that are not excused."""
+        return tuple(fault for fault in self.faults if fault.is_among(checks) and not fault.excused)

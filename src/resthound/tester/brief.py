@@ -47,7 +47,6 @@ class Notes:
     """What the user should hear, and what the recording keeps besides exchanges."""
 
     remarks: list[str] = field(default_factory=list)
-    cases: dict[int, list[int]] = field(default_factory=dict)  # by an exchange of the fault
     crashes: list[int] = field(default_factory=list)
     casualties: list[int] = field(default_factory=list)  # refused only because of damage that was then undone
     mismatches: list[Mismatch] = field(default_factory=list)

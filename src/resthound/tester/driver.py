@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from resthound.model.http import Exchange
 from resthound.tester.explorer import Explorer, Turn
@@ -12,9 +12,18 @@ from resthound.tester.world.drafts import Draft
 
 
 async def drive(
-    explorer: Explorer, sender: Sender, *, workers: int = 1, seconds: float | None = None, pause_at: float | None = None
+    explorer: Explorer,
+    sender: Sender,
+    *,
+    workers: int = 1,
+    seconds: float | None = None,
+    pause_at: float | None = None,
+    keep: Callable[[], int] = lambda: 0,
 ) -> None:
-    """`pause_at` is a share of the run at which to return with nothing cleaned up. A later call goes on from there."""
+    """`pause_at` is a share of the run at which to return with nothing cleaned up. A later call goes on from there.
+
+    The pause comes sooner if the search ends, or if only `keep` requests are left.
+    """
     began, budget = time.monotonic() - explorer.clock.progress * (seconds or 0), sender.count + sender.remaining
     flying: dict[asyncio.Task[list[Exchange]], Turn] = {}
 
@@ -25,7 +34,7 @@ async def drive(
             progress = max(progress, elapsed / seconds)
             if progress > 0.5:  # by now the pace is known; cleaning up is slower than searching
                 left = min(left, (seconds - elapsed) * sender.count / elapsed / 2 + (elapsed < seconds))
-        if pause_at is not None and progress >= pause_at and not explorer.clock.closing:
+        if pause_at is not None and (progress >= pause_at or left <= keep() or explorer.clock.closing):
             return None
         return explorer.propose(progress, left) if left > 0 else None
 

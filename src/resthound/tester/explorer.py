@@ -138,8 +138,6 @@ class Explorer:
         if searching or turn.lasts:
             self._waiting.appendleft(turn)
         for done in results:
-            if done.fresh and searching and not urgent:
-                self.notes.cases[done.id] = [each.id for each in self.world.history.case(done)]
             self._react(done)
 
     def observe_spans(self, spans: Sequence[Span]) -> None:

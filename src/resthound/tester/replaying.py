@@ -1,94 +1,207 @@
-"""Sends a recorded case again, taking ids from the new replies in place of the recorded ones."""
+"""Sends recorded requests again, as scripts, so that they pass the policy and teach the world like any others."""
 
-import re
-import secrets
-from collections.abc import Sequence
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import count, groupby
+from random import Random
 from typing import Any
 
+from msgspec import structs
+
+from resthound.cases.plans import Plan, Recorded, Resent
 from resthound.model.http import ABSENT, SAFE_METHODS, Exchange, Request
-from resthound.model.slots import Location, value_at, with_value
-from resthound.model.steps import Ref, Step
+from resthound.model.slots import Location, Slot, value_at, walk, with_value
+from resthound.model.steps import ANONYMOUS, IMPOSTOR, Intent, Step
 from resthound.net.context import CONTEXT_HEADERS
-from resthound.spec.schemas import ANYTHING, Schemas
-from resthound.store.secrets import MASK_BYTES
-from resthound.tester.compose.values.hosts import is_address
-from resthound.tester.sending import Sender
-from resthound.tester.world.pool import is_usable, located, part_of, value_of
+from resthound.spec.decoding import decode
+from resthound.spec.routing import Router
+from resthound.spec.schemas import schemas_of
+from resthound.store.secrets import MASK, MASK_BYTES
+from resthound.tester.description.forms import generic
+from resthound.tester.description.keywords import choices_of, coerced, fits
+from resthound.tester.explorer import Explorer
+from resthound.tester.graph.graph import Graph
+from resthound.tester.rebinding import Rebinder
+from resthound.tester.renaming import another
+from resthound.tester.scripts.script import Script, at_once
+from resthound.tester.world.drafts import Done, Draft
 
+HELD_BACK = "the protections or the filters hold it back"
 _OF_ONE_SENDING = CONTEXT_HEADERS | {b"host", b"content-length", b"transfer-encoding", b"connection"}
-_DATE = re.compile(r"\d{4}-\d\d-\d\d(?![\da-f-])")
-_UUID = re.compile(r"[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}")
+_NOT_A_CLASH = (0, 401, 404, 405, 429)
+_WORD = 4  # characters, from which a text is taken to be the same name wherever it stands
+_ENOUGH = 3  # writes that new names cured, or did not, before that is expected of the next
 
 
-async def replay_case(
-    case: Sequence[tuple[Exchange, Step | None]], sender: Sender, schemas: Schemas, base_paths: tuple[str, str]
-) -> tuple[Exchange, ...]:
-    """The new exchanges, one for each recorded one. `base_paths` are the recorded one and the new one."""
-    sent: dict[int, tuple[Exchange, Step | None]] = {}
-    renamed: dict[Any, Any] = {}
-    for recorded, step in case:
-        if step is None:
-            request = recorded.request
-            masked = had_credentials(request)
-            sent[recorded.id] = await sender.send_as_is(_moved(request, *base_paths), with_credentials=masked), None
-        else:
-            writes = recorded.request.method not in SAFE_METHODS
-            step = _rebound(_renamed(step, renamed, writes=writes), sent, schemas)
-            sent[recorded.id] = await sender.send_step(step), step
-    return tuple(exchange for exchange, _ in sent.values())
+@dataclass(slots=True)
+class _Scene:
+    """What stands for what, in one case or in all of a history."""
+
+    sent: dict[int, tuple[Exchange, Done]] = field(default_factory=dict)  # by the recorded exchange
+    names: dict[Any, Any] = field(default_factory=dict)
+    experiments: dict[int, int] = field(default_factory=dict)
 
 
-def had_credentials(recorded: Request) -> bool:
-    return any(MASK_BYTES in part for part in (recorded.target, *(value for _, value in recorded.headers)))
+class Replayer:
+    def __init__(self, explorer: Explorer, random: Random) -> None:
+        self._brief, self._world, self._composer = explorer.brief, explorer.world, explorer.composer
+        self._rebinder = Rebinder(explorer.parts.get(Graph), explorer.world.pool, schemas_of(explorer.brief.api))
+        self._policy, self._random = explorer.policy, random
+        self._router: Router | None = None
+        self._history = _Scene()
+        self._experiments = count(-1, -1)  # apart from those of the strategies
+        self._clashes = 0
+        self._fruitless: Counter[str] = Counter()
+
+    def script(self, plan: Plan, results: list[Resent]) -> Script[None]:
+        """Adds a result for each step as it goes. Those of plans `as_recorded` build on one another."""
+        scene = self._history if plan.as_recorded else _Scene()
+        for _, group in groupby(plan.steps, key=lambda each: (each.step and each.step.batch) or -each.id):
+            steps = list(group)
+            bound = [self._bind(each, scene, plan) for each in steps]
+            drafts = [each for each in bound if isinstance(each, Draft)]
+            if len(drafts) < len(steps):
+                obstacle = next(each for each in bound if isinstance(each, str))
+                results += [Resent(each, None, obstacle) for each in steps]
+                continue
+            replies = (
+                (yield from at_once(drafts))
+                if len(steps) > 1
+                else [(yield from self._send(steps[0], drafts[0], scene, plan))]
+            )
+            for each, done in zip(steps, replies or [None] * len(steps), strict=True):
+                results.append(Resent(each, done.exchange) if done else Resent(each, None, HELD_BACK))
+                if done:
+                    scene.sent[each.id] = each.exchange, done
+            last = results[-1]
+            broken = last.then.needed and last.then.exchange.succeeded and not (last.now and last.now.succeeded)
+            if broken and not plan.as_recorded and len(steps) == 1:
+                return
+
+    def admits(self, request: Request, base_path: str) -> bool:
+        """Another tool's request is sent byte for byte, so the policy judges what it decodes to."""
+        self._router = self._router or Router(self._brief.api, base_path)
+        if (match := self._router.match(request)) is None:
+            return request.method in (*SAFE_METHODS, "POST") or not self._brief.protect_existing
+        form = self._composer.form(self._world.routes[match.operation.key])
+        return self._policy.admits(Draft(form, decode(self._brief.api, match, request)))
+
+    def _send(self, recorded: Recorded, draft: Draft, scene: _Scene, plan: Plan) -> Script[Done | None]:
+        """A write that worked then may now meet a name that is taken, so it is tried with others."""
+        then, key = recorded.exchange, draft.route.key
+        first = yield draft
+        if first is None or not then.succeeded or then.request.method in SAFE_METHODS:
+            return first
+        if first.exchange.as_meant().status in (then.status, *_NOT_A_CLASH) or self._fruitless[key] >= _ENOUGH:
+            return first
+        texts = {slot for slot, value in walk(draft.values) if self._is_free_text(draft, slot, value)}
+        for slots in (
+            [draft.invented] if first.ok or texts <= draft.invented else [draft.invented, texts | draft.invented]
+        ):
+            names: dict[Any, Any] = {}
+            other = self._renamed(draft, slots, names)
+            done = (yield other) if other.values != draft.values else None
+            if done and done.exchange.as_meant().status == then.status:
+                recorded_as = {new: old for old, new in scene.names.items()}
+                scene.names |= {recorded_as.get(old, old): new for old, new in names.items()}
+                self._clashes += plan.as_recorded
+                return done
+        self._fruitless[key] += 1
+        return first
+
+    def _is_free_text(self, draft: Draft, slot: Slot, value: Any) -> bool:
+        if not isinstance(value, str) or slot.location is not Location.BODY or slot in draft.picks:
+            return False
+        return len(value) >= _WORD and not choices_of(draft.form.schema_of(slot))
+
+    def _bind(self, recorded: Recorded, scene: _Scene, plan: Plan) -> Draft | str:
+        """The draft, or why there can be none."""
+        step = recorded.step
+        if step is None or step.operation not in self._world.routes:
+            return "the spec has no such operation"
+        if step.injection:
+            return "it needs a failure to be injected"
+        strange = step.identity not in (None, ANONYMOUS, IMPOSTOR, *self._brief.identities)
+        if strange and (plan.as_recorded or step.part):
+            return f"no identity is named {step.identity}"
+        draft = self._draft(step, scene, plan)
+        for slot, ref in step.refs.items():
+            old, (then, done) = value_at(step.values, slot), scene.sent.get(ref.exchange, (None, None))
+            pick = done and self._rebinder.pick(
+                ref, scene.names.get(old, old), then if plan.as_recorded else None, done
+            )
+            if not pick:
+                return f"there is no value for its {slot}"
+            values = with_value(draft.values, slot, _like(old, pick.value))
+            draft = structs.replace(draft, values=values, picks={**draft.picks, slot: pick})
+        renewing = recorded.exchange.request.method not in SAFE_METHODS  # a read may have guessed a real name
+        invented = draft.invented if not plan.as_recorded or self._clashes >= _ENOUGH else frozenset()
+        slots = [
+            slot
+            for slot, value in walk(draft.values)
+            if type(value) in (str, int) and slot not in draft.picks
+            if (renewing and (slot in invented or value in plan.renew))
+            or (value in scene.names and (slot in draft.invented or len(str(value)) >= _WORD))
+        ]
+        return self._completed(self._renamed(draft, slots, scene.names))
+
+    def _draft(self, step: Step, scene: _Scene, plan: Plan) -> Draft:
+        route = self._world.routes[step.operation]
+        described = any(body.media_type == step.media_type for body in route.operation.bodies)
+        earlier = step.after if plan.as_recorded else scene.sent
+        part = step.part
+        if part:
+            if part.experiment not in scene.experiments:
+                scene.experiments[part.experiment] = next(self._experiments)
+            part = replace(part, experiment=scene.experiments[part.experiment])
+        return Draft(
+            self._composer.form(route, step.media_type if described else None),
+            step.values,
+            invented=frozenset(step.invented),
+            media_type=step.media_type,
+            raw_body=step.raw_body,
+            identity=step.identity,
+            intent=Intent.SHRINK if step.intent in (Intent.UPKEEP, Intent.CLEAN_UP) else step.intent,
+            note=step.note,
+            mutated=step.mutated or _spoiled_parameter(step),
+            after=tuple(scene.sent[number][1].id for number in earlier if number in scene.sent),
+            part=part,
+        )
+
+    def _renamed(self, draft: Draft, slots: Iterable[Slot], names: dict[Any, Any]) -> Draft:
+        values, invented = draft.values, set(draft.invented)
+        for slot in sorted(slots):
+            old, schema = value_at(values, slot), draft.form.schema_of(slot)
+            if type(old) not in (str, int) or slot in draft.picks:
+                continue
+            if old not in names:
+                new = another(old, self._random)
+                names[old] = new if fits(schema, new) == fits(schema, old) else old
+            if names[old] != old:
+                values = with_value(values, slot, names[old])
+                invented.add(slot)
+        return structs.replace(draft, values=values, invented=frozenset(invented))
+
+    def _completed(self, draft: Draft) -> Draft:
+        """With the values that the user has pinned, and with new ones where the recording has a mask."""
+        for slot, value in list(walk(draft.values)):
+            wanted = draft.form.inputs.get(generic(slot))
+            pinned = self._composer.supplies.pinned.lookup(draft.form, wanted) if wanted else []
+            masked = isinstance(value, str) and value.startswith(MASK) and slot not in draft.picks
+            if wanted and pinned and slot != draft.mutated and str(value) not in map(str, pinned):
+                draft = draft.with_literal(slot, coerced(wanted.schema, pinned[0]))
+            elif masked and wanted:
+                draft = self._composer.including(draft.with_literal(slot, ABSENT), slot)
+            elif masked and slot in self._brief.taken:
+                draft = draft.with_literal(slot, ABSENT)
+        return draft
 
 
-def _renamed(step: Step, renamed: dict[Any, Any], *, writes: bool) -> Step:
-    """Cases share their set-up, and the database may not be fresh, so made-up names are made up anew for each."""
-    values = step.values
-    for slot in step.invented:
-        old = value_at(values, slot)
-        if type(old) in (str, int) and (writes or old in renamed):  # a read may have guessed a real name, such as USD
-            values = with_value(values, slot, renamed.setdefault(old, _another(old)))
-    return replace(step, values=values)
-
-
-def _another(old: str | int) -> str | int:
-    """The same characters in another order, which keeps to nearly any pattern that the old value kept to."""
-    if isinstance(old, int):
-        return old - secrets.randbelow(10**6) if old >= 10**8 else old
-    if _DATE.match(old) or is_address(old):  # shuffled, a date is invalid and an address is somebody's
-        return old
-    characters = list(old)
-    start = old.index("://") + 3 if "://" in old else 1
-    fixed = (14, 19) if _UUID.fullmatch(old) else ()  # its version and variant
-    end = min((old.index(mark) for mark in "@." if mark in old), default=len(old))
-    for belongs in (str.islower, str.isupper, str.isdecimal):
-        places = [index for index in range(start, end) if belongs(old[index]) and index not in fixed]
-        for index, other in zip(places, secrets.SystemRandom().sample(places, len(places)), strict=True):
-            characters[index] = old[other]
-    return "".join(characters)
-
-
-def _rebound(step: Step, sent: dict[int, tuple[Exchange, Step | None]], schemas: Schemas) -> Step:
-    values, refs = step.values, {}
-    for slot, ref in step.refs.items():
-        if ref.exchange in sent:
-            refs[slot] = replace(ref, exchange=sent[ref.exchange][0].id)
-            if is_usable(value := _resolve(ref, *sent[ref.exchange], schemas)):
-                values = with_value(values, slot, _like(value_at(values, slot), value))
-    after = tuple(sent[number][0].id for number in step.after if number in sent)
-    return replace(step, values=values, refs=refs, after=after)
-
-
-def _resolve(ref: Ref, exchange: Exchange, step: Step | None, schemas: Schemas) -> Any:
-    if ref.sent:
-        return value_at(step.values, ref.slot) if step else ABSENT
-    if exchange.response is None or not exchange.succeeded:
-        return ABSENT
-    if ref.slot.location is Location.HEADER:
-        return located(exchange.response.header(ref.slot.name) or "")
-    return part_of(value_of(exchange.response, ANYTHING, schemas), ref.slot.tokens)
+def _spoiled_parameter(step: Step) -> Slot | None:
+    """A version-1 recording names the spoiled input only in the step's note."""
+    named: Iterator[Slot] = (slot for slot in step.values if step.note.startswith(f"{slot}: "))
+    return next(named, None)
 
 
 def _like(old: Any, new: Any) -> Any:
@@ -97,9 +210,11 @@ def _like(old: Any, new: Any) -> Any:
     return int(new) if isinstance(old, int) and isinstance(new, str) and new.isascii() and new.isdecimal() else new
 
 
-def _moved(request: Request, old_base: str, new_base: str) -> Request:
+def moved(request: Request, old_base: str, new_base: str) -> Request:
+    """Another tool's request, for a server at another base path and without what belonged to its first sending."""
     headers = [(name, value) for name, value in request.headers if name.lower() not in _OF_ONE_SENDING]
     target = request.target
-    if target.startswith(old_base.encode()):
+    if f"{request.path}/".startswith(f"{old_base}/"):
         target = new_base.encode() + target.removeprefix(old_base.encode())
+        target = target if target.startswith(b"/") else b"/" + target
     return replace(request, target=target, headers=tuple(each for each in headers if MASK_BYTES not in each[1]))

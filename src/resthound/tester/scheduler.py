@@ -1,7 +1,7 @@
 """The operation agent's choice of which operation to work on next."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import accumulate
 
 from resthound.spec.routes import Role, Route
@@ -24,6 +24,8 @@ class Scheduler:
         self._turns: Counter[OperationState] = Counter()
         self._families: Counter[object] = Counter()
         self._breadth: dict[OperationState, float] = {}  # how much there is to mutate that others do not also have
+        self._favoured: set[int] = set()
+        self._favour = 0.0
         self._weights = [self._weight(state) for state in self._states]
 
     def _weight(self, state: OperationState) -> float:
@@ -56,8 +58,15 @@ class Scheduler:
         state.stale, state.starved = 0, False
         self.update(state)
 
+    def favour(self, keys: Iterable[str], share: float) -> None:
+        """These operations get that share of the turns to themselves."""
+        self._favoured, self._favour = {self._position[self._operations[key]] for key in keys}, share
+
     def next(self) -> tuple[OperationState, Choice] | None:
-        team, totals = self._team, list(accumulate(self._weights))
+        team, weights = self._team, self._weights
+        if self._favoured and team.random.random() < self._favour and any(weights[each] for each in self._favoured):
+            weights = [weight * (index in self._favoured) for index, weight in enumerate(weights)]
+        totals = list(accumulate(weights))
         if not totals or totals[-1] <= 0:
             return None
         if team.tuning.rewards_novelty:  # in proportion to value, as what is new runs out where one keeps looking

@@ -98,6 +98,10 @@ def baseline_text(faults: Iterable[Fault], strategy: str) -> str:
     return json.dumps(document, indent=2) + "\n"
 
 
+def baseline_of(faults: Iterable[Fault]) -> Baseline:
+    return Baseline.of(_entry(_written(fault), fault.id) for fault in faults)
+
+
 def _written(fault: Fault) -> dict[str, Any]:
     entry: dict[str, Any] = {
         "id": fault.id,

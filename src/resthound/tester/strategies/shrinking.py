@@ -1,4 +1,4 @@
-"""Finds a short case for a new fault. A smaller case counts only if it fails with the same cause."""
+"""Leaves optional inputs out of a new failure. A smaller request counts only if it fails with the same cause."""
 
 from dataclasses import dataclass
 
@@ -7,22 +7,17 @@ from msgspec.structs import replace
 from resthound.model.http import ABSENT
 from resthound.model.slots import Location, Slot, value_at, walk
 from resthound.model.steps import Intent
-from resthound.tester.brief import Notes
 from resthound.tester.compose.composer import Composer
 from resthound.tester.description.forms import generic
 from resthound.tester.description.routes import Role
-from resthound.tester.scripts.rerun import Rerun
 from resthound.tester.scripts.script import Script
 from resthound.tester.strategies.strategy import Share, Strategy
 from resthound.tester.world.drafts import Done, Draft
-from resthound.tester.world.world import World
 
 
 @dataclass
 class Shrinking(Strategy):
-    world: World
     composer: Composer
-    notes: Notes
     share: Share
 
     def on_reply(self, done: Done) -> Script[None] | None:
@@ -44,23 +39,6 @@ class Shrinking(Strategy):
                 best = done
             elif len(slots) > 1 and not (done and done.ok and done.route.role is Role.DELETE):
                 pending += [slots[: len(slots) // 2], slots[len(slots) // 2 :]]
-        case = self.world.history.case(best)
-        needed = self.world.history.case(best, changes=False, after=False)
-        case = [done for done in case if done in needed or done.route.role is not Role.READ]
-        self.notes.cases[failure.id] = [done.id for done in case]
-        extras = [done for done in case if done not in needed and done.route.role is not Role.READ]
-        # First without any of the steps that supply no value, then without each in turn.
-        for left_out in ([extras] if extras else []) + [[each] for each in extras if len(extras) > 1]:
-            trial = [done for done in case if done not in left_out]
-            cost = sum(done.route.role is not Role.READ for done in trial[:-1]) + 1
-            if cost > allowance or len(trial) == len(case):
-                continue
-            allowance -= cost
-            rerun = Rerun(self.composer, Intent.SHRINK)
-            last = (yield from rerun.step(best)) if (yield from rerun.steps(trial[:-1])) else None
-            if last and last.cause == failure.cause:
-                case = trial
-                self.notes.cases[failure.id] = [done.id for done in self.world.history.case(last, changes=False)]
 
     def _without(self, draft: Draft, slots: list[Slot]) -> Draft:
         smaller = (

@@ -1,0 +1,186 @@
+"""What each request of a recording depends on: the suppliers of its ids, equal values, and stored data."""
+
+from array import array
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+from resthound.cases.lineage import Lineage
+from resthound.cases.plans import Recorded
+from resthound.model.http import SAFE_METHODS, Exchange
+from resthound.model.slots import BODY, Location, Slot, Values, value_at, walk
+from resthound.model.steps import Step
+from resthound.spec.templates import VARIABLE
+from resthound.store.reader import Recording
+
+_MOST_VALUES = 60  # of one request, in the index of equal values
+_DISTINCTIVE = 6  # characters, from which a text in a reply is taken to come from the write that sent it
+
+
+class History:
+    """Follows a recording that is still being written, as far as the last `catch_up`."""
+
+    def __init__(self, recording: Recording, adapt: Callable[[Step], Step] = lambda step: step) -> None:
+        self._recording, self._adapt = recording, adapt
+        self._lineage = Lineage(recording, ())
+        self.step = lru_cache(maxsize=4096)(self._step)
+        self._own = recording.settings.get("source") == "test"
+        self.last = 0
+        self.writes: list[int] = []  # those that may have taken effect
+        self._is_write: set[int] = set()
+        self._by_subject: defaultdict[Hashable, list[int]] = defaultdict(list)
+        self._by_value: defaultdict[int, list[int]] = defaultdict(list)
+        self._served: defaultdict[int, array[int]] = defaultdict(lambda: array("q"))
+        self._experiments: dict[int, list[int]] = {}
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        self._experiments = self._recording.experiments()
+        for exchange in self._recording.after(self.last).exchanges():
+            self.last = exchange.id
+            self._lineage.observe(exchange)
+            if exchange.succeeded:
+                self._served[_address(exchange)].append(exchange.id)
+            may_have_written = exchange.request.method not in SAFE_METHODS and (
+                exchange.succeeded or exchange.status >= 500
+            )
+            if may_have_written and (not self._own or self.step(exchange.id)):  # our logins have no steps
+                self._add_write(exchange)
+
+    def _add_write(self, exchange: Exchange) -> None:
+        self.writes.append(exchange.id)
+        self._is_write.add(exchange.id)
+        step = self.step(exchange.id)
+        for subject in self._subjects(step) if step else ():
+            self._by_subject[subject].append(exchange.id)
+        if exchange.succeeded:
+            for name, value in _scalars(exchange, step):
+                self._by_value[hash((name, value))].append(exchange.id)
+                if isinstance(value, str) and len(value) >= _DISTINCTIVE:
+                    self._by_value[hash(value)].append(exchange.id)
+
+    def _step(self, number: int) -> Step | None:
+        step = self._lineage.step(number)
+        return step and self._adapt(step)
+
+    def recorded(self, number: int, *, needed: bool = True) -> Recorded:
+        return Recorded(self._recording.exchange(number).as_meant(), self.step(number), needed)
+
+    def is_write(self, number: int) -> bool:
+        return number in self._is_write
+
+    def companions(self, number: int) -> Sequence[int]:
+        """All the requests of its experiment, which a check judges together, or of those sent at once with it."""
+        step = self.step(number)
+        if step and step.part:
+            return self._experiments.get(step.part.experiment, ())
+        found: list[int] = []
+        while step and step.batch and (other := self.step(step.batch + len(found))) and other.batch == step.batch:
+            found.append(step.batch + len(found))
+        return found
+
+    def chain(
+        self, numbers: Iterable[int], *, after: bool = False, without: Collection[int] = (), limit: int | None = None
+    ) -> list[int]:
+        """These with the suppliers of their ids, and with `after` also with what they followed. Stops past `limit`."""
+        found: set[int] = set()
+        pending = list(numbers)
+        while pending and (limit is None or len(found) <= limit):
+            number = pending.pop()
+            if number not in found and number not in without:
+                found.add(number)
+                if step := self.step(number):
+                    pending += [ref.exchange for ref in step.refs.values()]
+                    pending += [*step.after, *self.companions(number)] if after else ()
+        return sorted(found)
+
+    def equal_values(self, number: int) -> list[tuple[int, str | int | float]]:
+        """Earlier writes that stored one of its values under the same name, with that value. The rarest first."""
+        recorded = self.recorded(number)
+        found = []
+        for name, value in _scalars(recorded.exchange, recorded.step):
+            if earlier := _before(self._by_value.get(hash((name, value)), ()), number):
+                found.append((len(earlier), earlier[-1], value))
+        return [(write, value) for _, write, value in sorted(found, key=lambda each: each[:2])]
+
+    def touching(self, number: int) -> list[int]:
+        """Earlier writes to what it names, to what its set-up made, and to whatever those writes made in turn."""
+        step = self.step(number)
+        pending = [*(self._subjects(step) if step else ()), *self.chain([number])]
+        found = {each for each in (step.after if step else ()) if self.is_write(each)}
+        while pending:
+            fresh = [each for each in _before(self._by_subject.get(pending.pop(), ()), number) if each not in found]
+            found.update(fresh)
+            pending += fresh
+        return sorted(found)
+
+    def shown_in_reply(self, number: int) -> list[int]:
+        """Earlier writes whose texts came back in its reply."""
+        response = self._recording.exchange(number).response
+        values = (value for _, value in walk({BODY: response.json()})) if response else ()
+        found = (_before(self._by_value.get(hash(value), ()), number) for value in values if isinstance(value, str))
+        return sorted({writes[-1] for writes in found if writes})
+
+    def since_served(self, number: int) -> list[int]:
+        """The writes since this method and path last got a 2xx: if stored data broke it, one of them stored that."""
+        served = _before(self._served.get(_address(self._recording.exchange(number)), ()), number)
+        return self.writes[bisect_left(self.writes, served[-1] if served else 0) : bisect_left(self.writes, number)]
+
+    def writes_before(self, number: int) -> Sequence[int]:
+        return _before(self.writes, number)
+
+    def reads_everything(self, number: int) -> bool:
+        """Whether it is a read of no resource in particular, so that any write may bear on it."""
+        step = self.step(number)
+        return step is not None and step.operation.partition(" ")[0] in SAFE_METHODS and not path_slots(step)
+
+    def rests_on_shared_data(self, number: int) -> bool:
+        """Whether it meets data that its own set-up does not make."""
+        step = self.step(number)
+        if step is None or self.reads_everything(number):
+            return True
+        steps = filter(None, map(self.step, self.chain([number])))
+        return any(not isinstance(subject, int) for each in steps for subject in self._subjects(each))
+
+    def _subjects(self, step: Step) -> Iterator[Hashable]:
+        """What a request is about: the write that made it, or else its name. Of a path, only the innermost part."""
+        for slot in (*path_slots(step)[-1:], *(slot for slot in step.refs if slot.location is not Location.PATH)):
+            ref = step.refs.get(slot)
+            if ref and self.is_write(ref.exchange):
+                yield ref.exchange
+            elif ref or slot not in step.invented:
+                yield str(value_at(step.values, slot))
+
+
+def path_slots(step: Step) -> list[Slot]:
+    return [Slot.of(Location.PATH, name) for name in VARIABLE.findall(step.operation)]
+
+
+def without_inputs(step: Step, values: Values, slots: Collection[Slot]) -> Step:
+    """The step with other values, and with no references in those slots."""
+    refs = {slot: ref for slot, ref in step.refs.items() if not any(map(slot.within, slots))}
+    return replace(step, values=values, refs=refs)
+
+
+def _before(numbers: Sequence[int], number: int) -> Sequence[int]:
+    return numbers[: bisect_left(numbers, number)]
+
+
+def _address(exchange: Exchange) -> int:
+    return hash((exchange.request.method, exchange.request.path))
+
+
+def _scalars(exchange: Exchange, step: Step | None) -> list[tuple[str, str | int | float]]:
+    """What a write may have stored. A path's last value counts, as the name of what a PUT makes."""
+    if exchange.request.method in SAFE_METHODS:
+        return []
+    values = step.values if step else {BODY: exchange.request.json()}
+    own = [slot for slot in path_slots(step)[-1:] if slot not in step.refs] if step else []
+    found = (
+        (slot.name, value)
+        for slot, value in walk(values)
+        if type(value) in (str, int, float) and (slot.location in (Location.BODY, Location.QUERY) or slot in own)
+    )
+    return list(dict.fromkeys(found))[:_MOST_VALUES]
