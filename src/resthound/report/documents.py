@@ -8,6 +8,7 @@ from resthound import __version__
 from resthound.model.faults import Fault
 from resthound.report import wording
 from resthound.report.findings import Findings
+from resthound.summary.documents import comparison_document, verdict_document
 
 FORMAT = 1
 
@@ -47,6 +48,7 @@ def recording_json(findings: Findings) -> str:
                 for key, one in summary.operations.items()
             },
             "faults": [_fault(findings, fault) for fault in findings.faults],
+            "comparison": comparison_document(summary),
             "counts_by_strategy": {name: asdict(counts) for name, counts in summary.counts_by_strategy.items()},
             "coverage": summary.coverage.document() if summary.coverage else None,
             "code": [asdict(sample) for sample in summary.code.services.values()],
@@ -69,6 +71,7 @@ def _fault(findings: Findings, fault: Fault) -> dict[str, Any]:
         "kind": fault.kind,
         "severity": findings.severity(fault),
         "accepted": fault.accepted,
+        **verdict_document(fault),
         "title": fault.title,
         "service": fault.origin.service,
         "downstream": fault.origin.downstream,

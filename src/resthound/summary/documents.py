@@ -13,7 +13,7 @@ def fault_document(fault: Fault) -> dict[str, Any]:
         "check": fault.check.value,
         "kind": fault.kind,
         "family": fault.family or fault.id,
-        "new": fault.new,
+        **verdict_document(fault),
         "title": fault.title,
         "service": fault.origin.service,
         "downstream": fault.origin.downstream,
@@ -26,6 +26,32 @@ def fault_document(fault: Fault) -> dict[str, Any]:
     }
 
 
+def verdict_document(fault: Fault) -> dict[str, Any]:
+    """What came of sending its case again."""
+    return {
+        "new": fault.new,
+        "new_because": fault.new_because or None,
+        "proved": fault.proved,
+        "flaky": fault.flaky,
+        "tries": fault.tries,
+        "shown": fault.shown,
+    }
+
+
+def comparison_document(summary: Summary) -> dict[str, Any] | None:
+    if (comparison := summary.comparison) is None:
+        return None
+    return {
+        "earlier": comparison.earlier,
+        "requests": comparison.sent,
+        "fixed": [{"id": fault_id, "title": title} for fault_id, title in comparison.fixed],
+        "no_longer_reached": list(comparison.unreached),
+        "now_refused": list(comparison.refused),
+        "breaking_changes": list(comparison.breaking),
+        "doubt": comparison.doubt,
+    }
+
+
 def faults_document(summary: Summary) -> dict[str, Any]:
     return {
         "strategy": summary.strategy,
@@ -34,6 +60,7 @@ def faults_document(summary: Summary) -> dict[str, Any]:
         "traced": summary.traced,
         "trace_advice": summary.trace_advice,
         "faults": [fault_document(fault) for fault in summary.faults],
+        "comparison": comparison_document(summary),
         "counts_by_strategy": {
             name: {"total": counts.total, **asdict(counts)} for name, counts in summary.counts_by_strategy.items()
         },
