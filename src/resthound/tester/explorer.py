@@ -134,8 +134,7 @@ class Explorer:
             turn.batch.results += results
         turn.source.share.spent += len(results)
         self._sent += len(results)
-        searching, urgent = not self.clock.closing, turn.source.entry.urgent
-        if searching or turn.lasts:
+        if not self.clock.closing or turn.lasts:
             self._waiting.appendleft(turn)
         for done in results:
             self._react(done)
