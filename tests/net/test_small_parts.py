@@ -106,3 +106,12 @@ def test_a_user_name_is_told_from_an_at_sign_in_the_path():
         BaseUrl.parse("http://u:a/hush@h:81")
     for text in ("http://h/@me", "http://h:81/@me", "http://[::1]:81/a:b/@me"):
         assert str(BaseUrl.parse(text)) == text
+
+
+def test_xray_context_is_sent_and_a_clients_own_is_continued():
+    request, trace, _ = Stamper(1).stamp(Request("GET", b"/"))
+    parent = request.header("traceparent").split("-")[2]
+    assert request.header("x-amzn-trace-id") == f"Root=1-{trace[:8]}-{trace[8:]};Parent={parent};Sampled=1"
+    own = f"Root=1-{TRACE[:8]}-{TRACE[8:]};Parent={SPAN};Sampled=1"
+    request, trace, _ = Stamper(1).stamp(Request("GET", b"/", ((b"X-Amzn-Trace-Id", own.encode()),)))
+    assert (trace, request.header("x-amzn-trace-id"), request.header("b3")) == (TRACE, own, f"{TRACE}-{SPAN}-1")

@@ -143,8 +143,8 @@ def _family(findings: Findings, family: Family) -> list[Text]:
 
 def _own_words(fault: Fault) -> str:
     """Its title, less the message that its family's title has."""
-    message = fault.family_title.partition(": ")[2]
-    return fault.title.removesuffix(f": {message}") if message else fault.title
+    place = fault.title.partition("): ")[0]
+    return f"{place})" if fault.stack and place != fault.title else fault.title
 
 
 def _case(findings: Findings, fault: Fault) -> list[Text]:

@@ -92,7 +92,7 @@ def _category(findings: Findings, case: Case, fault: Fault) -> dict[str, Any]:
     outcome = case.last.outcome
     exact = _EXACT.get((fault.check, outcome.reason if isinstance(outcome, NoResponse) else outcome.status))
     code, name = exact or findings.definition(fault).category_of(fault.kind)
-    return {"id": name, "code": code, "context": f"{fault.id}: {fault.title}, {wording.place(fault)}"}
+    return {"id": name, "code": code, "context": f"{fault.id}: {findings.placed(fault.title, fault)}"}
 
 
 def _coverage(findings: Findings) -> list[dict[str, Any]]:

@@ -145,13 +145,13 @@ def level_obstacle(summary: Summary) -> str:
     if not summary.coverage or not missing:
         return ""
     first = missing[0]
-    example = f"{first.operation}: {first.wanted}"
+    example = f"{first.wanted} ({first.operation})"
     if first.criterion in (Criterion.PATH, Criterion.OPERATION):
         ends = (each for key, each in summary.operations.items() if first.operation in (key, key.partition(" ")[2]))
         reason = next((each.reason for each in ends if each.reason), None)
-        example = f"a request to {first.operation}" + (f" ({reason})" if reason else "")
-    more = f", and {len(missing) - 1:,} more" if missing[1:] else ""
-    return one_line(f"Level {summary.coverage.tcl + 1} still needs {example}{more}.", 300)
+        example = f"send a request to {first.operation}" + (f" ({reason})" if reason else "")
+    more = f", and close {counted(len(missing) - 1, 'more gap')}" if missing[1:] else ""
+    return one_line(f"For level {summary.coverage.tcl + 1}, {example}{more}.", 300)
 
 
 def tracing(summary: Summary) -> str:

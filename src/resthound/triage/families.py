@@ -49,7 +49,8 @@ def _error(cause: Cause) -> Mistake | None:
     if cause.basis is Basis.MESSAGE:  # Go and Java put the callers' words before those of the cause
         ends = (template_of(said.text[found.end() :]) for found in reversed(list(re.finditer(": ", said.text))))
         said = next((end for end in ends if end.telling and end.text.count(" ") > 2), said)
-    return Mistake(f"{cause.thrown}|{said.key}", f"{cause.thrown}: {said.text}" if cause.thrown else said.text)
+    text = re.sub("…( …)+", "…", said.text)
+    return Mistake(f"{cause.thrown}|{said.key}", f"{cause.thrown}: {text}" if cause.thrown else text)
 
 
 def _breach(failure: Failure) -> Mistake:

@@ -39,6 +39,9 @@ _ROUTINE_HEADERS = re.compile(
 )
 
 
+GIVEN = "a value"
+
+
 @dataclass(frozen=True, slots=True, order=True)
 class Provocation:
     what: str
@@ -46,12 +49,13 @@ class Provocation:
     mild: bool = False  # too common to join operations or to call hostile, yet it may be what sets a failure apart
 
     def __str__(self) -> str:
+        if self.what == GIVEN:
+            return f"sending {self.where.removesuffix('.*')}"
         return f"{self.what} in {self.where}" if self.where else self.what
 
 
 # Every request has it, so it is left among a failure's provocations only where its operation never succeeded.
 ANY_REQUEST = Provocation("any request", mild=True)
-GIVEN = "a value"
 
 
 @dataclass(frozen=True, slots=True)

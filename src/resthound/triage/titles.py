@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import takewhile
 
 from resthound.model.faults import Check
 from resthound.triage.evidence import Evidence
@@ -35,11 +36,24 @@ def title_of(identity: Identity, first: Evidence, members: Sequence[Evidence]) -
 def _unmasked(cause: Cause, wordings: set[str]) -> str:
     """A mask hides nothing that all the failures have in common, such as the key of a KeyError."""
     wording = min(wordings) if len(wordings) == 1 else ""
-    if len(wordings) > 1 and cause.said and not cause.said.key:  # an example says more than a mask alone
+    if len(wordings) > 1 and cause.said and cause.said.key:
+        wording = max(cause.said.text, _shared_ends(wordings), key=len)
+    elif len(wordings) > 1:  # an example says more than a mask alone
         wording = f"{min(wordings, key=lambda one: (len(one) < _SHORTEST_EXAMPLE, len(one), one))}, among others"
     if cause.said and cause.said.text and 0 < len(wording) <= _LONGEST_QUOTE and cause.title.endswith(cause.said.text):
         return cause.title.removesuffix(cause.said.text) + wording
     return cause.title
+
+
+def _shared_ends(wordings: set[str]) -> str:
+    words = [wording.split() for wording in wordings]
+    start = _shared_start(words)
+    end = _shared_start([each[len(start) :][::-1] for each in words])
+    return " ".join((*start, "…", *reversed(end)))
+
+
+def _shared_start(words: list[list[str]]) -> list[str]:
+    return [column[0] for column in takewhile(lambda column: len(set(column)) == 1, zip(*words, strict=False))]
 
 
 def provoker_of(members: Sequence[Evidence]) -> Provocation | None:

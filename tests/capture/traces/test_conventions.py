@@ -87,3 +87,9 @@ def test_only_exception_events_are_exceptions_and_a_long_stack_keeps_both_ends()
     [thrown] = thrown_in("error", {"error.kind": "IOError", "stack": "first" + "x" * 100_000 + "last"})
     assert (thrown.type, thrown.stack[:5], thrown.stack[-4:]) == ("IOError", "first", "last")
     assert len(thrown.stack) < 40_000
+
+
+def test_the_newest_name_of_a_grpc_status_is_read():
+    attributes = {"rpc.system.name": "grpc", "rpc.status_code": "NOT_FOUND"}
+    span = build_span("1" * 32, "1" * 16, None, "stock", "Get", SpanKind.SERVER, 0, 1, attributes)
+    assert (span.rpc_status, span.error) == (5, False)
