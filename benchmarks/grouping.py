@@ -1,7 +1,7 @@
 """Measures the grouping strategies against ground truth. docs/faults.md has the results and the commands.
 
 record-shop DIR TOOL       runs resthound or schemathesis against the demo system, with terse and with verbose errors
-score-shop DIR [--faults]  scores all pairs of failures against the planted faults, with traces and without
+score-shop DIR [--faults]  scores all pairs of failures against the planted faults, with all, some and no traces
 watch LOG OUT -- COMMAND   runs COMMAND, noting when each line of a server's log appeared
 score-log REC OUT          scores a recording against the causes in that log; requests must not have overlapped
 """
@@ -15,6 +15,7 @@ import sys
 import time
 from bisect import bisect_right
 from collections import Counter, defaultdict
+from hashlib import md5
 from pathlib import Path
 
 from resthound.jobs.pairs import true_faults_by_trace
@@ -49,6 +50,34 @@ class WithoutTraces(Recording):
         return set()
 
 
+class QuarterOfTraces(Recording):
+    """As if all services sampled the same quarter of the requests."""
+
+    def is_sampled(self, span):
+        return md5(span.trace_id.encode()).digest()[0] < 64
+
+    def trace(self, exchange):
+        return tuple(filter(self.is_sampled, super().trace(exchange)))
+
+    def traced_ids(self):
+        return {number for number in super().traced_ids() if self.trace(self.exchange(number))}
+
+
+class QuarterInEachService(QuarterOfTraces):
+    """As if each service chose its own quarter."""
+
+    def is_sampled(self, span):
+        return md5((span.trace_id + span.service).encode()).digest()[0] < 64
+
+
+READERS = {
+    "with traces": Recording,
+    "a quarter of the traces": QuarterOfTraces,
+    "a quarter in each service": QuarterInEachService,
+    "without traces": WithoutTraces,
+}
+
+
 def record_shop(arguments):
     arguments.folder.mkdir(parents=True, exist_ok=True)
     plan = arguments.folder / f"{arguments.tool}.json"
@@ -77,17 +106,18 @@ def planted_truth(recording, exchanges, which):
 
 def score_shop(arguments):
     for path in sorted(arguments.folder.glob("*/runs/*/recording.rec")):
-        for reader, traces in ((Recording, "with traces"), (WithoutTraces, "without traces")):
+        for traces, reader in READERS.items():
             with reader(path) as recording:
                 groupings = groupings_of(recording, AnalysisSettings())
                 truth, unlabelled = planted_truth(recording, groupings.services, arguments.faults)
             print(f"\n{path.parents[2].name}, {traces}; {unlabelled} failures have no single true fault")
             show_scores(groupings, truth, arguments.details)
-            if reader is Recording:
+            if reader is not WithoutTraces:
                 placed = [
                     (groupings.services[one], PLANTED[name].service) for one, name in truth.items() if name in PLANTED
                 ]
                 print(f"  attributed rightly: {sum(found == true for found, true in placed)} of {len(placed)}")
+                print(f"  attributed wrongly: {sum(found not in (true, None) for found, true in placed)}")
 
 
 def show_scores(groupings, truth, details):

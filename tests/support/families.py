@@ -1,5 +1,6 @@
 """A recording of one service with several mistakes, some of them made in many places."""
 
+from resthound.model.steps import Step
 from tests.support.failures import GENERIC
 from tests.support.known_faults import python_stack
 from tests.support.traffic import exchange, recording_of
@@ -28,4 +29,4 @@ def families_recording(path):
     exchanges = [exchange(number, *each, headers=headers) for number, each in enumerate(sent, 1)]
     spec = {"openapi": "3.0.3", "info": {"title": "Assets", "version": "1"}, "paths": paths}
     settings = {"url": "http://127.0.0.1:9", "skipped": {"GET /shutdown": "it was filtered out"}}
-    return recording_of(path, exchanges, spec=spec, settings=settings)
+    return recording_of(path, exchanges, spec=spec, settings=settings, steps={10: Step("GET /pools/{id}", after=(8,))})

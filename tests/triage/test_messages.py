@@ -63,8 +63,8 @@ def test_plain_requests_all_over_fail_for_one_cause_only_if_the_message_names_on
 def test_tomcat_is_read_at_its_root_cause(tmp_path):
     pages = [tomcat_page("NullPointerException", "price"), tomcat_page("ArithmeticException", "share")]
     assert [fault.title for fault in grouped(tmp_path, *(("GET /users", page) for page in pages)).faults] == [
-        "NullPointerException in com.acme.Shop.price (Shop.java)",
-        "ArithmeticException in com.acme.Shop.share (Shop.java)",
+        "NullPointerException in Shop.price (Shop.java)",
+        "ArithmeticException in Shop.share (Shop.java)",
     ]
 
 
@@ -90,3 +90,11 @@ def test_a_title_keeps_what_all_failures_share(tmp_path, errors, shown):
     failures = [(f"GET /users?sort=name&n={at}", python_stack("find", error)) for at, error in enumerate(errors)]
     (fault,) = grouped(tmp_path, *failures).faults
     assert fault.title.endswith(f"in find (shop.py): {shown}")
+
+
+def test_one_line_that_throws_is_one_fault_whatever_its_message_quotes(tmp_path):
+    stack = "com.acme.NotFoundException: {}\n\tat com.acme.Products.find(Products.java:{})"
+    thrown = [("No product with id 7 was found", 30), ("No product with id a b c was found", 30), ("Shelf is gone", 41)]
+    assert groups(
+        grouped(tmp_path, *((f"GET /users?n={each[1]}{len(each[0])}", stack.format(*each)) for each in thrown))
+    ) == [[1, 2], [3]]

@@ -9,6 +9,7 @@ from resthound.triage.evidence import Evidence
 from resthound.triage.fingerprints import Basis, Cause
 from resthound.triage.templates import template_of
 
+_TELLING_WORDS = 5
 _NULL = re.compile(r": null is not ")
 _BREACHES = {
     "type": "a value of the wrong type",
@@ -49,6 +50,8 @@ def _error(cause: Cause) -> Mistake | None:
     if cause.basis is Basis.MESSAGE:  # Go and Java put the callers' words before those of the cause
         ends = (template_of(said.text[found.end() :]) for found in reversed(list(re.finditer(": ", said.text))))
         said = next((end for end in ends if end.telling and end.text.count(" ") > 2), said)
+    opening = template_of(said.text.partition("…")[0] + "…")  # what follows a quoted value is often more of it
+    said = opening if "…" in said.text and len(opening.key.split()) >= _TELLING_WORDS else said
     text = re.sub("…( …)+", "…", said.text)
     return Mistake(f"{cause.thrown}|{said.key}", f"{cause.thrown}: {text}" if cause.thrown else text)
 

@@ -57,6 +57,7 @@ class Cause:
     said: Template | None = None  # the message, which ends the title and, unless a statement says more, the key
     thrown: str = ""  # the exception's type
     otherwise: "Cause | None" = None  # of Basis.MESSAGE: the cause if the message turns out to say nothing
+    site: str = ""  # the line that threw, where the key has the message only for want of the statement's text
     wording: str = field(default="", compare=False)  # the message as this failure gave it
 
 
@@ -144,7 +145,8 @@ def _from_stack(stack: Stack, text: str, template: Template) -> Cause:
     top, depth = frames[0], stack.frames.index(frames[0])
     # Line numbers move with every edit, so the failing statement is known by its text or by what it called.
     statement = top.source or (stack.frames[depth - 1].function if depth else "")
-    with_message = not statement or _DATABASE_ERROR.search(stack.type) or RELAYED.search(stack.type)
+    passed_on = _DATABASE_ERROR.search(stack.type) or RELAYED.search(stack.type)
+    with_message = not statement or passed_on
     if not statement and not template.key:
         statement = str(top.line)
     place = "|".join((_VALUE_ERRORS.sub("ValueError", stack.type), *map(str, frames), statement, frames[-1].source, ""))
@@ -152,13 +154,19 @@ def _from_stack(stack: Stack, text: str, template: Template) -> Cause:
     return Cause(
         Basis.STACK,
         place + (template.key if with_message else ""),
-        f"{kind} in {top}" + (f": {template.text}" if template.text else ""),
+        f"{kind} in {_without_package(top)}" + (f": {template.text}" if template.text else ""),
         f"the same exception, {kind}, at the same place: {' < '.join(map(str, frames))}",
         frozenset(place + variant for variant in template.variants if with_message),
         text if len(text) <= _LONGEST_STACK else f"{text[: _LONGEST_STACK // 2]}\n…\n{text[-_LONGEST_STACK // 2 :]}",
         template,
         kind,
+        site=f"{place}{top.line}" if with_message and top.line and not passed_on else "",
     )
+
+
+def _without_package(frame: Frame) -> Frame:
+    is_qualified = frame.file.endswith((".java", ".kt", ".scala", ".cs"))
+    return replace(frame, function=".".join(frame.function.split(".")[-2:])) if is_qualified else frame
 
 
 def _telling_frames(frames: Sequence[Frame]) -> list[Frame]:

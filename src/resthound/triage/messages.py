@@ -20,9 +20,24 @@ _UNRELATED_RESOURCES = 3
 
 
 def settled_messages(evidence: Sequence[Evidence]) -> list[Evidence]:
-    masked = _without_references(evidence)
+    masked = _one_message_a_line(_without_references(evidence))
     generic = _generic_messages(masked)
     return [as_generic(one) if one.reply and one.reply.key in generic else one for one in masked]
+
+
+def _one_message_a_line(evidence: list[Evidence]) -> list[Evidence]:
+    """Within a run, one line is one statement, whatever it put in its message. The commonest stands for all."""
+    counts = Counter((one.cause.site, one.cause.key) for one in evidence if one.cause.site)
+    causes = sorted(
+        {one.cause for one in evidence if one.cause.site}, key=lambda one: (counts[one.site, one.key], one.key)
+    )
+    commonest = {cause.site: cause for cause in causes}
+
+    def settled(one: Evidence) -> Evidence:
+        cause = commonest.get(one.cause.site, one.cause)
+        return one if cause.key == one.cause.key else replace(one, cause=cause)
+
+    return list(map(settled, evidence))
 
 
 def _without_references(evidence: Sequence[Evidence]) -> list[Evidence]:

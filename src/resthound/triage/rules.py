@@ -83,6 +83,6 @@ def apply_rules(rules: tuple[Rule, ...], cause: Cause, facts: Mapping[str, str])
         parts = ", ".join(found[0] if name == "text" and found else facts[name] for name in rule.split_by)
         because = f"{cause.because}; split by {' and '.join(rule.split_by)} under your rule"
         return replace(
-            cause, key=f"{cause.key}|{parts}", variants=frozenset(), because=because, said=None, otherwise=None
+            cause, key=f"{cause.key}|{parts}", variants=frozenset(), because=because, said=None, site="", otherwise=None
         )
     return cause
