@@ -7,10 +7,12 @@ from difflib import get_close_matches
 class UsageError(Exception):
     """The input or set-up is wrong. The message says where and what; the hint, what to do next."""
 
-    def __init__(self, message: str, *, hint: str | None = None) -> None:
-        super().__init__(f"{message}; {hint}" if hint else message)
+    def __init__(self, message: str, *, hint: str | None = None, output: Iterable[str] = ()) -> None:
         self.message = message
         self.hint = hint
+        self.output = tuple(output)  # the last lines of a program that failed
+        self.headline = f"{message}; {hint}" if hint else message
+        super().__init__("\n".join((self.headline, *self.output)))
 
 
 def nearest(word: str, known: Iterable[str]) -> str:

@@ -19,17 +19,7 @@ _DOCUMENT_LIMIT = 32 * BODY_LIMIT
 
 
 def fetch(url: str, *, headers: Headers = (), tls: Tls | None = None, timeout: float = 60) -> bytes:
-    """Blocks, so it runs on a thread of its own: the caller's may already have an event loop."""
-    result: Future[bytes] = Future()
-
-    def work() -> None:
-        try:
-            result.set_result(loop.run(_follow(url, headers, tls, timeout)))
-        except Exception as error:
-            result.set_exception(error)
-
-    Thread(target=work, daemon=True).start()
-    return result.result()
+    return loop.run(_follow(url, headers, tls, timeout))
 
 
 async def _follow(url: str, headers: Headers, tls: Tls | None, timeout: float) -> bytes:

@@ -1,0 +1,137 @@
+"""The commands as functions. Each flag is a keyword, with underscores for dashes, and is checked alike.
+
+`config=` and `api=` read a settings file, which is never read otherwise. Bad input raises `UsageError`.
+"""
+
+import asyncio
+import logging
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack
+
+from resthound import keywords
+from resthound.keywords import File
+from resthound.model.errors import UsageError
+from resthound.net.loop import Worker
+from resthound.settings.coverage import MeasureSettings
+from resthound.settings.faults import FaultsSettings
+from resthound.settings.importing import ImportSettings
+from resthound.settings.inspecting import InspectSettings
+from resthound.settings.recording import RecordSettings
+from resthound.settings.replaying import ReplaySettings
+from resthound.settings.reporting import ReportSettings
+from resthound.settings.testing import TestSettings
+from resthound.settings.values import by_keyword, from_keywords
+
+if TYPE_CHECKING:
+    from resthound.jobs.coverage import Assessed
+    from resthound.jobs.importing import Imported
+    from resthound.jobs.inspecting import Inspection
+    from resthound.jobs.recording import Recorded
+    from resthound.jobs.replaying import Replayed
+    from resthound.jobs.testing import Tested
+    from resthound.summary.results import Summary
+
+Settings = TypeVar("Settings")
+
+_say = logging.getLogger("resthound").info
+
+
+def test(spec: File | None = None, **flags: Unpack[keywords.Test]) -> "Tested":
+    """Tests an API, as `resthound test` does. A run that says nothing about the API raises `UsageError`."""
+    return _test(_test_settings({"spec": spec, **flags}))
+
+
+async def test_async(spec: File | None = None, **flags: Unpack[keywords.Test]) -> "Tested":
+    """As `test`, while the caller's event loop goes on. An `app` is served on that loop."""
+    settings = _test_settings({"spec": spec, **flags})
+    if settings.app is not None:
+        from resthound.launch.application import OnLoop
+
+        settings = replace(settings, app=OnLoop(settings.app, asyncio.get_running_loop()))
+    return await Worker(_test, settings).awaited()
+
+
+# `from resthound import test` must not give pytest a test to collect.
+test.__test__ = test_async.__test__ = False  # type: ignore[attr-defined]
+
+
+def replay(
+    recording: File, faults: str | Iterable[str] | None = None, **flags: Unpack[keywords.Replay]
+) -> "list[Replayed]":
+    """Sends each fault's case again, as `resthound replay` does."""
+    from resthound.jobs import replaying
+
+    return replaying.replay(_settings("replay", ReplaySettings, {"recording": recording, "faults": faults, **flags}))
+
+
+def record(command: str | Iterable[File] | None = None, **flags: Unpack[keywords.Record]) -> "Recorded":
+    """Records the traffic that passes a proxy, as `resthound record` does."""
+    from resthound.jobs import recording
+
+    return recording.record(_settings("record", RecordSettings, {"command": command, **flags}), _say)
+
+
+def import_traffic(source: File, **flags: Unpack[keywords.Import]) -> "Imported":
+    """Makes a recording of a HAR file or RESTgym's results, as `resthound import` does."""
+    from resthound.jobs import importing
+
+    return importing.import_traffic(**vars(_settings("import", ImportSettings, {"source": source, **flags})))
+
+
+def inspect(spec: File | None = None, **flags: Unpack[keywords.Inspect]) -> "Inspection":
+    """A document's operations, dependencies and warnings, as `resthound inspect` lists them."""
+    from resthound.jobs.inspecting import inspect_spec
+
+    return inspect_spec(**vars(_settings("inspect", InspectSettings, {"spec": spec, **flags})), say=_say)
+
+
+def faults(recording: File, **flags: Unpack[keywords.Faults]) -> "Summary":
+    """Groups a recording's failures into faults, as `resthound faults` does."""
+    from resthound.jobs.analysis import list_faults
+
+    return list_faults(_settings("faults", FaultsSettings, {"recording": recording, **flags}))
+
+
+def measure_coverage(recordings: File | Iterable[File], **flags: Unpack[keywords.Measure]) -> "Assessed":
+    """How well recordings or HAR files cover the API, as `resthound coverage` shows it."""
+    from resthound.jobs.coverage import assess_coverage
+
+    return assess_coverage(_settings("coverage", MeasureSettings, {"recordings": recordings, **flags}))
+
+
+def write_report(source: File, **flags: Unpack[keywords.Report]) -> Path | None:
+    """As `resthound report`. Returns the file, or None if the report went to standard output."""
+    from resthound.jobs.reporting import make_report
+
+    return make_report(_settings("report", ReportSettings, {"source": source, **flags}), _say)
+
+
+def _test_settings(given: dict[str, Any]) -> TestSettings:
+    if given.get("app") is not None and given.get("url") is None:
+        given["url"] = ""
+    return _settings("test", TestSettings, given)
+
+
+def _test(settings: TestSettings) -> "Tested":
+    """`assert not result.failing` must not pass after a run that tested nothing."""
+    from resthound.jobs.testing import run_tests
+
+    tested = run_tests(settings, _say)
+    if tested.interrupted:
+        raise KeyboardInterrupt
+    if tested.trouble:
+        raise UsageError(f"{tested.trouble} (the requests are in {tested.recording})")
+    return tested
+
+
+def _settings(command: str, declaration: Callable[..., Settings], written: Mapping[str, Any]) -> Settings:
+    config, api = written.get("config"), written.get("api")
+    given = by_keyword(declaration, {name: value for name, value in written.items() if name not in ("config", "api")})
+    if config is not None or api is not None:
+        from resthound.cli.main import with_settings_file
+
+        given = with_settings_file(command, declaration, config, api, given)
+    return from_keywords(declaration, given)
