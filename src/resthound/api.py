@@ -11,6 +11,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
+from resthound.settings.declaring import Group, settings_of
+from resthound.settings.values import converted
 from resthound import keywords
 from resthound.keywords import File
 from resthound.model.errors import UsageError
@@ -131,7 +133,22 @@ def _settings(command: str, declaration: Callable[..., Settings], written: Mappi
     config, api = written.get("config"), written.get("api")
     given = by_keyword(declaration, {name: value for name, value in written.items() if name not in ("config", "api")})
     if config is not None or api is not None:
-        from resthound.cli.main import with_settings_file
-
-        given = with_settings_file(command, declaration, config, api, given)
+        given = _with_file(command, declaration, config and str(config), api, given)
     return from_keywords(declaration, given)
+
+
+def _with_file(
+    command: str, declaration: Callable[..., Any], config: str | None, api: str | None, given: Mapping[str, Any]
+) -> dict[str, Any]:
+    from typer.main import get_command
+
+    from resthound.cli.configurable import values_in_file
+    from resthound.cli.main import build_app
+    from resthound.cli.settings_file import ACCUMULATING
+
+    known = {setting.key: setting for setting in settings_of(Group(declaration)).values()}
+    own = {key: given[setting.keyword] for key, setting in known.items() if setting.keyword in given}
+    own |= {key: list(converted(known[key], own[key])) for key in ACCUMULATING if key in own}
+    stored = values_in_file(get_command(build_app()), (command,), config, api, own)
+    own |= {key: stored.get(key, []) + own[key] for key in ACCUMULATING if key in own}
+    return {known[key].keyword: value for key, value in (stored | own).items() if key in known}

@@ -9,6 +9,8 @@ from typing import Annotated, Any, TypeAlias
 import typer
 from typer.core import TyperCommand, TyperGroup
 
+from resthound.net.urls import is_url
+from collections.abc import Mapping
 from resthound.cli.settings_file import ACCUMULATING, FILE_NAMES, CommandPath, Flag, SettingsFile
 from resthound.model.errors import UsageError
 from resthound.settings.overwriting import check_outputs
@@ -41,6 +43,7 @@ class ConfigurableCommand(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         if ctx.resilient_parsing:  # shell completion
             return super().parse_args(ctx, args)
+        args = self._with_trailing_command(args)
         typed = self.make_parser(ctx).parse_args(args=list(args))[0]
         root = ctx.find_root()
         config, api = (typed.get(name) or root.params.get(name) for name in ("config", "api"))
@@ -57,6 +60,28 @@ class ConfigurableCommand(TyperCommand):
         files = {key: ctx.params.get(it.name) for key, it in self.by_key.items() if _flag(key, it).is_path}
         check_outputs(files | {"config": path})
         return rest
+
+    def _with_trailing_command(self, args: list[str]) -> list[str]:
+        """The words after `--`, as values of --command. Else the first would be taken for a SPEC that is left out."""
+        if "--" not in args or "--command" not in getattr(self.by_key.get("command"), "opts", ()):
+            return args
+        own, words = args[: args.index("--")], args[args.index("--") + 1 :]
+        if len(words) == 1 and _is_document(words[0]):
+            return args
+        return [*own, *(f"--command={word}" for word in words)]
+
+
+def _is_document(word: str) -> bool:
+    is_data = os.path.exists(word) and not os.access(word, os.X_OK) and not word.endswith((".sh", ".py", ".js"))  # noqa: PTH110
+    return is_url(word) or is_data or (" " not in word and word.endswith((".json", ".yaml", ".yml")))
+
+
+def values_in_file(
+    root: Any, command: CommandPath, config: str | None, api: str | None, given: Mapping[str, Any]
+) -> dict[str, Any]:
+    """What the settings file adds to the values that are given, by key."""
+    path = _find(config, api)
+    return SettingsFile(path, dict(_catalogue(root, ()))).values(command, api, given) if path else {}
 
 
 def make_configurable(app: typer.Typer) -> None:

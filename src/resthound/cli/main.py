@@ -9,6 +9,8 @@ from typing import Annotated
 
 import typer
 
+from collections.abc import Sequence
+from resthound.model.text import printable
 from resthound import __version__
 from resthound.cli import init
 from resthound.cli.configurable import ApiFlag, ConfigFlag, make_configurable, settings_hint
@@ -66,7 +68,7 @@ def run(app: typer.Typer, arguments: list[str] | None = None) -> int:
         code = app(arguments, prog_name="resthound", standalone_mode=False)
         sys.stdout.flush()
     except UsageError as error:
-        return _fail(str(error))
+        return _fail(error.headline, error.output)
     except typer.TyperException as error:
         return _fail(_usage_line(error))
     except MemoryError:
@@ -90,7 +92,9 @@ def _usage_line(error: typer.TyperException) -> str:
     return f"{message.rstrip('.')}{'' if message.endswith('?') else ';'} {hint}" if message and hint else message
 
 
-def _fail(message: str) -> int:
+def _fail(message: str, output: Sequence[str] = ()) -> int:
+    for line in output:
+        print(f"  | {printable(line[:500])}", file=sys.stderr)
     if message:
         print(f"resthound: {one_line(message, 1000)}", file=sys.stderr)
     return 2

@@ -22,7 +22,12 @@ CommandPath: TypeAlias = tuple[str, ...]
 
 # Keys whose meaning differs between commands. Outside a command's section they reach only the commands named here.
 _RECORDERS = (("test",), ("record",), ("import",))
-_NARROW: dict[str, tuple[CommandPath, ...]] = {"out": _RECORDERS, "force": _RECORDERS, "source": (("report",),)}
+_NARROW: dict[str, tuple[CommandPath, ...]] = {
+    "out": _RECORDERS,
+    "force": _RECORDERS,
+    "source": (("report",),),
+    "command": (("record",),),
+}
 # Ways to set Authorization: a later one replaces an earlier one of another kind.
 _RIVALS = ({"basic"}, {"bearer"}, {"oauth2-url", "oauth2-client", "oauth2-scope"})
 # Losing the earlier entries of these lists would send, show or touch what the user had ruled out, or drop a login.

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import Protocol, TypeAlias
 
+from resthound.model.steps import Step
 from resthound.model.advice import Advice, Refusal, Subject
 from resthound.model.code import CodeSample
 from resthound.model.http import Exchange, Outcome, Request
@@ -15,6 +16,16 @@ SpanSink: TypeAlias = Callable[[Sequence[Span]], None]
 class Transport(Protocol):
     async def send(self, request: Request) -> Outcome:
         """Sends once, to the one origin that the transport was made for. Never raises for what a server does."""
+
+
+class Lifeline(Protocol):
+    """Keeps a server alive between requests."""
+
+    async def ready(self) -> None:
+        """Returns when the next request may go."""
+
+    def saw(self, exchange: Exchange, step: Step | None, outcome: Outcome) -> None:
+        """`outcome` is the transport's own."""
 
 
 class SpanSource(Protocol):

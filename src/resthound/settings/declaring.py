@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cache
 from pathlib import Path
-from types import UnionType
+from types import NoneType, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 
 
@@ -24,6 +24,7 @@ class Flag:
     name: str | None = None  # where it is not the field's
     short: str | None = None
     positional: bool = False
+    trailing: bool = False  # also takes the words after `--`
     panel: str | None = None  # the heading in --help
     negatable: bool = False  # has a --no- form, as every switch does that is not off by default
     least: float | None = None
@@ -83,7 +84,8 @@ def members(declaration: Callable[..., Any]) -> dict[str, Setting | Group]:
             if isinstance(mark, Flag):
                 kind, many = _kind_of(hint)
                 kind = str if mark.parse or mark.collect else kind
-                found[name] = Setting(name, mark, kind, many or bool(mark.collect), parameter.default)
+                optional = parameter.default is parameter.empty and NoneType in get_args(hint)
+                found[name] = Setting(name, mark, kind, many or bool(mark.collect), None if optional else parameter.default)
             elif isinstance(mark, Group):
                 found[name] = mark
     return found

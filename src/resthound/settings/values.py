@@ -52,6 +52,8 @@ def arguments_of(declaration: Callable[..., Any], values: Mapping[str, Any]) -> 
             arguments[name] = converted(member, values[member.keyword])
         elif member.required:
             raise UsageError(f"{member.keyword} is missing")
+        elif member.default is None:
+            arguments[name] = None
     return arguments
 
 

@@ -56,7 +56,10 @@ class SpanReceiver:
         drain: float = 7.0,
         serve: bool = False,
         on_logs: LogSink | None = None,
+        offered: bool = False,
     ) -> None:
+        """`offered`: the user did not ask for spans, so none are missed if none come."""
+        self._offered, self._listening = offered, False
         asked = {"otlp": otlp_port, "otlp_grpc": otlp_grpc_port, "zipkin": zipkin_port}
         self.ports = {protocol: port for protocol, port in asked.items() if port is not None}  # 0: any, until bound
         self._host = host
@@ -73,12 +76,25 @@ class SpanReceiver:
         self._problems: list[str] = []
         self._other_signals: set[str] = set()
 
+    @property
+    def unused(self) -> bool:
+        return self._offered and not (self._other_signals or self._problems or self._sieve.statistics()["received"])
+
+    @asynccontextmanager
+    async def listening(self) -> AsyncIterator[dict[str, str]]:
+        """Yields its URLs by protocol. `delivering` does this itself, unless it is done already."""
+        async with AsyncExitStack() as listeners:
+            if not self._listening:
+                await self._listen(listeners)
+                self._listening = True
+                listeners.callback(setattr, self, "_listening", False)
+            yield self._urls()
+
     @asynccontextmanager
     async def delivering(self, sink: SpanSink) -> AsyncIterator[None]:
         self._sink = sink
         try:
-            async with AsyncExitStack() as listeners:
-                await self._listen(listeners)
+            async with self.listening():
                 yield
                 await self._await_late_spans()
         finally:
@@ -95,9 +111,14 @@ class SpanReceiver:
             self._recent.popleft().links = None
         self._deliver(early)
 
-    def statistics(self) -> dict[str, Any]:
+    def _urls(self) -> dict[str, str]:
         host = f"[{self._host}]" if ":" in self._host else self._host
-        urls = {protocol: f"http://{host}:{port}" for protocol, port in self.ports.items()}
+        return {protocol: f"http://{host}:{port}" for protocol, port in self.ports.items()}
+
+    def statistics(self) -> dict[str, Any]:
+        if self.unused:
+            return {}
+        urls = self._urls()
         return with_advice(
             {
                 "source": "receiver",
@@ -163,7 +184,7 @@ class SpanReceiver:
             while self._recent and (self._recent[0].finished < now - self._drain or self._recent[0].complete):
                 self._recent.popleft()
             quiet = now - max(left, self._last_delivery, self._last_logs) >= _QUIET
-            if quiet and not self._recent and not self._expects_logs(now):
+            if quiet and (self.unused or not (self._recent or self._expects_logs(now))):
                 return
             await asyncio.sleep(0.05)
 
