@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-external test-cluster lint bench
+.PHONY: keywords demo test test-external test-cluster lint bench
 
 $(VENV)/.installed: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
@@ -33,5 +33,8 @@ lint: $(VENV)/.installed
 	$(BIN)/lint-imports
 
 # For example: make bench ARGS='specs --spec stripe.yaml'
+keywords: $(VENV)/.installed
+	$(BIN)/python -m tests.support.keywords
+
 bench: $(VENV)/.installed
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -22,7 +22,10 @@ from tests.support import keywords
 from tests.support.har import entry, har
 from tests.support.servers import reply, serving
 
-SPEC = {"openapi": "3.0.0", "paths": {f"/{name}": {"get": {"responses": {"200": {"description": ""}}}} for name in "ab"}}
+SPEC = {
+    "openapi": "3.0.0",
+    "paths": {f"/{name}": {"get": {"responses": {"200": {"description": ""}}}} for name in "ab"},
+}
 UNUSED_URL = "http://127.0.0.1:9"
 
 
@@ -75,7 +78,7 @@ def test_an_asgi_application_needs_no_spec_and_its_exceptions_name_the_faults():
 
 def test_an_exception_that_a_wsgi_framework_only_logs_is_evidence():
     app = Flask(__name__)
-    app.add_url_rule("/v1/a", "a", lambda: {})
+    app.add_url_rule("/v1/a", "a", dict)
     app.add_url_rule("/v1/b", "b", lambda: {}["shelf"])
     Path("openapi.yaml").write_text(json.dumps({**SPEC, "servers": [{"url": "/v1"}]}))
     (fault,) = resthound.test("openapi.yaml", app=app, budget=20).failing
@@ -167,7 +170,9 @@ def test_settings_that_a_program_builds_are_checked_alike():
 def test_a_settings_file_is_read_when_named_and_keywords_win():
     asked = []
     with serving(lambda request: asked.append(request) or reply()) as url:
-        Path("ci.yaml").write_text(f"spec: openapi.yaml\nurl: {url}\nbudget: 50\nread-only: true\nheaders: {{A: 1, B: 2}}")
+        Path("ci.yaml").write_text(
+            f"spec: openapi.yaml\nurl: {url}\nbudget: 50\nread-only: true\nheaders: {{A: 1, B: 2}}"
+        )
         assert resthound.test(config="ci.yaml", budget=3, header="b: 3").summary.requests <= 3
     assert (asked[0].header("a"), asked[0].header("b")) == ("1", "3")
 

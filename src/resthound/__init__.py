@@ -1,12 +1,76 @@
-"""Resthound tests REST APIs across microservices. The Python API is `resthound.jobs`."""
+"""Resthound tests REST APIs across microservices. Start with `resthound.test`; docs/python.md has the rest."""
 
 import sys
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from resthound.moved import MovedModules
 from resthound.plugins.decorators import before_request, check
 
-__all__ = ["before_request", "check"]
+if TYPE_CHECKING:
+    from resthound.api import (
+        faults,
+        import_traffic,
+        inspect,
+        measure_coverage,
+        record,
+        replay,
+        test,
+        test_async,
+        write_report,
+    )
+    from resthound.jobs.bench import check_experiment, run_experiment
+    from resthound.jobs.comparing import compare_experiments
+    from resthound.jobs.testing import Tested
+    from resthound.model.errors import UsageError
+    from resthound.model.faults import Fault
+    from resthound.store.reader import Recording
+    from resthound.summary.results import Summary
+
+__version__ = "0.1.0"
+__all__ = [
+    "Fault",
+    "Recording",
+    "Summary",
+    "Tested",
+    "UsageError",
+    "before_request",
+    "check",
+    "check_experiment",
+    "compare_experiments",
+    "faults",
+    "import_traffic",
+    "inspect",
+    "measure_coverage",
+    "record",
+    "replay",
+    "run_experiment",
+    "test",
+    "test_async",
+    "write_report",
+]
+
+# Each name is loaded when it is first used, so that importing the package stays quick. The rest are in `api`.
+_HOMES = {
+    "Fault": "model.faults",
+    "Recording": "store.reader",
+    "Summary": "summary.results",
+    "Tested": "jobs.testing",
+    "UsageError": "model.errors",
+    "check_experiment": "jobs.bench",
+    "compare_experiments": "jobs.comparing",
+    "run_experiment": "jobs.bench",
+}
 
 sys.meta_path.insert(0, MovedModules())
 
-__version__ = "0.1.0"
+if not TYPE_CHECKING:  # or a type checker would accept any name
+
+    def __getattr__(name: str) -> Any:
+        if name not in __all__:
+            raise AttributeError(f"module 'resthound' has no attribute {name!r}")
+        return getattr(import_module(f"resthound.{_HOMES.get(name, 'api')}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

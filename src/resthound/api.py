@@ -7,17 +7,15 @@ import asyncio
 import logging
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
-from resthound.settings.declaring import Group, settings_of
-from resthound.settings.values import converted
 from resthound import keywords
 from resthound.keywords import File
 from resthound.model.errors import UsageError
 from resthound.net.loop import Worker
 from resthound.settings.coverage import MeasureSettings
+from resthound.settings.declaring import Group, settings_of
 from resthound.settings.faults import FaultsSettings
 from resthound.settings.importing import ImportSettings
 from resthound.settings.inspecting import InspectSettings
@@ -25,7 +23,7 @@ from resthound.settings.recording import RecordSettings
 from resthound.settings.replaying import ReplaySettings
 from resthound.settings.reporting import ReportSettings
 from resthound.settings.testing import TestSettings
-from resthound.settings.values import by_keyword, from_keywords
+from resthound.settings.values import by_keyword, converted, from_keywords
 
 if TYPE_CHECKING:
     from resthound.jobs.coverage import Assessed

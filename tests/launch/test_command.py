@@ -79,9 +79,9 @@ def test_a_start_that_fails_says_why(words, said, url, capsys):
 
 def test_another_server_at_the_url_is_not_tested():
     asked = []
-    with serving(lambda request: asked.append(request) or reply()) as url:
-        with pytest.raises(resthound.UsageError, match="already answers"):
-            resthound.test(url=url, command="touch started")
+    refused = pytest.raises(resthound.UsageError, match="already answers")
+    with serving(lambda request: asked.append(request) or reply()) as url, refused:
+        resthound.test(url=url, command="touch started")
     assert not asked and not Path("started").exists()
 
 
@@ -143,7 +143,9 @@ provider.add_span_processor(export.BatchSpanProcessor(OTLPSpanExporter()))
 FastAPIInstrumentor.instrument_app(app, tracer_provider=provider)
 """
     )
-    result = resthound.test(url=url, command=[sys.executable, "-m", "uvicorn", "traced:app", "--port", port], budget=200)
+    result = resthound.test(
+        url=url, command=[sys.executable, "-m", "uvicorn", "traced:app", "--port", port], budget=200
+    )
     assert result.summary.traced > result.summary.requests / 2
 
 

@@ -23,7 +23,7 @@ DECLARATIONS = {
     "coverage": MeasureSettings,
     "report": ReportSettings,
 }
-_HEAD = '''"""The keywords of the Python API, for editors and type checkers. `make keywords` writes this from the settings."""
+_HEAD = '''"""The API's keywords, for editors and type checkers. `make keywords` writes this from the settings."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -36,7 +36,7 @@ File: TypeAlias = str | os.PathLike[str]
 
 def _hint(setting):
     flag = setting.flag
-    if flag.python_only or (flag.parse and not setting.many and flag.metavar not in ("TIME", "N", "N/s")):
+    if flag.python_only or (flag.parse and not setting.many and flag.metavar not in ("TIME", "N|auto", "N/s")):
         return "Any"
     one = "File" if setting.names_file or flag.trailing else setting.kind.__name__
     if flag.parse:
@@ -50,8 +50,12 @@ def source():
     for declaration in DECLARATIONS.values():
         settings = settings_of(Group(declaration))
         hints = {name: _hint(each) for name, each in settings.items() if not each.flag.positional}
-        lines = (f"    {name}: {hint}\n" for name, hint in {**hints, "config": "File | None", "api": "str | None"}.items())
-        parts.append(f"class {declaration.__name__.removesuffix('Settings')}(TypedDict, total=False):\n{''.join(lines)}")
+        lines = (
+            f"    {name}: {hint}\n" for name, hint in {**hints, "config": "File | None", "api": "str | None"}.items()
+        )
+        parts.append(
+            f"class {declaration.__name__.removesuffix('Settings')}(TypedDict, total=False):\n{''.join(lines)}"
+        )
     return "\n\n".join(parts)
 
 

@@ -2,17 +2,16 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeAlias
 
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from resthound.net.urls import is_url
-from collections.abc import Mapping
 from resthound.cli.settings_file import ACCUMULATING, FILE_NAMES, CommandPath, Flag, SettingsFile
 from resthound.model.errors import UsageError
+from resthound.net.urls import is_url
 from resthound.settings.overwriting import check_outputs
 
 ConfigFlag: TypeAlias = Annotated[

@@ -4,18 +4,17 @@ import gc
 import io
 import os
 import sys
+from collections.abc import Sequence
 from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from collections.abc import Sequence
-from resthound.model.text import printable
 from resthound import __version__
 from resthound.cli import init
 from resthound.cli.configurable import ApiFlag, ConfigFlag, make_configurable, settings_hint
 from resthound.model.errors import UsageError
-from resthound.model.text import one_line
+from resthound.model.text import one_line, printable
 
 # Each is a module of this package with a `register(app)`, listed in the order that help shows.
 COMMANDS = (

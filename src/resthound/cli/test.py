@@ -23,7 +23,7 @@ _SHUT = frozenset({0, 301, 302, 303, 307, 308, 401, 403, 404, 405, 429})
 
 
 def register(app: typer.Typer) -> None:
-    example = 'Example: resthound test openapi.yaml --url http://localhost:8080/v1 --bearer "$TOKEN" --otlp-port 4318'
+    example = "Example: resthound test --url http://localhost:8000 -- uvicorn app:app"
     app.command(epilog=example)(test)
 
 

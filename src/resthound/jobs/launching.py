@@ -19,6 +19,8 @@ from resthound.net.urls import BaseUrl, is_url
 from resthound.settings.connection import Connection
 from resthound.settings.testing import TestSettings
 from resthound.settings.tracing import CountingSpanSource
+from resthound.tester.explorer import Explorer
+from resthound.tester.strategies.recovery import Recovery
 
 Say = Callable[[str], None]
 
@@ -45,6 +47,16 @@ async def launched(settings: TestSettings, say: Say) -> AsyncIterator[System]:
     else:
         async with start(settings, say) as system:
             yield system
+
+
+@asynccontextmanager
+async def supervised(supervisor: Supervisor | None, explorer: Explorer) -> AsyncIterator[None]:
+    """Tells the tester of each death of the server."""
+    if supervisor:
+        supervisor.on_death = explorer.strategy(Recovery).on_death
+    yield
+    if supervisor:
+        await supervisor.finish()
 
 
 @asynccontextmanager

@@ -17,6 +17,7 @@ from resthound.model.faults import Fault
 from resthound.model.runs import Comparison
 from resthound.settings.testing import TestSettings
 from resthound.summary.verdicts import COMPARISON
+from resthound.tester.concurrency import Concurrency
 from resthound.tester.driver import drive
 from resthound.tester.strategies.cleaning import Cleaning
 from resthound.tester.tuning import Mechanism
@@ -59,6 +60,7 @@ class Run:
         self._cleaning = self._explorer.strategy(Cleaning)
         self.comparison: Comparison | None = None
         self.interrupted = False
+        self._workers = Concurrency() if settings.workers == "auto" else settings.workers
 
     @property
     def progress(self) -> float:
@@ -96,7 +98,7 @@ class Run:
         await drive(
             self._explorer,
             self._sender,
-            workers=self._settings.workers,
+            workers=self._workers,
             seconds=self._settings.time,
             pause_at=pause_at,
             keep=lambda: self._cleaning.reserve + keep,

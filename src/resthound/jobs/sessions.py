@@ -15,7 +15,7 @@ from resthound.model.api import Api, SpecSource
 from resthound.model.errors import UsageError
 from resthound.model.http import Exchange
 from resthound.model.runs import Identity
-from resthound.model.seams import SpanSink
+from resthound.model.seams import Lifeline, SpanSink
 from resthound.model.steps import Step
 from resthound.model.traces import Span
 from resthound.net.auth import Authenticator
@@ -25,6 +25,7 @@ from resthound.net.pacing import Pacer
 from resthound.net.urls import BaseUrl
 from resthound.plugins.hooks import Hooks
 from resthound.settings.connection import Connection
+from resthound.settings.tracing import CountingSpanSource
 from resthound.store.writer import RecordingWriter
 from resthound.tester.brief import Brief
 from resthound.tester.log_watch import LogWatch
@@ -37,9 +38,16 @@ _MOMENT = 0.3  # seconds for the other services' spans, and for log lines, to fo
 
 class Session:
     def __init__(
-        self, connection: Connection, api: Api, spec: SpecSource | None, logs: LogIntake | None = None
+        self,
+        connection: Connection,
+        api: Api,
+        spec: SpecSource | None,
+        logs: LogIntake | None = None,
+        spans: CountingSpanSource | None = None,
+        lifeline: Lifeline | None = None,
     ) -> None:
-        """`logs` is for a caller that has a source of its own."""
+        """The last three are for a caller that has started the server."""
+        self._lifeline = lifeline
         self._connection = connection
         self._api = api
         self._spec = spec
@@ -54,7 +62,7 @@ class Session:
         ]
         self.logs = logs or LogIntake()
         self.log_watch = LogWatch(self.logs)
-        self._spans = connection.tracing.source(self.logs.add)
+        self._spans = spans or connection.tracing.source(self.logs.add)
         self._reads_logs = bool(logs or connection.logs)
         self._untraced: str | None = None  # the last request's trace, until a span of it has come
         self._spans_came = False
@@ -79,7 +87,7 @@ class Session:
     async def settle(self, *, patiently: bool) -> None:
         """Waits for the last request's spans and log lines. Unless `patiently`, only if spans have been coming."""
         deadline = time.monotonic() + self._connection.tracing.drain
-        expected = self._spans is not None and (self._spans_came or patiently)
+        expected = self._spans is not None and (self._spans_came or (patiently and bool(self._spans.statistics())))
         while expected and self._untraced and time.monotonic() < deadline:
             await asyncio.sleep(_MOMENT / 5)
         self._spans_came &= self._untraced is None
@@ -131,6 +139,7 @@ class Session:
                 stamper=stamper,
                 budget=budget,
                 logs=self.log_watch,
+                lifeline=self._lifeline,
                 hooks=Hooks(connection.plugins, self._api, self.redactor),
             )
             if connection.probes:
@@ -155,5 +164,5 @@ class Session:
             yield sender, writer
 
     def _keep_statistics(self, writer: RecordingWriter) -> None:
-        if self._spans:
-            writer.set("span_intake", self._spans.statistics())
+        if self._spans and (statistics := self._spans.statistics()):
+            writer.set("span_intake", statistics)

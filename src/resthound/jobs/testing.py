@@ -5,9 +5,9 @@ import gc
 import secrets
 import signal
 import threading
-from collections.abc import Callable
-from contextlib import closing, suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
@@ -16,17 +16,15 @@ from resthound.jobs.advising import Advising
 from resthound.jobs.analysis import analyse
 from resthound.jobs.gating import check_gate, gate_of
 from resthound.jobs.hints import read_hints, unused
+from resthound.jobs.launching import System, launched, supervised
 from resthound.jobs.proving import Run
 from resthound.jobs.resending import Resender
 from resthound.jobs.sessions import Session
-from resthound.jobs.specs import open_spec
-from resthound.model.api import Api, SpecSource
 from resthound.model.errors import UsageError
 from resthound.model.faults import Fault
 from resthound.model.http import Exchange
 from resthound.model.steps import Step
 from resthound.net import loop
-from resthound.net.urls import BaseUrl
 from resthound.settings.testing import TestSettings
 from resthound.settings.values import checked
 from resthound.store.writer import RecordingWriter, check_free
@@ -45,6 +43,7 @@ __all__ = ["Progress", "TestSettings", "Tested", "run_tests"]
 # The budget when none is given: enough to reach each operation and try some forty things on it.
 _PER_OPERATION, _SMALLEST, _LARGEST = 50, 500, 20_000
 _TO_COMPARE = 120  # seconds past --time, for a verdict on what was found by then
+_CLAIMS: dict[Path, object] = {}
 _GUESSED_PACE = 100  # requests a second, to plan a run that has only a time limit
 
 
@@ -73,21 +72,10 @@ def run_tests(
 ) -> Tested:
     """`say` gets remarks as the run starts, and `show` its progress."""
     settings = checked(settings)
-    out = settings.out or next(
-        path for n in count(1) if not (path := Path(f"resthound{f'-{n}' * (n > 1)}.rec")).exists()
-    )
-    check_free(out, settings.force)
-    check_gate(settings, out)
-    access, url = settings.connection.access, BaseUrl.parse(settings.connection.url)
-    api, source = open_spec(
-        settings.spec,
-        headers=access.spec_headers(settings.spec, url),
-        tls=access.tls(),
-        allowed_origins=settings.allowed_origins,
-    )
-    run = _Run(settings, api, source, Session(settings.connection, api, source), say, show)
-    symptoms, interrupted = loop.run(run.run(out)), run.interrupted
-    del run
+    with _recording_name(settings.out) as out:
+        check_free(out, settings.force)
+        check_gate(settings, out)
+        symptoms, interrupted = loop.run(_run(settings, out, say, show))
     gc.collect()  # so that the analysis can have the tester's memory
     summary = analyse(out, settings.analysis)
     failing = summary.failing(settings.fail_on)
@@ -96,18 +84,34 @@ def run_tests(
     return Tested(out, summary, failing, interrupted, None if interrupted else trouble or doubt)
 
 
+@contextmanager
+def _recording_name(wanted: Path | None) -> Iterator[Path]:
+    """By default the first free one of resthound.rec, resthound-2.rec, ..., also among runs that have no file yet."""
+    names = (Path(f"resthound{f'-{n}' * (n > 1)}.rec") for n in count(1))
+    claim = object()
+    out = wanted or next(path for path in names if not path.exists() and _CLAIMS.setdefault(path, claim) is claim)
+    try:
+        yield out
+    finally:
+        if not wanted:
+            del _CLAIMS[out]
+
+
+async def _run(
+    settings: TestSettings, out: Path, say: Callable[[str], None], show: Callable[[Progress], None]
+) -> tuple[Symptoms, bool]:
+    async with launched(settings, say) as system:
+        run = _Run(replace(settings, connection=system.connection), system, say, show)
+        return await run.run(out), run.interrupted
+
+
 class _Run:
     def __init__(
-        self,
-        settings: TestSettings,
-        api: Api,
-        source: SpecSource,
-        session: Session,
-        say: Callable[[str], None],
-        show: Callable[[Progress], None],
+        self, settings: TestSettings, system: System, say: Callable[[str], None], show: Callable[[Progress], None]
     ) -> None:
+        api, self._source, self._supervisor = system.api, system.spec, system.supervisor
+        session = Session(system.connection, api, system.spec, system.logs, system.spans, system.supervisor)
         self._settings, self._api, self._session, self._say, self._show = settings, api, session, say, show
-        self._source = source
         self._tuning = tuning_of(settings.preset, settings.without)
         self._selected = select(api, settings.include, settings.exclude, read_only=settings.read_only)
         self._hints = read_hints(api, settings.values, settings.dictionaries, settings.learn_from)
@@ -168,7 +172,7 @@ class _Run:
                 session.on_spans = explorer.observe_spans
                 with closing(Resender(session, explorer, sender, writer, settings.analysis)) as resender:
                     run = Run(resender, settings, gate)
-                    async with self._advising.alongside(explorer):
+                    async with self._advising.alongside(explorer), supervised(self._supervisor, explorer):
                         await self._until_done(run, explorer)
                 if sender.login_trouble:
                     explorer.notes.remarks.append(f"Logging in again failed: {sender.login_trouble}")

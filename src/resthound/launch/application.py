@@ -6,7 +6,6 @@ import socket
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from contextlib import asynccontextmanager, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
-from threading import Thread
 from typing import Any
 
 import uvicorn
@@ -62,9 +61,7 @@ class _Uvicorn(uvicorn.Server):
 
 
 @asynccontextmanager
-async def _listening(
-    app: Any, watcher: ExceptionWatcher, home: asyncio.AbstractEventLoop | None
-) -> AsyncIterator[int]:
+async def _listening(app: Any, watcher: ExceptionWatcher, home: asyncio.AbstractEventLoop | None) -> AsyncIterator[int]:
     quiet: dict[str, Any] = {"log_config": None, "ws": "none", "proxy_headers": False}
     server = _Uvicorn(uvicorn.Config(app, interface="asgi3", timeout_graceful_shutdown=_STOP_SECONDS, **quiet))
     # With the protocol named, asyncio turns off Nagle's algorithm, which would cost each reply 40 ms.
@@ -101,7 +98,7 @@ def _watched_asgi(app: Any, watcher: ExceptionWatcher) -> Callable[..., Any]:
 
 
 def _watched_wsgi(app: Any, watcher: ExceptionWatcher) -> Any:
-    def watched(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
+    def watched(environ: Any, start_response: Any) -> Iterable[bytes]:
         environ["wsgi.input_terminated"] = True
         with watcher.serving(environ.get("HTTP_TRACEPARENT", ""), environ.get("HTTP_X_REQUEST_ID")):
             try:

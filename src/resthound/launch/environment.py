@@ -19,7 +19,9 @@ def server_environment(environment: Mapping[str, str], receivers: Mapping[str, s
     """`receivers` has our listeners' URLs by protocol. What the user has set stays."""
     ours = {"PYTHONUNBUFFERED": "1"}
     wanted = environment.get("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL") or environment.get("OTEL_EXPORTER_OTLP_PROTOCOL")
-    fitting = [name for name, spoken in _PROTOCOLS.items() if name in receivers and (wanted or spoken)[:4] == spoken[:4]]
+    fitting = [
+        name for name, spoken in _PROTOCOLS.items() if name in receivers and (wanted or spoken)[:4] == spoken[:4]
+    ]
     if fitting and not directs_spans(environment):
         ours |= {
             "OTEL_EXPORTER_OTLP_ENDPOINT": receivers[fitting[0]],

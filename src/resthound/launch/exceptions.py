@@ -63,7 +63,9 @@ class ExceptionWatcher(logging.Handler):
             return
         request.reported += [error] if error else []
         thrown = _thrown(error) if error else None
-        record = LogRecord(time.time(), "", Level.ERROR, message, thrown, request.trace_id, request_id=request.request_id)
+        record = LogRecord(
+            time.time(), "", Level.ERROR, message, thrown, request.trace_id, request_id=request.request_id
+        )
         self._sink([record])
 
 

@@ -1,8 +1,7 @@
 """Starts a server again when it has died, and says which requests can have killed it."""
 
 import asyncio
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 
 from resthound.launch.command import ServerCommand, ending
 from resthound.model.errors import UsageError
@@ -16,12 +15,6 @@ _PATIENCE_SECONDS = 10.0
 Sent = tuple[Exchange, Step | None]
 
 
-@dataclass(frozen=True, slots=True)
-class Death:
-    suspects: tuple[Sent, ...]  # those that it had not answered, else the last that it did
-    remark: str
-
-
 class Supervisor:
     """A `Lifeline` for the sender. It acts only between requests, so that none is lost while the server starts."""
 
@@ -32,7 +25,8 @@ class Supervisor:
         self._answered: list[Sent] = []
         self._in_doubt = False
         self._given_up = False
-        self.on_death: Callable[[Death], None] = lambda _: None
+        # Gets the requests that it had not answered, else the last that it did, and a sentence for the report.
+        self.on_death: Callable[[Sequence[Sent], str], None] = lambda *_: None
 
     def saw(self, exchange: Exchange, step: Step | None, outcome: Outcome) -> None:
         if not isinstance(outcome, NoResponse):
@@ -49,7 +43,6 @@ class Supervisor:
     async def finish(self) -> None:
         """The last request may have been the fatal one."""
         await self._look(restart=False)
-        await self._server.stop()
 
     async def _look(self, *, restart: bool) -> None:
         async with self._looking:
@@ -70,9 +63,11 @@ class Supervisor:
                 await self._server.start()
                 self._given_up, remark = False, f"{remark} It was started again."
         except UsageError as error:
-            remark += f" It could not be started again: {': '.join((error.message, *error.output[-1:]))}"
+            self.on_death(
+                (), f"The server could not be started again: {': '.join((error.message, *error.output[-1:]))}"
+            )
         finally:
-            self.on_death(Death(suspects, remark))
+            self.on_death(suspects, remark)
 
 
 def _after(suspects: tuple[Sent, ...]) -> str:

@@ -4,10 +4,10 @@ from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import Protocol, TypeAlias
 
-from resthound.model.steps import Step
 from resthound.model.advice import Advice, Refusal, Subject
 from resthound.model.code import CodeSample
 from resthound.model.http import Exchange, Outcome, Request
+from resthound.model.steps import Step
 from resthound.model.traces import Span
 
 SpanSink: TypeAlias = Callable[[Sequence[Span]], None]

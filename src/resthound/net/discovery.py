@@ -55,7 +55,9 @@ USUAL_PATHS = (
 )
 _VERSION = re.compile(rb"""(?m)(?:"(?:openapi|swagger)"\s*|^(?:\xef\xbb\xbf)?(?:openapi|swagger)):\s*["']?[23]\.""")
 _VIEWER = re.compile("swagger|redoc|rapidoc|scalar|openapi", re.IGNORECASE)
-_LINK = re.compile(r"""(?:url|source)["']?\s*[:=]\s*["']([^"'\s]{1,300})["']|["']([^"'\s]{1,300}\.(?:json|ya?ml))["']""")
+_LINK = re.compile(
+    r"""(?:url|source)["']?\s*[:=]\s*["']([^"'\s]{1,300})["']|["']([^"'\s]{1,300}\.(?:json|ya?ml))["']"""
+)
 _LINKS_FOLLOWED = 20
 _BODY_LIMIT = 64 << 20  # the version may stand last in a large document
 

@@ -1,8 +1,6 @@
 """Reads one document from a URL that the user gave."""
 
-from concurrent.futures import Future
 from contextlib import suppress
-from threading import Thread
 from urllib.parse import urljoin
 
 from resthound.model.errors import UsageError

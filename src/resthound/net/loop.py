@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Coroutine
 from concurrent import futures
 from contextlib import suppress
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 Result = TypeVar("Result")
@@ -21,7 +22,7 @@ def _new_loop() -> asyncio.AbstractEventLoop:
 def run(coroutine: Coroutine[Any, Any, Result]) -> Result:
     """As `asyncio.run`: Ctrl-C cancels the coroutine, lets it clean up, then raises KeyboardInterrupt."""
     if _in_event_loop():
-        return Worker(run, coroutine).wait()
+        return Worker[Result](run, coroutine).wait()
     worker = threading.current_thread()
     with asyncio.Runner(loop_factory=_new_loop) as runner:
         return runner.run(worker.cancellable(coroutine) if isinstance(worker, Worker) else coroutine)
@@ -40,7 +41,7 @@ class Worker(threading.Thread, Generic[Result]):
 
     def __init__(self, function: Callable[..., Result], *arguments: Any) -> None:
         super().__init__(daemon=True)
-        self._call = lambda: function(*arguments)
+        self._call = partial(function, *arguments)
         self._task: asyncio.Task[Any] | None = None
         self._cancelled = False
         self.result: futures.Future[Result] = futures.Future()

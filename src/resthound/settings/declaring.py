@@ -85,7 +85,9 @@ def members(declaration: Callable[..., Any]) -> dict[str, Setting | Group]:
                 kind, many = _kind_of(hint)
                 kind = str if mark.parse or mark.collect else kind
                 optional = parameter.default is parameter.empty and NoneType in get_args(hint)
-                found[name] = Setting(name, mark, kind, many or bool(mark.collect), None if optional else parameter.default)
+                found[name] = Setting(
+                    name, mark, kind, many or bool(mark.collect), None if optional else parameter.default
+                )
             elif isinstance(mark, Group):
                 found[name] = mark
     return found

@@ -14,7 +14,10 @@ from resthound.settings.values import seconds_or_zero
 
 class CountingSpanSource(SpanSource, Protocol):
     def statistics(self) -> dict[str, Any]:
-        """What was seen, to be stored as `span_intake`. Its `advice` says what to set when nothing was traced."""
+        """What was seen, to be stored as `span_intake`. Its `advice` says what to set when nothing was traced.
+
+        Empty for a receiver that was only offered, and has not been used.
+        """
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from resthound.model.http import Exchange
+from resthound.tester.concurrency import Concurrency
 from resthound.tester.explorer import Explorer, Turn
 from resthound.tester.scripts.script import Script
 from resthound.tester.sending import BudgetSpent, Sender
@@ -15,7 +16,7 @@ async def drive(
     explorer: Explorer,
     sender: Sender,
     *,
-    workers: int = 1,
+    workers: int | Concurrency = 1,
     seconds: float | None = None,
     pause_at: float | None = None,
     keep: Callable[[], int] = lambda: 0,
@@ -40,7 +41,7 @@ async def drive(
 
     try:
         while True:
-            while len(flying) < workers and (turn := propose()):
+            while len(flying) < (workers if isinstance(workers, int) else workers.workers) and (turn := propose()):
                 if workers == 1:  # no task, as this is the usual case and a task costs a tenth of a request
                     explorer.observe(turn, *await _send(sender, turn.drafts))
                 else:
@@ -51,6 +52,8 @@ async def drive(
             for task in finished:
                 turn = flying.pop(task)
                 if not isinstance(task.exception(), BudgetSpent):
+                    if isinstance(workers, Concurrency) and len(turn.drafts) == 1:
+                        workers.observe(turn.drafts[0].route.key, task.result()[0])
                     explorer.observe(turn, *task.result())
     except BudgetSpent:  # a login took the last request
         return

@@ -10,7 +10,7 @@ from resthound.model.api import Api
 from resthound.model.envelopes import Envelopes
 from resthound.model.errors import UsageError
 from resthound.model.http import Exchange, NoResponse, Outcome, Request, Silence
-from resthound.model.seams import Transport
+from resthound.model.seams import Lifeline, Transport
 from resthound.model.slots import BODY, Location, Values
 from resthound.model.steps import ANONYMOUS, IMPOSTOR, Intent, Step
 from resthound.net.auth import Authenticator
@@ -44,6 +44,7 @@ class Sender:
         stamper: Stamper,
         budget: int | None = None,
         logs: LogWatch | None = None,
+        lifeline: Lifeline | None = None,
         hooks: Hook = lambda request, _: request,
     ) -> None:
         self._api = api
@@ -55,6 +56,7 @@ class Sender:
         self._stamper = stamper
         self._budget = budget
         self._logs = logs
+        self._lifeline = lifeline
         self._hooks = hooks
         self._logging_in = asyncio.Lock()
         self._last_login = -_REQUESTS_BETWEEN_LOGINS
@@ -146,6 +148,8 @@ class Sender:
         return replace(request, headers=(*request.headers, content_type), body=step.raw_body)
 
     async def _exchange(self, request: Request, step: Step | None) -> Exchange:
+        if self._lifeline:
+            await self._lifeline.ready()
         if self.remaining <= 0:
             raise BudgetSpent
         request, trace_id, request_id = self._stamper.stamp(request)
@@ -154,7 +158,7 @@ class Sender:
         number, started, clock = self.count, time.time(), time.monotonic()
         outcome: Outcome = NoResponse(Silence.ABANDONED, "the run ended first")
         try:
-            outcome = await self._transport.send(request)
+            outcome = seen = await self._transport.send(request)
             if step and step.intent is Intent.UPKEEP and isinstance(outcome, NoResponse):
                 # This request is known to work, so it is not what the silence is about.
                 outcome = NoResponse(Silence.UNREACHABLE, outcome.detail)
@@ -163,6 +167,8 @@ class Sender:
             exchange = self._envelopes.opened(exchange)
             self._keep(exchange, step)
         self._pacer.observe(outcome)
+        if self._lifeline:
+            self._lifeline.saw(exchange, step, seen)
         if self._logs:
             await self._logs.settle(exchange, step.operation if step else request.path)
         return exchange

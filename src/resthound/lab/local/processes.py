@@ -1,19 +1,15 @@
 """A workload as a local process that cannot outlive us, and a folder that cannot either."""
 
 import contextlib
-import os
 import signal
 import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
-from threading import Thread
-
-from resthound.launch.process import KEEPER, KeptProcess
 from io import BufferedReader
+from pathlib import Path
+
 from resthound.lab.bench.backend import DeploymentError, Exit, Observer
+from resthound.launch.process import KEEPER, KeptProcess
 
 _LONGEST_LINE = 1 << 20
 

@@ -1,14 +1,14 @@
 """Notices when the server has died, or now refuses everything, and undoes the cause if it can."""
 
-from collections import deque
-from collections.abc import Iterator
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from resthound.model.http import NoResponse, Silence
+from resthound.model.http import Exchange, NoResponse, Silence
 from resthound.model.slots import BODY, walk
-from resthound.model.steps import Intent
+from resthound.model.steps import Intent, Step
 from resthound.model.text import one_line
 from resthound.net.lapses import TURNED_AWAY
 from resthound.tester.brief import Notes
@@ -28,6 +28,7 @@ from resthound.tester.world.world import World
 _ALARM = {401: 3, 403: 6, 423: 3, 502: 4, 503: 1}
 _PAUSES = (0.0, 0.3, 1, 2, 4, 8)  # seconds before each look at a silent server: time for a supervisor to restart it
 _TIME_OUTS = 10
+_GUILTY = 3  # deaths with an operation among several in flight, after which it is sent no more
 
 
 @dataclass
@@ -48,6 +49,7 @@ class Recovery(Strategy):
         self._answered: Done | None = None
         self._false_alarms = 0
         self._time_outs = 0
+        self._suspicion: Counter[str] = Counter()
 
     def on_reply(self, done: Done) -> Script[None] | None:
         """A script that must run before anything else, if there is cause for one."""
@@ -75,6 +77,17 @@ class Recovery(Strategy):
                 streak.clear()
                 return self._check_refusals(alike, writing)
         return None
+
+    def on_death(self, suspects: Sequence[tuple[Exchange, Step | None]], remark: str) -> None:
+        """From a supervisor, which restarts the server before a request of ours could find it down."""
+        alone, keys = len(suspects) == 1, {step.operation for _, step in suspects if step}
+        if not keys or any(self._suspicion[key] < _GUILTY for key in keys):
+            self.notes.remarks.append(remark)
+        self.notes.crashes += [exchange.id for exchange, _ in suspects if alone]
+        for key in sorted(keys):
+            self._suspicion[key] += _GUILTY if alone else 1
+            if self._suspicion[key] >= _GUILTY:
+                self.scheduler.drop(self.world.routes[key], "it brought the server down")
 
     def _note_time_out(self) -> None:
         """A server that has never answered would otherwise cost a whole time-out for each request of the budget."""
