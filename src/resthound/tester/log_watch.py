@@ -8,7 +8,7 @@ from typing import Protocol
 from resthound.model.http import Exchange
 from resthound.model.logs import LOG_DELAY, LogRecord
 from resthound.model.traces import Thrown
-from resthound.triage.logs.errors import cause_among, has_stack, thrown_of
+from resthound.triage.logs.errors import cause_among, has_stack, signature, thrown_of
 from resthound.triage.logs.flights import Flight, flight_of
 from resthound.triage.logs.joining import Joined, join
 from resthound.triage.logs.noise import GRACE
@@ -32,6 +32,7 @@ class LogWatch:
         self._recent: deque[Flight] = deque(maxlen=_RECENT)
         self._silences: Counter[tuple[str, int]] = Counter()
         self._logs_stacks = False
+        self._background: Counter[str] = Counter()  # how often each error looked like noise, less how often not
         self._looked: tuple[object, Joined] = (None, Joined())
         self.attentive = False  # wait after every request, not only after failures
 
@@ -58,6 +59,8 @@ class LogWatch:
         state = (self._recent[-1].id, len(errors))
         if state != self._looked[0]:
             self._looked = (state, join(self._recent, errors))
+            self._background.subtract(kinds := {signature(record) for record in errors})
+            self._background.update(2 * list(kinds & self._looked[1].background))
         return self._looked[1]
 
     def errors_since(self, moment: float) -> list[LogRecord]:
@@ -69,7 +72,7 @@ class LogWatch:
 
     def _has_logged(self, flight: Flight) -> bool:
         """A server that logs stacks may log a line without one first."""
-        errors = self._logs.errors_since(flight.start)
+        errors = [each for each in self._logs.errors_since(flight.start) if self._background[signature(each)] <= 0]
         with_stack = any(map(has_stack, errors))
         self._logs_stacks |= with_stack
         return with_stack if self._logs_stacks else bool(errors)

@@ -66,7 +66,9 @@ class _Draft:
         """For a line that has no head."""
         at_once = arrived - self.latest < _ONE_WRITE
         if _TRACEBACK.match(line):
-            return self.linked or "|" in line[:20] or (not self.framed and self._announces(at_once))
+            # Python's default format is the bare message, written in one piece with the stack.
+            bare = self.head is None and arrived == self.latest and not _ACCESS.search(self.lines[0], 0, 300)
+            return self.linked or "|" in line[:20] or (not self.framed and (bare or self._announces(at_once)))
         if not line or line[0].isspace() or self.linked or _LINK.match(line):
             return True
         if self.python:  # the exception's name and message come last

@@ -52,6 +52,7 @@ class Isolating(Strategy):
     def _is_unsure(self, failure: Done, joined: Joined) -> bool:
         """An error that comes for the first time may be one that the server logs anyway."""
         own, doubtful = joined.records.get(failure.id, []), joined.doubtful.get(failure.id, [])
+        doubtful = [record for record in doubtful if signature(record) not in joined.background]
         new = {signature(record) for record in own if has_stack(record)} - self._tried
         self._tried |= new
         if any(map(has_stack, own)):

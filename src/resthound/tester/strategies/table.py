@@ -22,7 +22,7 @@ STRATEGIES = (
     Entry(Varying),  # takes every turn that is left, so one below it gets none
     Entry(Shrinking, "shrinking", share=0.04),
     Entry(RateLimits),
-    Entry(Isolating, share=0.15, alone=True),
+    Entry(Isolating, share=0.2, alone=True),
     Entry(Recovery, urgent=True),
     Entry(Cleaning, share=0.35),
 )

@@ -16,7 +16,7 @@ from resthound.triage.templates import template_of
 _FRAMES = 3
 _LINE = re.compile(r"\n[ \t]*(?=\S)")
 _HEAD = re.compile(r"^.{0,130}?(?:\b(?:ERROR|ERR|FATAL|SEVERE|CRITICAL|error|fail|crit)\b[\]: ]|\[[EFC]\])[\]: |-]*")
-_BRACKETED = re.compile(r"^(?:\d+ |--- |\[[^\]]*\] ?|[:-] )+")
+_BRACKETED = re.compile(r"^(?:\d+ --- |\[[^\]]*\] ?|[:-] )+")
 _FUNCTION = re.compile(r":\d+:(?:\S*\.)?(\w+)\(\) ")
 # A request's line in an access log, or a dump of its headers: neither says why it failed.
 _NO_CAUSE = re.compile(r"\b5\d\d\b.{0,8}\b[A-Z]{3,7} /|\b[A-Z]{3,7} +\"?/.*\b5\d\d\b|\{$|^Internal Server Error: /")

@@ -4,18 +4,17 @@ A record that could be another request's, or nobody's, is left out. A missing st
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from resthound.model.logs import LOG_DELAY, LogRecord
+from resthound.model.logs import LogRecord
 from resthound.triage.logs.clocks import Window, windows
 from resthound.triage.logs.errors import has_stack, said, signature
-from resthound.triage.logs.flights import Flight, Timeline, echo_of, names_path, tokens_in
+from resthound.triage.logs.flights import Flight, Timeline, names_path, tokens_in
 from resthound.triage.logs.noise import GRACE, Noise, Sighting
+from resthound.triage.logs.suspects import Debts, find_suspects
 
-_HELD_BACK = 60.0  # seconds for which a buffer may keep a record that names its request
-_IDLE = 1.0  # seconds for which a failure stays a suspect when no request follows it
 _USUAL = 3  # sightings, all during failures, that show an error to be a failure's
 
 
@@ -24,6 +23,7 @@ class Joined:
     records: dict[int, list[LogRecord]] = field(default_factory=dict)  # by exchange, in the order written
     by_time: set[int] = field(default_factory=set)  # exchanges whose errors nothing but the time ties to them
     doubtful: dict[int, list[LogRecord]] = field(default_factory=dict)  # errors that may be theirs, or not
+    background: frozenset[str] = frozenset()  # the signatures of errors that mostly come with no failure
     buffered: bool = False  # the output was seen to be held back, so times of arrival were not used
 
 
@@ -38,7 +38,6 @@ class _Joiner:
         self._failures = Timeline(flight for flight in timeline.flights if flight.failed)
         self._windows = windows(records, self._failures)
         self._owners: dict[int, Flight] = {}  # by the record's position
-        self._served: set[tuple[Flight, bool]] = set()  # it has an error for certain, with a stack or any
         self._twins: defaultdict[tuple[int, int], list[Flight]] = defaultdict(list)
         for flight in self._failures.flights:
             self._twins[flight.request, flight.status].append(flight)
@@ -55,7 +54,7 @@ class _Joiner:
         buffered = self._withdraw_contradicted(sightings)
         if not buffered:
             self._join_chatter([at for at in unnamed if not self._records[at].is_error])
-        joined = Joined(buffered=buffered)
+        joined = Joined(buffered=buffered, background=noise.background())
         for position in sorted(self._owners, key=lambda at: ((self._windows[at] or (0,))[0], at)):
             joined.records.setdefault(self._owners[position].id, []).append(self._records[position])
         joined.by_time = {self._owners[one.position].id for one in self._guessed if one.position in self._owners}
@@ -75,20 +74,12 @@ class _Joiner:
             named = {by_mark[token] for token in tokens_in(record) if token in by_mark}
             named = {flight for flight in named if not record.time or record.time >= flight.start}
             if len(named) == 1:
-                self._give(position, *named)
+                self._owners[position] = named.pop()
             elif not (
                 (record.trace_id and record.service in tracing and record.trace_id not in marks)
                 or (record.request_id and record.service in numbering and record.request_id not in marks)
             ):
                 yield position
-
-    def _give(self, position: int, flight: Flight) -> None:
-        self._owners[position] = flight
-        self._serve(flight, self._records[position])
-
-    def _serve(self, flight: Flight, record: LogRecord) -> None:
-        if record.is_error:
-            self._served |= {(flight, False), (flight, has_stack(record))}
 
     def _sightings(self, positions: list[int]) -> list[Sighting]:
         found = [
@@ -97,38 +88,16 @@ class _Joiner:
             if (window := self._windows[at])
         ]
         found.sort(key=lambda sighting: sighting.window)
-        for sighting in found:
-            self._find_suspects(sighting)
-            failing = [flight for flight in sighting.suspects if flight.failed]
-            if len(failing) == 1:
-                self._serve(failing[0], sighting.record)
+        for with_stack in (True, False):
+            alike = [sighting for sighting in found if has_stack(sighting.record) == with_stack]
+            owned = ((flight, self._records[at]) for at, flight in self._owners.items())
+            paid = {flight for flight, record in owned if has_stack(record) or (record.is_error and not with_stack)}
+            if not with_stack:
+                paid |= {flight for one in found if has_stack(one.record) for flight in one.suspects}
+            find_suspects(alike, self._all, self._failures, Debts(paid), ())
+            if background := Noise(alike, self._all.flights).background():
+                find_suspects(alike, self._all, self._failures, Debts(paid), background)
         return found
-
-    def _find_suspects(self, sighting: Sighting) -> None:
-        record, (earliest, latest, _) = sighting.record, sighting.window
-
-        def waits(flight: Flight) -> bool:
-            return (flight, has_stack(record)) not in self._served
-
-        suspects = [
-            flight
-            for flight in self._all.during(earliest - LOG_DELAY, latest)
-            if flight.end >= earliest
-            or (flight.failed and waits(flight))
-            or (flight.end + GRACE >= earliest and not (flight.failed and has_stack(record)))
-        ]
-        last = next(self._all.during(earliest - _IDLE, latest), None)
-        if not suspects and last and last.failed and waits(last):
-            suspects = [last]
-        named = [flight for flight in suspects if names_path(record, flight.path)]
-        if not named and not sighting.window.stated and has_stack(record):
-            earlier = self._failures.during(earliest - _HELD_BACK, latest)
-            named = [flight for flight in earlier if waits(flight) and names_path(record, flight.path)]
-        suspects = named or suspects
-        echoes = {flight: echo_of(record, flight) for flight in suspects}
-        best = max(echoes.values(), default=0)
-        sighting.suspects = [flight for flight in suspects if echoes[flight] == best]
-        sighting.named, sighting.echoed = bool(named or best), bool(best)
 
     def _join_by_time(self, sighting: Sighting, noise: Noise) -> None:
         suspects, kind = sighting.suspects, sighting.signature
@@ -175,24 +144,29 @@ class _Joiner:
         for sighting in sightings:
             for flight in sighting.suspects if has_stack(sighting.record) else ():
                 around[flight].add(sighting.signature)
+        own: defaultdict[Flight, set[str]] = defaultdict(set)
+        for sighting in self._guessed:
+            if has_stack(sighting.record):
+                own[self._owners[sighting.position]].add(sighting.signature)
         support: Counter[str] = Counter()
         alike = unlike = 0
         for twins in self._twins.values():
-            for one, other in pairwise(around[twin] for twin in twins):
+            for first, second in pairwise(twins):
+                one, other = around[first], around[second]
                 support.update(one & other)
                 if one & other or not (one and other):  # else the first may have changed what the second met
-                    support.subtract(one ^ other)
+                    support.subtract((own[first] - other) | (own[second] - one))
                 alike, unlike = alike + bool(one & other), unlike + bool((one or other) and not one & other)
-        crowds = self._crowds()
+        crowds = self._crowds(around)
         buffered = (unlike > 1 and unlike > alike) or len(crowds) > max(alike, 1)
         buffered = buffered and any(not one.window.stated for one in self._guessed)
         for sighting in self._guessed:
             late = not sighting.window.stated and (buffered or sighting.window in crowds)
-            if late or support[sighting.signature] < 0:
+            if late or (support[sighting.signature] < 0 and self._owners[sighting.position].failed):
                 del self._owners[sighting.position]
         return buffered
 
-    def _crowds(self) -> set[Window]:
+    def _crowds(self, around: Mapping[Flight, set[str]]) -> set[Window]:
         """The moments at which several stacks arrived at once, after a failure that got none: a buffer was emptied."""
         stacks = [one for one in self._guessed if not one.window.stated and has_stack(one.record)]
         counts = Counter(one.window for one in stacks)
@@ -202,7 +176,7 @@ class _Joiner:
             for one in stacks
             if counts[one.window] > 1
             and (earlier := before.get(self._owners[one.position]))
-            and (earlier, True) not in self._served
+            and not around.get(earlier)
         }
 
     def _join_chatter(self, positions: list[int]) -> None:

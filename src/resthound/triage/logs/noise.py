@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from resthound.model.logs import LogRecord
+from resthound.model.logs import LOG_DELAY, LogRecord
 from resthound.triage.logs.clocks import Window
 from resthound.triage.logs.flights import Flight
 
@@ -36,7 +36,7 @@ class Noise:
         self._strays = Counter(one.signature for one in sightings if not any(each.failed for each in one.suspects))
         self._seconds: defaultdict[str, float] = defaultdict(float)
         for flight in flights:
-            self._seconds[flight.operation] += flight.end - flight.start + GRACE
+            self._seconds[flight.operation] += flight.end - flight.start + (LOG_DELAY if flight.failed else GRACE)
         self._length = max(flight.end for flight in flights) - min(flight.start for flight in flights) + GRACE
         self._provokers: dict[str, frozenset[str]] = {}
         stacks = [one for one in sightings if one.record.exception]
@@ -45,6 +45,10 @@ class Noise:
 
     def count(self, signature: str) -> int:
         return len(self._sightings[signature])
+
+    def background(self) -> frozenset[str]:
+        """The signatures of errors that mostly come when nothing fails."""
+        return frozenset(kind for kind, strays in self._strays.items() if strays * 2 > self.count(kind))
 
     def comes_with_failures(self, signature: str) -> bool:
         return self._strays[signature] <= _STRAYS * self.count(signature)
