@@ -10,6 +10,7 @@ import tempfile
 from collections import Counter, defaultdict
 from contextlib import closing
 from pathlib import Path
+from urllib.parse import unquote
 
 from resthound.jobs.analysis import analyse
 from resthound.store.reader import Recording
@@ -19,9 +20,25 @@ from resthound.triage.logs.errors import cause_among
 from studies import log_labels
 
 
+def failures(path):
+    with Recording(path) as recording:
+        return [
+            log_labels.Failure(
+                each.id,
+                each.request_id,
+                each.started,
+                each.started + each.seconds,
+                unquote(each.request.target) + each.request.text,
+                each.response.text,
+            )
+            for each in recording.exchanges()
+            if each.status >= 500
+        ]
+
+
 def joins(server, path, labels):
     """For each 5xx, whether the record that the product takes for its cause is the labelled one."""
-    sent = {failure.id: failure.sent for failure in log_labels.failures(path)}
+    sent = {failure.id: failure.sent for failure in failures(path)}
     verdicts = {}
     with Recording(path) as recording:
         logs = FailureFinder(recording, AnalysisSettings()).logs
@@ -83,7 +100,7 @@ def main():
     parser.add_argument("recording", type=Path)
     parser.add_argument("--details", action="store_true", help="list what was missed, merged or split")
     given = parser.parse_args()
-    labels = log_labels.labels(given.server, given.recording)
+    labels = log_labels.labels(given.server, given.recording, failures(given.recording))
     verdicts, faults = joins(given.server, given.recording, labels), faults_of(given.recording, labels)
     print(
         f"{given.recording.stem}: {len(labels)} labelled, {dict(Counter(verdicts.values()))};",

@@ -7,13 +7,10 @@ is the line that raised, and a database's error also counts by what it objects t
 
 import json
 import re
-import sqlite3
 from collections import defaultdict
-from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import unquote
 
 OWN_CODE = {
     "scout-api": "se.devscout.",
@@ -39,19 +36,9 @@ class Label(NamedTuple):
     head: str  # the entry's first line, by which it is told from others with the same cause
 
 
-def failures(recording):
-    query = "SELECT id, request_id, started, seconds, target, request_body, response_body FROM exchanges WHERE status >= 500"
-    with closing(sqlite3.connect(recording)) as database:
-        return [
-            Failure(number, key, started, started + seconds, unquote(target) + _text(body), _text(reply))
-            for number, key, started, seconds, target, body, reply in database.execute(query)
-        ]
-
-
-def labels(server, recording):
+def labels(server, recording, failed):
     """By exchange. The log is beside the recording, with the suffix .log."""
-    log = re.sub(r"\x1b\[[\d;]*m", "", _text(Path(recording).with_suffix(".log").read_bytes()))
-    failed = failures(recording)
+    log = re.sub(r"\x1b\[[\d;]*m", "", Path(recording).with_suffix(".log").read_bytes().decode(errors="replace"))
     entries = READERS[server](log, failed, Path(recording))
     sent = {failure.id: failure.sent for failure in failed}
     return {
@@ -72,10 +59,6 @@ def cause(server, entry, sent):
     own = [frame for frame in frames if OWN_CODE[server] in frame and not re.search(r"\$\$|CORSFilter", frame)]
     objection = _words(message, sent, 6) if re.search("SQL|sqlite3", kind) else ""
     return f"{kind} {(own or frames)[0]} {objection}".strip()
-
-
-def _text(data):
-    return (data or b"").decode(errors="replace")
 
 
 def _words(message, sent, count):

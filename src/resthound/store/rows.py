@@ -213,7 +213,7 @@ def sample_of(cell: bytes) -> CodeSample:
 
 
 def log_row(record: LogRecord) -> Row:
-    return None, _pack(record)
+    return (_pack(record),)
 
 
 def log_of(row: Row) -> LogRecord:

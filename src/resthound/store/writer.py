@@ -208,7 +208,7 @@ class RecordingWriter:
                 self._store_exchanges(_drain(self._exchanges))  # first, since they may show secrets that the rest echo
                 self._store_spans(_drain(self._spans))
                 logs = [rows.log_row(self._redactor.log(record)) for record in due]
-                self._database.executemany("INSERT INTO logs VALUES (?, ?)", logs)
+                self._database.executemany("INSERT INTO logs (record) VALUES (?)", logs)
 
     def _store_exchanges(self, batch: list[tuple[Exchange, Step | None]]) -> None:
         exchanges, steps, parts = [], [], []
