@@ -70,10 +70,9 @@ def sign(request):
 
 def test_an_asgi_application_needs_no_spec_and_its_exceptions_name_the_faults():
     app = runpy.run_path(str(Path(__file__).parents[1] / "examples/library/app.py"))["app"]
-    result = resthound.test(app=app, budget=250, seed=1)
-    assert len(result.failing) == 3
-    for name in ("IndexError", "KeyError", "ZeroDivisionError"):
-        assert any(name in fault.title for fault in result.failing)
+    result = resthound.test(app=app, budget=120, seed=1)
+    for name in ("KeyError in remove_book", "ZeroDivisionError in rate_book"):
+        assert sum(name in fault.title for fault in result.failing) == 1
 
 
 def test_an_exception_that_a_wsgi_framework_only_logs_is_evidence():

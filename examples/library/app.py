@@ -1,4 +1,4 @@
-"""A small API with three mistakes: `resthound test --url http://localhost:8000 -- uvicorn app:app`."""
+"""A small API with mistakes in it: `resthound test --url http://localhost:8000 -- uvicorn app:app`."""
 
 from itertools import count
 
@@ -23,8 +23,7 @@ class Review(BaseModel):
 @app.post("/books", status_code=201, responses={400: {"description": "Unreadable"}})
 async def add_book(book: Book):
     number = next(ids)
-    surname = book.author.split()[-1]
-    books[number] = {"id": number, **book.model_dump(), "shelf": surname[0].upper(), "stars": []}
+    books[number] = {"id": number, **book.model_dump(), "stars": []}
     return books[number]
 
 

@@ -153,5 +153,15 @@ FastAPIInstrumentor.instrument_app(app, tracer_provider=provider)
 def test_the_readmes_command_finds_the_faults_that_it_shows(port, url):
     server = [sys.executable, "-m", "uvicorn", "app:app", "--port", port, "--app-dir", ROOT / "examples/library"]
     done = cli.resthound("test", "--url", url, "--seed=1", "--", *server, expect=1)
-    for name in ("IndexError", "KeyError", "ZeroDivisionError"):
+    for name in ("KeyError in remove_book", "ZeroDivisionError in rate_book"):
         assert name in done.stdout and name in (ROOT / "README.md").read_text()
+
+
+@pytest.mark.external
+def test_a_container_client_gets_longer_to_stop_than_other_commands(port, url):
+    """Compose takes ten seconds for each container that ignores SIGTERM."""
+    script = f"#!/bin/sh\ntrap 'sleep 12; touch stopped; exit' TERM\n{shlex.join(SERVER)} {port} & wait\n"
+    Path("docker-compose").write_text(script)
+    Path("docker-compose").chmod(0o755)
+    resthound.test(url=url, command=["sh", "-c", "./docker-compose up; true"], budget=5)
+    assert Path("stopped").exists()

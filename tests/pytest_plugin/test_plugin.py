@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from resthound.jobs.tapes import Tape
 from resthound.model.http import Silence
+from resthound.pytest_plugin.recorder import Recorder
 from resthound.store.reader import Recording
 from tests.support.library import library
 
@@ -73,9 +73,9 @@ def test_a_file_that_is_no_recording_is_never_replaced(tmp_path):
 
 
 def test_a_base_url_keeps_other_services_out(tmp_path):
-    tape = Tape(tmp_path / "t.rec", url="http://api.test/v1", redact=(), credentials=())
+    recorder = Recorder(tmp_path / "t.rec", url="http://api.test/v1", redact=(), credentials=())
     for url in ("http://u:p@API.test:80/v1/a", "http://api.test/v10", "http://other.test/v1/b", "http://[", None):
-        tape.begin("get", url, [], None)
-    tape.close()
+        recorder.begin("get", url, [], None)
+    recorder.close()
     with Recording(tmp_path / "t.rec") as recording:
         assert [(each.request.target, facts(each)) for each in recording.exchanges()] == [(b"/v1/a", Silence.ABANDONED)]

@@ -17,7 +17,7 @@ from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from unittest.mock import ANY
 
-from resthound.jobs.probing import write_agent
+from resthound.capture.probes.live import write_agent
 from resthound.lab.local.ports import reserved_port
 from resthound.model.code import Count
 from resthound.model.probes import ProbeSettings

@@ -15,6 +15,6 @@ def code_agent(
     folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Where the file goes.")],
 ) -> None:
     """Write the file that makes a service save its code coverage while it runs."""
-    from resthound.jobs.probing import write_agent
+    from resthound.capture.probes.live import write_agent
 
     print(write_agent(runtime, folder))

@@ -6,8 +6,8 @@ from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from resthound.jobs.consulting import Consultation
-from resthound.jobs.hint_files import read_hint_file, write_hint_file
+from resthound.advice.consultation import Consultation
+from resthound.advice.hint_files import read_hint_file, write_hint_file
 from resthound.model.advice import Advice, AdviceSettings, ModelAccess
 from resthound.model.errors import UsageError, nearest
 from resthound.model.hints import Mismatch

@@ -11,11 +11,11 @@ from pathlib import Path
 from resthound.capture import restgym
 from resthound.capture.har import numbered, parse_har
 from resthound.capture.hosts import select
+from resthound.capture.logs.keeping import import_logs
 from resthound.capture.traces.advice import with_advice
 from resthound.capture.traces.files import read_spans
 from resthound.capture.traces.sieve import Sieve
 from resthound.files import TRAFFIC_BYTES, opening_of, read_file
-from resthound.jobs.logs import import_logs
 from resthound.jobs.specs import open_spec
 from resthound.model.api import Api, SpecSource
 from resthound.model.code import CodeSample

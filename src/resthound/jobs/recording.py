@@ -15,11 +15,11 @@ from typing import Any, Literal
 
 from resthound.capture.logs.following import following, log_files
 from resthound.capture.logs.intake import LogIntake
+from resthound.capture.logs.keeping import awaiting_last_lines, keeping
 from resthound.capture.proxy.command import require_program, running
 from resthound.capture.proxy.login import Login
 from resthound.capture.proxy.server import Proxy
 from resthound.files import replacing
-from resthound.jobs.logs import awaiting_last_lines, keeping
 from resthound.jobs.specs import open_spec
 from resthound.model.api import Api, SpecSource
 from resthound.model.errors import UsageError
@@ -104,9 +104,9 @@ class _Recorder:
             own_url = await self._proxy.bind(settings.listen_host, settings.listen)
             self._publish(listening=False)
             if settings.probes:
-                from resthound.jobs import probing
+                from resthound.capture.probes import live
 
-                sampler = await resources.enter_async_context(probing.opened(settings.probes))
+                sampler = await resources.enter_async_context(live.opened(settings.probes))
             resources.enter_context(self._handling_signals())
             with suppress(asyncio.CancelledError):  # a second signal: stop waiting
                 async with AsyncExitStack() as intake:
@@ -117,7 +117,7 @@ class _Recorder:
                     self._writer = resources.enter_context(self._open_writer())
                     resources.enter_context(keeping(self._logs, self._writer))
                     if settings.probes:
-                        await intake.enter_async_context(probing.sampling(sampler, self._writer, self._say))
+                        await intake.enter_async_context(live.sampling(sampler, self._writer, self._say))
                     await self._relay(own_url)
             intake_statistics = self._spans.statistics() if self._spans else None
             if intake_statistics:

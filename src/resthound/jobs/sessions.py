@@ -10,7 +10,7 @@ from typing import Any
 
 from resthound.capture.logs.following import following, log_files
 from resthound.capture.logs.intake import LogIntake
-from resthound.jobs.logs import awaiting_last_lines, keeping
+from resthound.capture.logs.keeping import awaiting_last_lines, keeping
 from resthound.model.api import Api, SpecSource
 from resthound.model.errors import UsageError
 from resthound.model.http import Exchange
@@ -143,9 +143,9 @@ class Session:
                 hooks=Hooks(connection.plugins, self._api, self.redactor),
             )
             if connection.probes:
-                from resthound.jobs import probing
+                from resthound.capture.probes import live
 
-                sampler = await stack.enter_async_context(probing.opened(connection.probes))
+                sampler = await stack.enter_async_context(live.opened(connection.probes))
             await sender.log_in()
             known = {**settings, "url": str(self.url), "target": connection.tracing.target}
             stored = {key: value for key, value in known.items() if value is not None}
@@ -160,7 +160,7 @@ class Session:
                 keep(exchange, step)
             closing_last.enter_context(keeping(self.logs, writer))
             if connection.probes:
-                await stack.enter_async_context(probing.sampling(sampler, writer))
+                await stack.enter_async_context(live.sampling(sampler, writer))
             yield sender, writer
 
     def _keep_statistics(self, writer: RecordingWriter) -> None:

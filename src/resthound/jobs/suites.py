@@ -1,4 +1,4 @@
-"""A recorded run of a test suite: joins its processes' tapes into one recording, and measures it."""
+"""A recorded run of a test suite: joins its processes' recordings into one, and measures it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -43,9 +43,9 @@ class Suite:
         self._spec = opened[1] if opened else None
         self.credential_names = [scheme.parameter for scheme in opened[0].security_schemes.values()] if opened else []
 
-    def finish(self, tapes: Sequence[Path]) -> SuiteResult:
-        path = self._out or tapes[0].with_name("joined")
-        count, whole = self._join(tapes, path)
+    def finish(self, parts: Sequence[Path]) -> SuiteResult:
+        path = self._out or parts[0].with_name("joined")
+        count, whole = self._join(parts, path)
         text = f"Recorded {count} request{'s' * (count != 1)}{f' in {one_line(str(path))}' if self._out else ''}.\n"
         if not whole:
             text += "Some requests are missing: a process crashed, or could not write to the temporary folder.\n"
@@ -54,14 +54,14 @@ class Suite:
         measured = measure_coverage([path])
         return SuiteResult(text + coverage_text(measured.coverage), measured.shortfalls(self._thresholds))
 
-    def _join(self, tapes: Sequence[Path], path: Path) -> tuple[int, bool]:
-        """One tape after another, not by time: workers with a server each would seem to change each other's data."""
+    def _join(self, parts: Sequence[Path], path: Path) -> tuple[int, bool]:
+        """One part after another, not by time: workers with a server each would seem to change each other's data."""
         count, whole = 0, True
         with RecordingWriter.whole(path, overwrite=True, settings=self._stored) as writer:
             if self._spec is not None:
                 writer.set_spec(self._spec)
-            for tape in tapes:
-                with Recording(tape) as recording:
+            for part in parts:
+                with Recording(part) as recording:
                     whole = whole and recording.settings.get("exchanges") == recording.count
                     for exchange in recording.exchanges():
                         count += 1

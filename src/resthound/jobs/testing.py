@@ -12,10 +12,10 @@ from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 
+from resthound.advice.user_values import read_hints, unused
 from resthound.jobs.advising import Advising
 from resthound.jobs.analysis import analyse
 from resthound.jobs.gating import check_gate, gate_of
-from resthound.jobs.hints import read_hints, unused
 from resthound.jobs.launching import System, launched, supervised
 from resthound.jobs.proving import Run
 from resthound.jobs.resending import Resender

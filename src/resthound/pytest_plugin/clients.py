@@ -10,11 +10,11 @@ from urllib.parse import quote
 
 import pytest
 
-from resthound.jobs.tapes import Call, Tape
 from resthound.model.http import BODY_LIMIT
+from resthound.pytest_plugin.recorder import Call, Recorder
 
 
-def tap_clients(tape: Tape, patches: pytest.MonkeyPatch) -> None:
+def tap_clients(recorder: Recorder, patches: pytest.MonkeyPatch) -> None:
     for name, class_name, method, tap in _TAPS:
         try:
             module = import_module(name)
@@ -22,15 +22,15 @@ def tap_clients(tape: Tape, patches: pytest.MonkeyPatch) -> None:
             original = getattr(owner, method)
         except (ImportError, AttributeError):
             continue
-        patches.setattr(owner, method, wraps(original)(tap(tape, original, module)))
+        patches.setattr(owner, method, wraps(original)(tap(recorder, original, module)))
 
 
-def _tap_requests(tape: Tape, original: Any, _: ModuleType) -> Any:
+def _tap_requests(recorder: Recorder, original: Any, _: ModuleType) -> Any:
     def send(session: Any, request: Any, **options: Any) -> Any:
         hooks = getattr(request, "hooks", None)
         if not hasattr(request, "body") or not isinstance(hooks, dict) or not isinstance(hooks.get("response"), list):
             return original(session, request, **options)
-        call = tape.begin(request.method, request.url, request.headers.items(), request.body)
+        call = recorder.begin(request.method, request.url, request.headers.items(), request.body)
 
         # `send` returns only the last of a chain of redirects; a hook sees this request's own response.
         def on_response(response: Any, **_: Any) -> None:
@@ -48,24 +48,24 @@ def _tap_requests(tape: Tape, original: Any, _: ModuleType) -> Any:
     return send
 
 
-def _tap_httpx(tape: Tape, original: Any, _: ModuleType) -> Any:
+def _tap_httpx(recorder: Recorder, original: Any, _: ModuleType) -> Any:
     def send(client: Any, request: Any) -> Any:
-        with _begin_httpx(tape, request) as call:
+        with _begin_httpx(recorder, request) as call:
             return _answer_httpx(call, request, original(client, request), "iter_bytes", _copied)
 
     return send
 
 
-def _tap_async_httpx(tape: Tape, original: Any, _: ModuleType) -> Any:
+def _tap_async_httpx(recorder: Recorder, original: Any, _: ModuleType) -> Any:
     async def send(client: Any, request: Any) -> Any:
-        with _begin_httpx(tape, request) as call:
+        with _begin_httpx(recorder, request) as call:
             return _answer_httpx(call, request, await original(client, request), "aiter_bytes", _copied_async)
 
     return send
 
 
-def _begin_httpx(tape: Tape, request: Any) -> Call:
-    return tape.begin(request.method, str(request.url), request.headers.raw, getattr(request, "_content", None))
+def _begin_httpx(recorder: Recorder, request: Any) -> Call:
+    return recorder.begin(request.method, str(request.url), request.headers.raw, getattr(request, "_content", None))
 
 
 def _answer_httpx(call: Call, request: Any, response: Any, reader: str, copied: Any) -> Any:
@@ -104,9 +104,9 @@ async def _copied_async(call: Call, chunks: Any) -> AsyncIterator[bytes]:
     call.end()
 
 
-def _tap_werkzeug(tape: Tape, original: Any, module: ModuleType) -> Any:
+def _tap_werkzeug(recorder: Recorder, original: Any, module: ModuleType) -> Any:
     def run(client: Any, environ: dict[str, Any], *arguments: Any, **options: Any) -> Any:
-        with _begin_wsgi(tape, environ, _peek(environ.get("wsgi.input"))) as call:
+        with _begin_wsgi(recorder, environ, _peek(environ.get("wsgi.input"))) as call:
             chunks, status, headers = original(client, environ, *arguments, **options)
             call.headers = _wsgi_headers(environ)  # now with the client's cookies
             # A body of known length is no stream, and a test may never read it.
@@ -121,10 +121,10 @@ def _tap_werkzeug(tape: Tape, original: Any, module: ModuleType) -> Any:
     return run
 
 
-def _tap_django(tape: Tape, original: Any, _: ModuleType) -> Any:
+def _tap_django(recorder: Recorder, original: Any, _: ModuleType) -> Any:
     def handle(handler: Any, environ: dict[str, Any]) -> Any:
         payload = getattr(environ.get("wsgi.input"), "_FakePayload__content", None)
-        with _begin_wsgi(tape, environ, payload and payload.getvalue()) as call:
+        with _begin_wsgi(recorder, environ, payload and payload.getvalue()) as call:
             response = original(handler, environ)
             if call.answer(response.status_code, response.items()) and not response.streaming:
                 call.end(response.content)
@@ -133,12 +133,12 @@ def _tap_django(tape: Tape, original: Any, _: ModuleType) -> Any:
     return handle
 
 
-def _begin_wsgi(tape: Tape, environ: dict[str, Any], body: bytes | None) -> Call:
+def _begin_wsgi(recorder: Recorder, environ: dict[str, Any], body: bytes | None) -> Call:
     host = environ.get("HTTP_HOST") or f"{environ.get('SERVER_NAME')}:{environ.get('SERVER_PORT')}"
     path = f"{environ.get('SCRIPT_NAME', '')}{environ.get('PATH_INFO', '')}".encode("latin-1", "replace")
     query = quote(str(environ.get("QUERY_STRING", "")).encode("latin-1", "replace"), safe="%&=+,;:@/?[]|")
     url = f"{environ.get('wsgi.url_scheme')}://{host}{quote(path, safe='/:@,;=')}?{query}"
-    return tape.begin(environ.get("REQUEST_METHOD", "GET"), url, _wsgi_headers(environ), body)
+    return recorder.begin(environ.get("REQUEST_METHOD", "GET"), url, _wsgi_headers(environ), body)
 
 
 def _wsgi_headers(environ: dict[str, Any]) -> list[tuple[Any, Any]]:

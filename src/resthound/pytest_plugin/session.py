@@ -1,4 +1,4 @@
-"""One recorded pytest session. Under xdist each worker keeps a tape, and the controller joins them."""
+"""One recorded pytest session. Under xdist each worker keeps a partial recording, and the controller joins them."""
 
 import shutil
 import tempfile
@@ -9,10 +9,10 @@ from typing import Any
 import pytest
 
 from resthound.jobs.suites import Suite, SuiteResult, SuiteSettings
-from resthound.jobs.tapes import Tape
 from resthound.model.errors import UsageError
 from resthound.model.text import one_line
 from resthound.pytest_plugin.clients import tap_clients
+from resthound.pytest_plugin.recorder import Recorder
 
 _SHARED = "resthound"
 
@@ -24,7 +24,7 @@ def start(config: pytest.Config) -> None:
     worker = getattr(config, "workerinput", None)
     try:
         shared = worker[_SHARED] if worker else _control(config)
-        tape = Tape(
+        recorder = Recorder(
             Path(shared["folder"]) / f"{worker['workerid'] if worker else 'main'}.rec",
             url=option.resthound_url,
             redact=option.resthound_redact,
@@ -33,14 +33,14 @@ def start(config: pytest.Config) -> None:
     except UsageError as error:
         raise pytest.UsageError(f"resthound: {one_line(str(error), 1000)}") from None
     patches = pytest.MonkeyPatch()
-    config.add_cleanup(tape.close)
+    config.add_cleanup(recorder.close)
     config.add_cleanup(patches.undo)
-    tap_clients(tape, patches)
-    config.pluginmanager.register(_Recorder(tape))
+    tap_clients(recorder, patches)
+    config.pluginmanager.register(_TestTracker(recorder))
 
 
 def _control(config: pytest.Config) -> dict[str, Any]:
-    """Starts the session's one controller, and gives what every tape must know."""
+    """Starts the session's one controller, and gives what every recorder must know."""
     option = config.option
     out = config.invocation_params.dir / Path(option.resthound).expanduser() if option.resthound else None
     suite = Suite(SuiteSettings(out, option.resthound_spec, option.resthound_url, tuple(option.resthound_fail_under)))
@@ -50,18 +50,18 @@ def _control(config: pytest.Config) -> dict[str, Any]:
     return shared
 
 
-class _Recorder:
-    def __init__(self, tape: Tape) -> None:
-        self._tape = tape
+class _TestTracker:
+    def __init__(self, recorder: Recorder) -> None:
+        self._recorder = recorder
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
-        self._tape.start_test(nodeid)
+        self._recorder.start_test(nodeid)
 
     # Innermost: after session fixtures are torn down, and before xdist reports the worker as finished.
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_sessionfinish(self) -> Iterator[None]:
         yield
-        self._tape.close()
+        self._recorder.close()
 
 
 class _Controller:

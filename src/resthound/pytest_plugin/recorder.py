@@ -83,7 +83,7 @@ class Call:
         return Exchange(number, request, outcome, self._started, self._answered - self._started, *ids_of(request))
 
 
-class Tape:
+class Recorder:
     def __init__(self, path: Path, *, url: str | None, redact: Sequence[str], credentials: Sequence[str]) -> None:
         self._base = BaseUrl.parse(url) if url else None
         self._writer = RecordingWriter(path, settings={}, redactor=Redactor(redact, parameters=credentials))
@@ -136,7 +136,7 @@ class Tape:
     def _write(self, call: Call) -> None:
         # A forked child shares neither the lock nor the file.
         if os.getpid() == self._process:
-            with self._lock, suppress(UsageError):  # a tape that lacks exchanges is reported when it is read
+            with self._lock, suppress(UsageError):  # a recording that lacks exchanges is reported when it is read
                 if call in self._open:
                     self._writer.add_exchange(call.exchange(*self._open.pop(call)))
 

@@ -1,0 +1,1 @@
+"""What the tester is told beyond the spec: values that the user gives, hints files, and a model's answers."""
