@@ -22,6 +22,7 @@ from resthound.jobs.pairs import true_faults_by_trace
 from resthound.lab.pairs.groupings import fits, groupings_of, score_all_pairs
 from resthound.lab.stats.agreement import Confusion
 from resthound.store.reader import Recording
+from resthound.summary.recording import summarise
 from resthound.summary.settings import AnalysisSettings
 from resthound.triage.strategies import STRATEGIES
 from resthound_shop.planted import FAULTS
@@ -110,12 +111,17 @@ def score_shop(arguments):
             with reader(path) as recording:
                 groupings = groupings_of(recording, AnalysisSettings())
                 truth, unlabelled = planted_truth(recording, groupings.services, arguments.faults)
+                faults = summarise(recording, AnalysisSettings(measure_coverage=False)).faults
+            services = {
+                one: fault.origin.service
+                for fault in faults
+                if fault.check == "server_error"
+                for one in fault.exchanges
+            }
             print(f"\n{path.parents[2].name}, {traces}; {unlabelled} failures have no single true fault")
             show_scores(groupings, truth, arguments.details)
             if reader is not WithoutTraces:
-                placed = [
-                    (groupings.services[one], PLANTED[name].service) for one, name in truth.items() if name in PLANTED
-                ]
+                placed = [(services.get(one), PLANTED[name].service) for one, name in truth.items() if name in PLANTED]
                 print(f"  attributed rightly: {sum(found == true for found, true in placed)} of {len(placed)}")
                 print(f"  attributed wrongly: {sum(found not in (true, None) for found, true in placed)}")
 

@@ -49,6 +49,11 @@ def test_a_message_behind_unrelated_provocations_is_generic_whatever_its_words(t
     assert summary.faults[0].title.startswith("GET /users: a huge number in query.n gives 500")
 
 
+def test_resources_below_two_versions_of_an_api_are_still_unrelated(tmp_path):
+    lines = ["GET /v1/users", "GET /v2/tags", "GET /v1/media/7"]
+    assert groups(grouped(tmp_path, *((line, {"code": 500, **LOGGED}) for line in lines))) == [[1], [2], [3]]
+
+
 def test_a_message_behind_one_provocation_is_one_cause(tmp_path):
     failures = [(f"GET /{name}?{name}={2**70}", LOGGED) for name in ("users", "tags", "media")]
     assert groups(grouped(tmp_path, *failures)) == [[1, 2, 3]]

@@ -44,7 +44,7 @@ def mistake_of(first: Evidence, members: Sequence[Evidence]) -> Mistake | None:
 
 def _error(cause: Cause) -> Mistake | None:
     """The same error in another place. A bare type is not enough: two NullPointerExceptions are two mistakes."""
-    if cause.said is None or not cause.said.key:
+    if cause.said is None or cause.said.key in ("", "null"):  # Java logs a missing message so
         return None
     said = cause.said
     if cause.basis is Basis.MESSAGE:  # Go and Java put the callers' words before those of the cause

@@ -108,7 +108,7 @@ def _generic_messages(evidence: Sequence[Evidence]) -> set[str]:
 
 def _is_generic(failures: list[Evidence], failing: set[str]) -> bool:
     said = [one.reply.said for one in failures if one.reply and one.reply.said]
-    if not said or any(template.quoting for template in said):
+    if not said or sum(template.quoting for template in said) * 4 > len(said):  # a value may be in it by chance
         return False
     if len({(one.cause.thrown, one.cause.said and one.cause.said.key) for one in failures if one.cause.stack}) > 1:
         return True
@@ -127,9 +127,8 @@ def _is_generic(failures: list[Evidence], failing: set[str]) -> bool:
 
 
 def _resources(operations: list[str]) -> int:
-    """How many ways their paths part, at the first segment where they do."""
-    paths = [operation.partition(" ")[2].split("/") for operation in operations]
-    return next((len(set(segments)) for segments in zip(*paths, strict=False) if len(set(segments)) > 1), 1)
+    """By the last name in each path."""
+    return len({re.sub(r"(/\{[^/]*\})*/?$", "", operation).rpartition("/")[2] for operation in operations})
 
 
 def as_generic(one: Evidence) -> Evidence:
