@@ -75,6 +75,14 @@ def test_the_guides_plugin_is_reported_gated_baselined_and_replayed(command):
             if each["check"] == "no_overdraft"
         ]
         assert fault["operations"] == ["POST /withdrawals"]
+        [shown] = [
+            each
+            for each in json.loads(command("report r.rec --plugin rules.py --format json", 0))["faults"]
+            if each["id"] == fault["id"]
+        ]
+        assert len(shown["case"]) == 1 and "memo" not in shown["case"][0]["curl"]
+        Path("merge.yaml").write_text("merge: [{name: In the red, check: no_overdraft}]")
+        assert "In the red" in command("faults r.rec --plugin rules.py --rules merge.yaml", 0)
         assert "no_overdraft" not in command("faults r.rec --json", 0)  # a recording never loads a plugin
         for name in ("html", "json", "csv", "markdown", "junit", "sarif", "pytest"):
             text = command(f"report r.rec --plugin rules.py --fail-on all --format {name} -o -", 0)

@@ -48,13 +48,14 @@ def analysis_settings(
     from resthound.triage.strategies import check_strategy
 
     payload = {"threshold": payload_threshold, "preprocess": ",".join(payload_preprocess) or None}
+    checks = checks_of(plugins)
     return AnalysisSettings(
         strategy=check_strategy(strategy),
         target=target,
         payload=parse_payload(payload, "the options") if set(payload.values()) != {None} else None,
-        rules=parse_rules(read_document(rules), str(rules)) if rules else (),
+        rules=parse_rules(read_document(rules), str(rules), [each.name for each in checks]) if rules else (),
         baseline=parse_baseline(read_document(baseline), strategy, str(baseline)) if baseline else frozenset(),
-        checks=checks_of(plugins),
+        checks=checks,
     )
 
 

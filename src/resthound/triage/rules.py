@@ -1,7 +1,7 @@
 """The user's merge and split rules."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Any
@@ -15,7 +15,8 @@ _CONDITIONS = ("check", "operation", "service", "status", "text")
 _SPLITS = ("operation", "status", "message", "text")
 
 
-def parse_rules(data: Any, where: str) -> tuple[Rule, ...]:
+def parse_rules(data: Any, where: str, user_checks: Collection[str] = ()) -> tuple[Rule, ...]:
+    checks = {*Check, *user_checks}
     if data is None:
         return ()
     if not isinstance(data, Mapping):
@@ -26,11 +27,11 @@ def parse_rules(data: Any, where: str) -> tuple[Rule, ...]:
             raise UsageError(f"{where}: unknown key {kind!r}", hint=nearest(kind, ("merge", "split")))
         if not isinstance(entries, list | None):
             raise UsageError(f"{where}: {kind} must be a list of rules")
-        rules += [_rule(kind, entry, f"{where}: {kind} rule {at}") for at, entry in enumerate(entries or (), 1)]
+        rules += [_rule(kind, entry, f"{where}: {kind} rule {at}", checks) for at, entry in enumerate(entries or (), 1)]
     return tuple(rules)
 
 
-def _rule(kind: str, entry: Any, where: str) -> Rule:
+def _rule(kind: str, entry: Any, where: str, checks: Collection[str]) -> Rule:
     if not isinstance(entry, Mapping):
         raise UsageError(f"{where} must be a mapping", hint=f"give any of {', '.join(_CONDITIONS)}")
     keys = ("name", *_CONDITIONS, *(("by",) if kind == "split" else ()))
@@ -42,8 +43,8 @@ def _rule(kind: str, entry: Any, where: str) -> Rule:
         if not isinstance(value, str | int) or (key == "status" and not str(value).isdecimal()):
             raise UsageError(f"{where}: {key} must be {'a number' if key == 'status' else 'one text'}, not {value!r}")
     texts = {key: str(value) for key, value in given.items()}
-    if "check" in texts and texts["check"] not in set(Check):
-        raise UsageError(f"{where}: no check is named {texts['check']!r}", hint=nearest(texts["check"], Check))
+    if "check" in texts and texts["check"] not in checks:
+        raise UsageError(f"{where}: no check is named {texts['check']!r}", hint=nearest(texts["check"], checks))
     if kind == "merge" and ("name" not in texts or len(texts) < 2):
         raise UsageError(f"{where} needs a name and a condition", hint=f"give any of {', '.join(_CONDITIONS)}")
     try:
