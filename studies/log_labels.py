@@ -130,7 +130,7 @@ def _kinto(log, failed, _):
     """The line before a stack ends with the request's id."""
     entries = {}
     for found in re.finditer(rf"(?m)^.*rid=({UUID}).*\n(?=Traceback)", log):
-        end = re.compile(r"(?m)^.*rid=|\Z").search(log, found.end())
+        end = re.compile(r"(?m)^.*rid=|^--- Logging error|\Z").search(log, found.end())
         entries[found[1]] = log[found.start() : end.start()]
     return {each.id: entries.get(each.request_id) for each in failed}
 

@@ -131,6 +131,14 @@ def test_a_stack_without_a_logger_is_not_the_access_lines_before_it():
     assert (access.is_error, stack.exception.stack) == (False, PYTHON)
 
 
+def test_bare_messages_stay_with_their_stacks_and_a_failing_logger_hides_no_cause():
+    crash = PYTHON.replace("price", "format")
+    failed = f"--- Logging error ---\n{PYTHON}\n\nDuring handling of the above exception:\n\n{crash}\n"
+    records = read(f"no price for /a\n{PYTHON}\nno price for /b\n{PYTHON}\n{failed}")
+    assert [record.message for record in records] == ["no price for /a", "no price for /b", "--- Logging error ---"]
+    assert causes(records) == [("KeyError", "price")] * 3
+
+
 def test_a_record_is_bounded_and_keeps_both_ends():
     frames = '  File "/app/shop.py", line 3, in price\n' * 5000
     (record,) = read(f"ERROR: {'x ' * 600_000}\nTraceback (most recent call last):\n{frames}KeyError: 'p'\n")

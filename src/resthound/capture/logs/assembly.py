@@ -56,6 +56,12 @@ class _Draft:
         elif _LINK.match(line):
             self.linked = True
 
+    def give_back(self, arrived: float) -> list[str]:
+        """A last line that looked like more of an exception's message, but came in one piece with the next stack."""
+        unindented = self.python and not any(line[:1].isspace() or not line for line in self.lines[-2:])
+        is_next = unindented and arrived == self.latest and not _ACCESS.search(self.lines[-1], 0, 300)
+        return [self.lines.pop()] if is_next else []
+
     @property
     def alarming(self) -> bool:
         if self.head and self.head.level:
@@ -107,12 +113,13 @@ class Assembler:
         head = None if FRAME.match(line) else read_head(line)
         draft, whole = self._draft, []
         if draft is None or head or (tag and draft.tag not in (None, tag[1])) or not draft.takes(line, arrived):
+            announcement = draft.give_back(arrived) if draft and _TRACEBACK.match(line) else []
             whole = self.flush()
             if not line:
                 return whole
             if stamp and not (head and head.stamp and head.stamp.tick < 1):
                 head = head._replace(stamp=stamp) if head else Head(stamp, Level.UNKNOWN)
-            draft = self._draft = _Draft(head, arrived, arrived, None)
+            draft = self._draft = _Draft(head, arrived, arrived, None, announcement)
         draft.tag = draft.tag or (tag[1] if tag else None)
         draft.add(line, arrived)
         return whole

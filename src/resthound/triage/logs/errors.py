@@ -14,6 +14,7 @@ from resthound.triage.stacks import EXCEPTION_NAME, Owner, Stack, parse_stack
 from resthound.triage.templates import template_of
 
 _FRAMES = 3
+_LOGGER_FAILED = "--- Logging error ---"  # Python then prints the error that was to be logged, and its logger's after it
 _LINE = re.compile(r"\n[ \t]*(?=\S)")
 _HEAD = re.compile(r"^.{0,130}?(?:\b(?:ERROR|ERR|FATAL|SEVERE|CRITICAL|error|fail|crit)\b[\]: ]|\[[EFC]\])[\]: |-]*")
 _BRACKETED = re.compile(r"^(?:\d+ --- |\[[^\]]*\] ?|[:-] )+")
@@ -39,6 +40,8 @@ def thrown_of(record: LogRecord) -> Thrown:
     thrown = record.exception
     if thrown is None:
         return Thrown(message=said(record))
+    if record.message == _LOGGER_FAILED:
+        return replace(thrown, stack=thrown.stack.rpartition("During handling of the above")[0] or thrown.stack)
     # The logger's own line may name an outer exception, or none. The stack's heading is the one to read.
     for found in _LINE.finditer(thrown.stack):
         if thrown.stack.startswith(("at ", "File ", "#0", "Traceback", "goroutine"), found.end()):
