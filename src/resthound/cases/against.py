@@ -60,21 +60,23 @@ class Against:
 
     def inquiries(self, fault: Fault, index: FailureIndex, prover: Prover, *, gating: bool) -> Iterator[Inquiry[None]]:
         suspects: defaultdict[str | None, list[Failure]] = defaultdict(list)
-        fails_there = False
+        fails_there = told = False
         for failure in (each for each in index.of(fault) if each.exchange in self._mirrored):
             passes, because = self._passes_there(failure)
             if passes:
                 suspects[failure.operation].append(failure)
-            elif not fails_there:
-                fails_there = passes is False
+            elif not fails_there and (passes is False or not told):
+                fails_there, told = passes is False, True
                 self._say(failure, passes, because)
         times = (_TIMES_IF_IT_FAILS_THERE if fails_there else _TIMES) if gating else 1
         for some in suspects.values():
-            yield self._confirm(prover.simplest(some)[: _SUSPECTS if gating else 1], index, prover, times)
+            yield self._confirm(prover.simplest(some)[: _SUSPECTS if gating else 1], index, prover, times, fails_there)
 
-    def _confirm(self, suspects: list[Failure], index: FailureIndex, prover: Prover, times: int) -> Inquiry[None]:
+    def _confirm(
+        self, suspects: list[Failure], index: FailureIndex, prover: Prover, times: int, has_double: bool
+    ) -> Inquiry[None]:
         for failure in suspects:
-            proof = yield from prover.prove(failure, index, times)
+            proof = yield from prover.confirm(failure, index, times, has_double=has_double)
             self._proofs.append((proof, times > 1))
             if proof.showings or proof.cut_short:
                 return

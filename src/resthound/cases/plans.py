@@ -44,6 +44,7 @@ class Resent:
     then: Recorded
     now: Exchange | None  # None if it was not sent
     obstacle: str | None = None  # why not
+    clashed: bool = False  # it got a 5xx first, and then worked with other names
 
     @property
     def alike(self) -> bool:

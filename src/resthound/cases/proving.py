@@ -15,6 +15,7 @@ from resthound.triage.fingerprints import quick_cause
 _CANDIDATES = 60  # failures of a fault among which the simplest is looked for
 _CUTS = 6  # attempts to leave steps out
 _SHORT = 3  # steps of a case that is not worth shrinking
+_READABLE = 6
 _TRIES_OF_THE_FLAKY = 4
 _SLOW = 2.0  # seconds, from which a request is sent again only once
 
@@ -59,17 +60,26 @@ class Prover:
         if not proof.plan and not proof.cut_short and times > 1 and simplest is not failures[0]:
             yield from self.prove(failures[0], index, times)
 
-    def prove(self, failure: Failure, index: FailureIndex, times: int) -> Inquiry[Proof]:
-        """It is to come `times` times in a row. `index` is where the failure is from."""
+    def confirm(self, failure: Failure, index: FailureIndex, times: int, *, has_double: bool) -> Inquiry[Proof]:
+        """For a failure that the earlier build did not have. `has_double`: it had one that looks the same."""
+        faithful = self.slicer.faithful(failure)
+        if has_double or len(faithful.steps) <= _READABLE:
+            proof = yield from self.prove(failure, index, times, faithful)
+            if proof.plan or proof.cut_short or has_double:
+                return proof
+        return (yield from self.prove(failure, index, times))
+
+    def prove(self, failure: Failure, index: FailureIndex, times: int, faithful: Plan | None = None) -> Inquiry[Proof]:
+        """It is to come `times` times in a row. `index` is where the failure is from. A `faithful` plan is not cut."""
         proof, last = Proof(failure), None
         slow = self.history.recorded(failure.exchange).exchange.seconds >= _SLOW
-        for plan in self.slicer.ladder(failure):
+        for plan in [faithful] if faithful else self.slicer.ladder(failure):
             tries = proof.tries
             yield from self._send(proof, plan, index)
             last = plan if proof.tries > tries else last
             if proof.plan or proof.cut_short:
                 break
-        if proof.plan and not slow:
+        if proof.plan and not slow and not faithful:
             yield from self._shrink(proof, index)
         while last and not slow and not proof.cut_short:
             tries = proof.tries

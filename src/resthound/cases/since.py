@@ -51,6 +51,7 @@ class Since:
         self._unsound = {*self._crashes, *recording.casualties()}
         self._repeats: dict[int, Resent] = {}  # by the earlier recording's exchange
         self._originals: dict[int, int] = {}  # the earlier exchange that each of ours repeats
+        self._clashing: set[str] = set()  # operations that failed on a recorded name, and worked with another
         self._late: set[int] = set()  # repeated out of their order, and so on other data
         self._failing_again: set[str] = set()  # ids of the earlier recording's faults
         self.verdicts: list[Verdict] = []
@@ -91,6 +92,8 @@ class Since:
     def note(self, resent: Iterable[Resent]) -> None:
         for each in resent:
             self._repeats[each.then.id] = each
+            if each.clashed and each.then.step:
+                self._clashing.add(each.then.step.operation)
             if each.now:
                 self._originals[each.now.id] = each.then.id
 
@@ -117,6 +120,8 @@ class Since:
         definition, then = self._summary.definition(fault.check), self._repeats[number].then
         if not 0 < then.exchange.status < 500 or number in self._unsound or _is_masked(then.step):
             return False
+        if then.exchange.succeeded and then.spoiled and then.step and then.step.operation in self._clashing:
+            return False  # the server holds an earlier run's names, and a spoiled one cannot always be made anew
         if then.exchange.status in _NOT_THERE and self._may_be_there_now(number):
             return False
         if definition.severity is Severity.CRASH:
@@ -154,7 +159,7 @@ class Since:
                 continue
             failed_before = bool(self._failures.get((failure.check, failure.operation)))
             times = (_TIMES_IF_IT_FAILED_BEFORE if failed_before else _TIMES) if gating else 1
-            proof = yield from prover.prove(failure, index, times)
+            proof = yield from prover.confirm(failure, index, times, has_double=failed_before)
             status = self._repeats[then].then.exchange.status
             passed = f"the same request passed on the earlier build, with {status} (its exchange {then})"
             untried = not proof.tries and gating and (proof.cut_short or (same_data and not failed_before))

@@ -55,6 +55,17 @@ class Slicer:
                 tried.append(plan)
                 yield plan
 
+    def faithful(self, failure: Failure) -> Plan:
+        """With the writes that came to its resources before it. Less could show another bug that looks the same."""
+        history, number = self._history, failure.exchange
+        core, step = [number, *failure.related, *history.companions(number)], history.step(number)
+        changes = [each for each in (step.after if step else ()) if history.is_write(each)]
+        made = [each for each in history.chain(core) if each != number and history.is_write(each)]
+        own = [each for each in history.touching(number) if not set(made).isdisjoint(history.chain([each]))]
+        twins = [write for write, _ in history.equal_values(number)[:1] if step and step.intent is Intent.SEQUENCE]
+        numbers = history.chain([*core, *changes, *twins, *own], limit=LONGEST)
+        return self.whole(numbers if len(numbers) <= LONGEST else history.chain([*core, *changes]), history.chain(core))
+
     def plan(self, numbers: Iterable[int], last: int, *, lean: bool, renew: frozenset[str] = frozenset()) -> Plan:
         """These with what supplies their ids. The set-up does without optional references; with `lean`, `last` too."""
         wanted, steps = set(numbers), dict[int, Recorded]()

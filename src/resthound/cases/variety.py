@@ -38,7 +38,7 @@ def choose(history: History, passed: Sequence[tuple[int, int]], allowance: int, 
         for number in _in_turns(steps, found):
             if len(chosen) < allowance and not found[number] <= covered and take([number], _DEAREST):
                 covered |= found[number]
-        if features is _inputs:
+        if features is _success:
             for number in also:
                 take([number], _DEAREST)
     return sorted(chosen)

@@ -43,6 +43,7 @@ def faults(
 
 
 def _lines(summary: "Summary") -> Iterator[str]:
+    from resthound.report.comparison import marks, remarks
     from resthound.report.families import families_of
     from resthound.report.wording import counted, has_one_service, tracing
 
@@ -52,8 +53,10 @@ def _lines(summary: "Summary") -> Iterator[str]:
         if indent:
             yield f"Family {family.id}  {counted(len(family.faults), 'fault')}  {family.title}"
         for fault in family.faults:
-            yield f"{indent}{fault.id}  {fault.check}{' (accepted)' if fault.accepted else ''}  {fault.title}"
-            details = ((name, text) for name, text in _details(fault) if text and not (alone and name == "origin"))
+            marked = f" ({', '.join(marks(fault))})" if marks(fault) else ""
+            yield f"{indent}{fault.id}  {fault.check}{marked}  {fault.title}"
+            told = [*(("verdict", ": ".join(remark)) for remark in remarks(fault)), *_details(fault)]
+            details = ((name, text) for name, text in told if text and not (alone and name == "origin"))
             yield from (f"{indent}  {name:<11}{one_line(text, 400)}" for name, text in details)
         yield ""
     counts = summary.counts_by_strategy[summary.strategy]

@@ -12,7 +12,7 @@ from resthound.store.reader import Recording
 from resthound.summary.recording import summarise
 from resthound.summary.results import Summary
 from resthound.summary.settings import AnalysisSettings
-from resthound.triage.baseline import baseline_text
+from resthound.triage.baseline import baseline_text, entries_of
 
 __all__ = ["AnalysisSettings", "Summary", "analyse", "analysis_settings", "list_faults", "write_baseline"]
 
@@ -30,10 +30,17 @@ def analyse(path: Path | str, settings: AnalysisSettings | None = None) -> Summa
 
 
 def write_baseline(summary: Summary, path: Path) -> None:
-    """Accepts all of the summary's faults. Replaces an older baseline, and no other kind of file."""
-    if path.is_file() and path.stat().st_size and not _is_baseline(path):
-        raise UsageError(f"{path} exists and is not a baseline", hint="choose another name")
-    write_file(path, baseline_text(summary.faults, summary.strategy).encode())
+    """Accepts all of the summary's faults. Replaces an older baseline, keeping its reasons, and no other file."""
+    earlier = None
+    if path.is_file() and path.stat().st_size:
+        if not _is_baseline(path):
+            raise UsageError(f"{path} exists and is not a baseline", hint="choose another name")
+        listed = read_document(path)["faults"]
+        own = (
+            [each for each in listed if isinstance(each, dict) and "reason" in each] if isinstance(listed, list) else []
+        )
+        earlier = entries_of(own, str(path))
+    write_file(path, baseline_text(summary.faults, summary.strategy, earlier).encode())
 
 
 def _is_baseline(path: Path) -> bool:

@@ -120,9 +120,10 @@ class Run:
             for grave in (True, False) if self._proving else ():
                 await self._prove(index, grave)
         except UsageError:  # such as a user's check that raises: the run still cleans up, and the analysis then says so
-            if self._gate:
-                raise
             self._proving = False
+            if self._gate:
+                self.interrupted = True
+                self._explorer.wind_down()
         finally:
             writer.add_cases(self.prover.cases)
             self.prover.cases.clear()

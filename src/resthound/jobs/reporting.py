@@ -12,7 +12,7 @@ from resthound.files import opening_of, write_file
 from resthound.lab.study.runs import ExperimentSummary, run_columns, summarise_experiment
 from resthound.model.errors import UsageError, nearest
 from resthound.model.faults import DEFAULT_FAIL_ON, Check
-from resthound.report import documents, har, junit, markdown, sarif, spreadsheets, wfc
+from resthound.report import annotations, documents, har, junit, markdown, sarif, spreadsheets, wfc
 from resthound.report.figures.recording import recording_figures
 from resthound.report.figures.svg import Figure, sheet
 from resthound.report.findings import Findings
@@ -120,6 +120,7 @@ def _of_recording(findings: Findings, format: str, out: Path | None) -> _Text:
         "svg": lambda _: _figures(recording_figures(findings.summary), out),
         "junit": junit.junit,
         "sarif": lambda _: sarif.sarif(findings, Path.cwd()),
+        "github": lambda _: annotations.annotations(findings, Path.cwd()),
         "wfc": lambda _: _wfc(findings, out),
         "har": har.har,
         "pytest": lambda _: script_of(findings).text,

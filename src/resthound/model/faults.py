@@ -112,6 +112,7 @@ class Fault:
     family: str = ""  # an id shared by faults that are one mistake made in several places; empty for its own id
     new: bool | None = None  # since an earlier build; None when nothing was compared, or it cannot be told
     new_because: str = ""  # empty when nothing was compared
+    accepted_because: str = ""  # the baseline's reason, if it gives one
     newest: int | None = None  # the exchange that shows it to be new
     proved: bool | None = None  # whether its case showed it again on fresh resources; None when that was not tried
     tries: int = 0  # how often its case was sent again

@@ -16,7 +16,8 @@ class Weight(IntEnum):
     FAILING = 0
     GRAVE = 1  # passes only because `--fail-on` does not name its check
     MINOR = 2
-    ACCEPTED = 3
+    OLD = 3  # it would fail the build, or be grave, but is not known to be new
+    ACCEPTED = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +59,8 @@ def families_of(summary: Summary, fail_on: Collection[Check]) -> list[Family]:
         if fault.accepted or fault in failing:
             return Weight.ACCEPTED if fault.accepted else Weight.FAILING
         grave = summary.definition(fault.check).severity in (Severity.CRASH, Severity.WRONG)
+        if fault.excused and (grave or fault.is_among(fail_on)):
+            return Weight.OLD
         return Weight.GRAVE if grave else Weight.MINOR
 
     failing = set(summary.failing(fail_on))

@@ -12,7 +12,7 @@ from resthound.checks.definition import Definition
 from resthound.model.faults import DEFAULT_FAIL_ON, Beat, Check, Failure, Fault
 from resthound.model.http import Exchange, Request
 from resthound.model.text import one_line
-from resthound.report import wording
+from resthound.report import comparison, wording
 from resthound.report.curl import curl
 from resthound.report.families import Family, families_of
 from resthound.store.reader import Recording
@@ -132,6 +132,7 @@ class Findings:
             f"{fault.title} ({self.placed(self.check_title(fault).lower(), fault)})",
             self.evidence(fault),
             *map(wording.told, self.story(fault)),
+            *(f"{label.capitalize()}: {text}" for label, text in comparison.remarks(fault)),
             *([] if self.has_one_service else [f"Origin: {fault.origin.because}"]),
             f"Fault {fault.id}: {wording.counted(len(fault.exchanges), 'failure')}. To reproduce:",
         ]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from resthound.model.text import one_line, printable
-from resthound.report import wording
+from resthound.report import comparison, wording
 from resthound.report.families import Family, Weight
 from resthound.report.findings import Findings
 from resthound.report.tables import Cell, Table, cells
@@ -62,9 +62,9 @@ def _tables(findings: Findings) -> Iterator[Table]:
 
     failing: list[list[Cell]] = []
     others: list[list[Cell]] = []
-    for family in findings.families:
+    for family in (each for each in findings.families if each.weight is not Weight.OLD):
         fault = family.first
-        marks = " (accepted)" if fault.accepted else " (new)" if family.new else ""
+        marks = f" ({', '.join(comparison.marks(fault))})" if comparison.marks(fault) else ""
         origin = [] if findings.has_one_service else [findings.place(*family.faults)]
         name = family.id if family.faults[1:] else fault.id
         row = cells(
@@ -72,9 +72,13 @@ def _tables(findings: Findings) -> Iterator[Table]:
         )
         (failing if family.weight is Weight.FAILING else others).append(row)
     labels = ["Family", "Check", *([] if findings.has_one_service else ["Origin"]), "Id"]
-    for title, rows in (("Faults", failing), ("Faults that do not fail a build", others)):
-        if rows:
-            yield table(title, [*labels, "Faults", "Operations"], rows, len(labels))
+    columns = [*labels, "Faults", "Operations"]
+    if failing:
+        yield table("Faults", columns, failing, len(labels))
+    for title, lines in comparison.lists(findings.summary, findings.fail_on):
+        yield table(title, [wording.counted(len(lines), "item")], list(map(cells, lines)), 1)
+    if others:
+        yield table("Faults that do not fail a build", columns, others, len(labels))
     operations = findings.summary.operations.items()
     if missed := [cells(key, each.reason or "") for key, each in operations if each.first_2xx is None]:
         yield table("Operations without a 2xx", ["Operation", "Why"], missed, 2)
@@ -89,6 +93,7 @@ def _details(findings: Findings, family: Family) -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", commands))])
     about = f"Fault: {escaped(findings.placed(fault.title, fault))}."
     about += "" if findings.has_one_service else f" Origin: {escaped(fault.origin.because)}."
+    about += "".join(f" {label.capitalize()}: {escaped(text)}." for label, text in comparison.remarks(fault))
     kin = [f"- {each.id}: {escaped(findings.placed(each.title, each))}" for each in others[:_MOST_ROWS]]
     kin += [f"- and {len(others) - _MOST_ROWS} more"] if others[_MOST_ROWS:] else []
     also = ["The same mistake elsewhere:", "\n".join(kin)] if kin else []

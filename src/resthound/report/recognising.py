@@ -2,6 +2,7 @@
 
 import re
 
+from resthound.report import annotations
 from resthound.report.markdown import MARK
 from resthound.report.scripts.writing import FIRST_LINE
 
@@ -12,6 +13,7 @@ _MARKS = (
     r'\A<svg [^>]*aria-label="Figures"',
     r"\A(id,check,severity|tool,system,repetition),",
     r"\A" + re.escape(MARK),
+    r"\A" + re.escape(annotations.MARK),
     r"\A" + re.escape(FIRST_LINE),
 )
 

@@ -22,8 +22,9 @@ _MOST_PLACES = 20
 
 def sarif(findings: Findings, base: Path) -> str:
     """Files below `base`, the root of the repository, are named relative to it."""
-    faults = findings.faults[:_MOST_RESULTS]
-    places = _Places(findings, base)
+    # GitHub ignores `suppressions`, and would open an alert for an accepted fault.
+    faults = [fault for fault in findings.faults if not fault.accepted][:_MOST_RESULTS]
+    places = Places(findings, base)
     rules = [_rule(findings.summary.definition(check)) for check in dict.fromkeys(fault.check for fault in faults)]
     run = {
         "tool": {"driver": {"name": "Resthound", "version": __version__, "rules": rules}},
@@ -32,7 +33,7 @@ def sarif(findings: Findings, base: Path) -> str:
     return json_text({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
 
 
-class _Places:
+class Places:
     def __init__(self, findings: Findings, base: Path) -> None:
         self._api, self._base = findings.summary.api, base
         self._source = findings.recording.spec or SpecSource(str(findings.recording.path), {})
@@ -67,7 +68,7 @@ def _rule(check: Definition) -> dict[str, Any]:
     }
 
 
-def _result(findings: Findings, fault: Fault, places: _Places) -> dict[str, Any]:
+def _result(findings: Findings, fault: Fault, places: Places) -> dict[str, Any]:
     first, *others = fault.operations[:_MOST_PLACES] or (None,)
     result = {
         "ruleId": fault.check.value,
@@ -84,7 +85,7 @@ def _result(findings: Findings, fault: Fault, places: _Places) -> dict[str, Any]
             "curl": [findings.curl(exchange) for exchange in findings.case(fault)],
         },
     }
-    return result | ({"suppressions": [{"kind": "external"}]} if fault.accepted else {})
+    return result | ({} if fault.new is None else {"baselineState": "new" if fault.new else "unchanged"})
 
 
 def _plain(text: str) -> str:

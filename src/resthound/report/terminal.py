@@ -2,14 +2,14 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from rich.console import Console
 from rich.text import Text
 
 from resthound.model.faults import DEFAULT_FAIL_ON, Check, Fault
 from resthound.model.text import one_line
-from resthound.report import wording
+from resthound.report import comparison, wording
 from resthound.report.curl import variables_in
 from resthound.report.families import Family, Weight
 from resthound.report.findings import Findings
@@ -24,6 +24,7 @@ _FAMILIES_LISTED = 40
 _MEMBERS_SHOWN = 5
 _STEPS_SHOWN = 4
 _OPERATIONS_SHOWN = 10
+_CHANGES_SHOWN = 10
 _LONGEST_CURL = 1000
 
 
@@ -37,7 +38,7 @@ def print_summary(
 ) -> None:
     """The verdict comes last, where the eye is when a run ends. With `report_flags`, a report gives the same one."""
     findings = Findings(recording, summary, fail_on)
-    blocks = [*_failing(findings), _other_faults(findings), _unreached(summary), _notes(summary)]
+    blocks = [*_failing(findings), *_compared(findings), _other_faults(findings), _unreached(summary), _notes(summary)]
     _print(console, [*blocks, _closing(findings, report_flags)])
 
 
@@ -137,6 +138,7 @@ def _family(findings: Findings, family: Family) -> list[Text]:
         *([_line(f"and {hidden:,} more", "dim", 4)] if hidden > 0 else []),
         *(_line(wording.told(beat), indent=4) for beat in findings.story(fault)),
         _line(counted(family.failures, "failure") + through, "dim", 2),
+        *(_line(f"{label.capitalize()}: {text}", "yellow", 2) for label, text in comparison.remarks(fault)),
         *_case(findings, fault),
     ]
 
@@ -162,6 +164,12 @@ def _case(findings: Findings, fault: Fault) -> list[Text]:
             command = f"# exchange {exchange.id} is too long to show here; the report has it"
         lines.append(Text(f"    {command}", style="cyan"))
     return lines
+
+
+def _compared(findings: Findings) -> Iterator[list[Text]]:
+    for title, lines in comparison.lists(findings.summary, findings.fail_on):
+        more = [_line(f"and {len(lines) - _CHANGES_SHOWN:,} more", "dim", 2)] if lines[_CHANGES_SHOWN:] else []
+        yield [_line(title, "bold"), *(_line(each, indent=2, limit=160) for each in lines[:_CHANGES_SHOWN]), *more]
 
 
 def _other_faults(findings: Findings) -> list[Text]:

@@ -75,7 +75,7 @@ def severity(fault: Fault, fail_on: Collection[Check]) -> str:
     if fault.accepted:
         return "note"
     advisory = fault.check in CHECKS and CHECKS[fault.check].severity is Severity.ADVISORY
-    return "error" if fault.is_among(fail_on) else "note" if advisory else "warning"
+    return "error" if fault.is_among(fail_on) and not fault.excused else "note" if advisory else "warning"
 
 
 def check_title(summary: Summary, fault: Fault) -> str:
@@ -92,7 +92,7 @@ def grave(summary: Summary, fail_on: Collection[Check]) -> list[Fault]:
         fault
         for fault in summary.faults
         if summary.definition(fault.check).severity in (Severity.CRASH, Severity.WRONG)
-        if not fault.accepted and not fault.is_among(fail_on)
+        if not fault.excused and not fault.is_among(fail_on)
     ]
 
 
@@ -105,13 +105,15 @@ def verdict(summary: Summary, fail_on: Collection[Check]) -> str:
         kin = f", in {counted(families, 'family')}" if families < len(failing) else ""
         where = "" if has_one_service(summary) else _whereabouts(failing)
         joint = ", all" if kin and where.startswith(" ") else ""
-        return f"{counted(len(failing), 'fault')} found{kin}{joint}{where}."
+        return f"{counted(len(failing), 'new fault' if summary.comparison else 'fault')} found{kin}{joint}{where}."
     if reason := trouble(summary, fail_on):
         return f"Little was tested: {reason}."
     if not anything_worked(summary):
         return "No operation answered with a 2xx, so little was tested."
     if others := grave(summary, fail_on):
         return f"{counted(len(others), 'fault')} found{_whereabouts(others)}, which --fail-on lets pass."
+    if summary.comparison:
+        return f"No new failing faults since {summary.comparison.earlier}."
     return "No failing faults found." if summary.faults else "No faults found."
 
 
@@ -132,7 +134,12 @@ def findings(summary: Summary, fail_on: Collection[Check]) -> list[str]:
         total = counted(len(summary.operations), "operation")
         sentences.append(f"{summary.operations_2xx} of {total} answered with a 2xx.")
     accepted = sum(fault.accepted for fault in summary.faults)
-    if others := len(summary.faults) - len(summary.failing(fail_on)) - accepted:
+    old = sum(fault.excused and not fault.accepted and fault.is_among(fail_on) for fault in summary.faults)
+    if summary.comparison:
+        sentences.append(f"{counted(summary.comparison.sent, 'request')} went to both builds.")
+    if old:
+        sentences.append(f"Not failing, as old or not shown to be new: {counted(old, 'fault')}.")
+    if others := len(summary.faults) - len(summary.failing(fail_on)) - accepted - old:
         sentences.append(f"Checks that do not fail a build found {counted(others, 'fault')}.")
     if accepted:
         sentences.append(f"The baseline accepts {counted(accepted, 'fault')}.")

@@ -9,7 +9,7 @@ from resthound.settings.analysis import Analysis, FailOn, settle_fail_on
 from resthound.settings.declaring import Flag
 
 _FORMAT = (
-    "html, json, csv, markdown or svg; for a recording also junit, sarif, wfc, har or pytest. "
+    "html, json, csv, markdown or svg; for a recording also junit, sarif, github, wfc, har or pytest. "
     "By default the one that FILE's suffix stands for, else html."
 )
 _OUTPUT = "Where to write; - is standard output. By default HTML goes beside its source, and the rest to -."
@@ -22,6 +22,7 @@ SUFFIXES = {
     "svg": ".svg",
     "junit": ".xml",
     "sarif": ".sarif",
+    "github": None,
     "wfc": None,
     "har": ".har",
     "pytest": ".py",

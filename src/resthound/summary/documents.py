@@ -20,6 +20,7 @@ def fault_document(fault: Fault) -> dict[str, Any]:
         "attributed_because": fault.origin.because,
         "grouped_because": fault.because,
         "accepted": fault.accepted,
+        "accepted_because": fault.accepted_because or None,
         "operations": list(fault.operations),
         "exchanges": list(fault.exchanges),
         "stack": fault.stack,

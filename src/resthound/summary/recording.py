@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from resthound.coverage.meter import CoverageMeter
 from resthound.model.faults import Check, Fault
@@ -14,7 +13,7 @@ from resthound.summary.results import ANY, FaultCounts, ServiceMap, Summary
 from resthound.summary.settings import AnalysisSettings
 from resthound.summary.trace_advice import trace_advice
 from resthound.summary.verdicts import comparison_of, with_verdicts
-from resthound.triage.baseline import Baseline, accepts
+from resthound.triage.baseline import Baseline, judged, unused
 from resthound.triage.evidence import Evidence
 from resthound.triage.grouping import group
 from resthound.triage.settings import TriageSettings
@@ -23,6 +22,7 @@ from resthound.triage.strategies import STRATEGIES, check_strategy
 __all__ = ["ANY", "AnalysisSettings", "Summary", "summarise"]
 
 _DEFAULTS = AnalysisSettings()
+_ENTRIES_NAMED = 20
 
 
 def summarise(recording: Recording, settings: AnalysisSettings = _DEFAULTS) -> Summary:
@@ -44,6 +44,7 @@ def summarise(recording: Recording, settings: AnalysisSettings = _DEFAULTS) -> S
     faults = group(evidence, settings.strategy, finder.settings)
     comparison = comparison_of(facts)
     faults = with_verdicts(faults, (one.failure for one in evidence), recording.cases(), comparison)
+    faults = [judged(settings.baseline, fault) for fault in faults]
     faulty = {(fault.check, number) for fault in faults for number in fault.exchanges}
     operations = tallies.result(facts.get("skipped") or {})
     reached = [operation.first_2xx for operation in operations.values() if operation.first_2xx]
@@ -60,7 +61,7 @@ def summarise(recording: Recording, settings: AnalysisSettings = _DEFAULTS) -> S
         statuses=dict(sorted(statuses.items())),
         operations=operations,
         unmatched=statuses.total() - sum(operation.requests for operation in operations.values()),
-        faults=tuple(replace(fault, accepted=accepts(settings.baseline, fault)) for fault in faults),
+        faults=tuple(faults),
         failures=tuple(one.failure for one in evidence if (one.failure.check, one.failure.exchange) in faulty),
         counts_by_strategy=_counts_by_strategy(evidence, finder.settings, {settings.strategy: faults}),
         coverage=meter.result() if meter else None,
@@ -74,6 +75,7 @@ def summarise(recording: Recording, settings: AnalysisSettings = _DEFAULTS) -> S
             *finder.logs.notes(facts),
             *_target_note(finder.settings.target, service_map),
             *_baseline_note(settings.baseline, len(finder.traced)),
+            *_unused_note(unused(settings.baseline, faults)),
         ),
         user_checks=settings.checks,
         comparison=comparison,
@@ -90,6 +92,12 @@ def _counts_by_strategy(
         places = Counter(fault.origin.downstream for fault in faults if fault.check is Check.SERVER_ERROR)
         counts[strategy] = FaultCounts(places[False], places[True], places[None])
     return counts
+
+
+def _unused_note(entries: Sequence[str]) -> list[str]:
+    more = f" and {len(entries) - _ENTRIES_NAMED} more" if entries[_ENTRIES_NAMED:] else ""
+    named = ", ".join(entries[:_ENTRIES_NAMED]) + more
+    return [f"These entries of the baseline did not occur in this run, and may be fixed: {named}."] if entries else []
 
 
 def _baseline_note(baseline: frozenset[str], traced: int) -> list[str]:

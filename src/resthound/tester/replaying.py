@@ -1,5 +1,6 @@
 """Sends recorded requests again, as scripts, so that they pass the policy and teach the world like any others."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -52,6 +53,7 @@ class Replayer:
         self._history = _Scene()
         self._experiments = count(-1, -1)  # apart from those of the strategies
         self._clashes = 0
+        self._cured_crashes: set[int] = set()
         self._fruitless: Counter[str] = Counter()
 
     def script(self, plan: Plan, results: list[Resent]) -> Script[None]:
@@ -71,7 +73,11 @@ class Replayer:
                 else [(yield from self._send(steps[0], drafts[0], scene, plan))]
             )
             for each, done in zip(steps, replies or [None] * len(steps), strict=True):
-                results.append(Resent(each, done.exchange) if done else Resent(each, None, HELD_BACK))
+                results.append(
+                    Resent(each, done.exchange, clashed=done.id in self._cured_crashes)
+                    if done
+                    else Resent(each, None, HELD_BACK)
+                )
                 if done:
                     scene.sent[each.id] = each.exchange, done
             last = results[-1]
@@ -106,6 +112,7 @@ class Replayer:
                 recorded_as = {new: old for old, new in scene.names.items()}
                 scene.names |= {recorded_as.get(old, old): new for old, new in names.items()}
                 self._clashes += plan.as_recorded
+                self._cured_crashes.update([done.id] if first.exchange.status >= 500 else [])
                 return done
         self._fruitless[key] += 1
         return first
@@ -133,8 +140,7 @@ class Replayer:
             )
             if not pick:
                 return f"there is no value for its {slot}"
-            values = with_value(draft.values, slot, _like(old, pick.value))
-            draft = structs.replace(draft, values=values, picks={**draft.picks, slot: pick})
+            draft = structs.replace(_with(draft, slot, _like(old, pick.value)), picks={**draft.picks, slot: pick})
         renewing = recorded.exchange.request.method not in SAFE_METHODS  # a read may have guessed a real name
         invented = draft.invented if not plan.as_recorded or self._clashes >= _ENOUGH else frozenset()
         slots = [
@@ -170,18 +176,16 @@ class Replayer:
         )
 
     def _renamed(self, draft: Draft, slots: Iterable[Slot], names: dict[Any, Any]) -> Draft:
-        values, invented = draft.values, set(draft.invented)
         for slot in sorted(slots):
-            old, schema = value_at(values, slot), draft.form.schema_of(slot)
+            old, schema = value_at(draft.values, slot), draft.form.schema_of(slot)
             if type(old) not in (str, int) or slot in draft.picks:
                 continue
             if old not in names:
                 new = another(old, self._random)
                 names[old] = new if fits(schema, new) == fits(schema, old) else old
             if names[old] != old:
-                values = with_value(values, slot, names[old])
-                invented.add(slot)
-        return structs.replace(draft, values=values, invented=frozenset(invented))
+                draft = structs.replace(_with(draft, slot, names[old]), invented=draft.invented | {slot})
+        return draft
 
     def _completed(self, draft: Draft) -> Draft:
         """With the values that the user has pinned, and with new ones where the recording has a mask."""
@@ -196,6 +200,14 @@ class Replayer:
             elif masked and slot in self._brief.taken:
                 draft = draft.with_literal(slot, ABSENT)
         return draft
+
+
+def _with(draft: Draft, slot: Slot, new: Any) -> Draft:
+    """Also in a body that was spoiled as bytes, as far as the old value can be found there."""
+    old, raw = str(value_at(draft.values, slot)).encode(errors="replace"), draft.raw_body
+    if raw and old and slot.location is Location.BODY:
+        raw = re.sub(rb"(?<!\w)%s(?!\w)" % re.escape(old), lambda _: str(new).encode(errors="replace"), raw, count=1)
+    return structs.replace(draft, values=with_value(draft.values, slot, new), raw_body=raw)
 
 
 def _spoiled_parameter(step: Step) -> Slot | None:

@@ -1,13 +1,14 @@
 """The file of accepted faults, and whether it accepts one that was found on other evidence."""
 
 import json
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from resthound.model.errors import UsageError
 from resthound.model.faults import Check, Fault
 from resthound.model.grounds import Source
+from resthound.triage.acceptance import Acceptance, is_acceptance, parse_acceptance
 from resthound.triage.fingerprints import ALGORITHM, fingerprint
 
 _VERSION = 1
@@ -26,18 +27,20 @@ class Entry:
     has_stack: bool = False
     provocation: str | None = None
     by_reply: frozenset[str] = frozenset()
+    reason: str = ""
 
 
 class Baseline(frozenset[str]):
     """The ids of the accepted faults, with what else the file says of them."""
 
     entries: tuple[Entry, ...] = ()
+    acceptances: tuple[Acceptance, ...] = ()
 
     @classmethod
-    def of(cls, entries: Iterable[Entry]) -> Self:
+    def of(cls, entries: Iterable[Entry], acceptances: Iterable[Acceptance] = ()) -> Self:
         listed = tuple(entries)
         baseline = cls(entry.id for entry in listed)
-        baseline.entries = listed
+        baseline.entries, baseline.acceptances = listed, tuple(acceptances)
         return baseline
 
     @property
@@ -47,6 +50,33 @@ class Baseline(frozenset[str]):
             entry.source is None and entry.check in _ATTRIBUTED and entry.service and "kills a" not in entry.title
             for entry in self.entries
         )
+
+
+def judged(ids: frozenset[str], fault: Fault) -> Fault:
+    """The fault, marked if the baseline accepts it."""
+    entries, acceptances = (ids.entries, ids.acceptances) if isinstance(ids, Baseline) else ((), ())
+    reasons = [each.reason for each in entries if each.id == fault.id and each.reason]
+    reasons += [each.reason for each in acceptances if each.covers(fault)]
+    return replace(fault, accepted=bool(reasons) or accepts(ids, fault), accepted_because=next(iter(reasons), ""))
+
+
+def unused(ids: frozenset[str], faults: Sequence[Fault]) -> list[str]:
+    """The entries that accept none of these faults."""
+    baseline = ids if isinstance(ids, Baseline) else Baseline.of(map(Entry, sorted(ids)))
+    others = [fault for fault in faults if fault.accepted and fault.id not in ids]
+    seen = {fault.id for fault in faults}.union(*(_other_ids(fault) for fault in others))
+
+    def occurs(entry: Entry) -> bool:
+        return entry.id in seen or any(accepts(Baseline.of([entry]), fault) for fault in others)
+
+    idle = (each for each in baseline.acceptances if not any(map(each.covers, faults)))
+    rules = [" with ".join(map(" ".join, each.conditions.items())) for each in idle]
+    return [*rules, *(entry.id for entry in baseline.entries if not occurs(entry))]
+
+
+def _other_ids(fault: Fault) -> frozenset[str]:
+    grounds = fault.grounds
+    return grounds.former | grounds.as_generic | grounds.by_reply | grounds.former_by_reply
 
 
 def accepts(ids: frozenset[str], fault: Fault) -> bool:
@@ -91,9 +121,14 @@ def _by_reply_only(entry: Entry, fault: Fault) -> bool:
     return both_by_reply or entry.source not in grounds.available or grounds.source not in entry.available
 
 
-def baseline_text(faults: Iterable[Fault], strategy: str) -> str:
-    """Sorted, and free of counts, so that it changes only when the faults do."""
-    listed = [_written(fault) for fault in sorted(faults, key=lambda fault: fault.id)]
+def baseline_text(faults: Iterable[Fault], strategy: str, earlier: Baseline | None = None) -> str:
+    """Sorted, and free of counts, so that it changes only when the faults do. What a user wrote in `earlier` stays."""
+    earlier = Baseline() if earlier is None else earlier
+    acceptances = earlier.acceptances
+    reasons = {entry.id: {"reason": entry.reason} for entry in earlier.entries if entry.reason}
+    others = (fault for fault in faults if not any(each.covers(fault) for each in acceptances))
+    listed = [{**each.conditions, "reason": each.reason} for each in acceptances]
+    listed += [_written(fault) | reasons.get(fault.id, {}) for fault in sorted(others, key=lambda fault: fault.id)]
     document = {"version": _VERSION, "algorithm": ALGORITHM, "strategy": strategy, "faults": listed}
     return json.dumps(document, indent=2) + "\n"
 
@@ -128,7 +163,13 @@ def parse_baseline(data: Any, strategy: str, where: str) -> Baseline:
         raise UsageError(f"{where} was written by a version of Resthound whose fault ids differ", hint=_HINT)
     if data.get("strategy", strategy) != strategy:
         raise UsageError(f"{where} lists faults of the {data['strategy']} strategy, not of {strategy}", hint=_HINT)
-    return Baseline.of(_entry(one, f"{where}: fault {position}") for position, one in enumerate(data["faults"], 1))
+    return entries_of(data["faults"], where)
+
+
+def entries_of(listed: Iterable[Any], where: str) -> Baseline:
+    placed = [(one, f"{where}: fault {position}") for position, one in enumerate(listed, 1)]
+    acceptances = [parse_acceptance(one, place) for one, place in placed if is_acceptance(one)]
+    return Baseline.of((_entry(one, place) for one, place in placed if not is_acceptance(one)), acceptances)
 
 
 def _entry(data: Any, where: str) -> Entry:
@@ -150,6 +191,7 @@ def _entry(data: Any, where: str) -> Entry:
         bool(evidence.get("stack")),
         _text(evidence.get("provocation")),
         by_reply,
+        _text(fields.get("reason")) or "",
     )
 
 

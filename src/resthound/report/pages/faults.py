@@ -31,6 +31,7 @@ _HEADINGS = {
     Weight.FAILING: "These fail the build",
     Weight.GRAVE: "These do not fail the build",
     Weight.MINOR: "These do not fail the build",
+    Weight.OLD: "These are old, or not shown to be new",
     Weight.ACCEPTED: "The baseline accepts these",
 }
 

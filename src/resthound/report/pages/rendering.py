@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from resthound import __version__
 from resthound.model.text import one_line, printable
-from resthound.report import wording
+from resthound.report import comparison, wording
 
 
 def render(template: str, **values: object) -> Markup:
@@ -33,7 +33,12 @@ def _environment() -> Environment:
         "img-src data:; base-uri 'none'; form-action 'none'"
     )
     environment.globals.update(
-        style=Markup(style), script=Markup(script), policy=policy, version=__version__, words=wording
+        style=Markup(style),
+        script=Markup(script),
+        policy=policy,
+        version=__version__,
+        words=wording,
+        comparison=comparison,
     )
     environment.filters.update(line=one_line, number="{:,}".format, percent=wording.percent, counted=wording.counted)
     return environment
