@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Final
 
-from resthound.model.api import Api, Operation, Schema
-from resthound.spec.schemas import ANYTHING, Schemas, referred_name, schemas_of, types_of
+from resthound.model.api import Operation, Schema
+from resthound.spec.schemas import ANYTHING, Schemas, referred_name, types_of
 
 PART_LIMIT: Final = 5000  # schemas that apply to one value
 SIZE_LIMIT: Final = 1 << 20  # of the smallest value that a schema allows
@@ -94,5 +94,5 @@ class Sizes:
 
 
 @lru_cache(maxsize=8)
-def sizes_of(api: Api) -> Sizes:
-    return Sizes(schemas_of(api))
+def sizes_of(schemas: Schemas) -> Sizes:
+    return Sizes(schemas)

@@ -78,7 +78,10 @@ def unescaped(text: str) -> str:
 def typed(text: str, shape: Schema) -> Any:
     """The value that the text spells under the schema; the text itself if it spells none."""
     if "enum" in shape or "const" in shape:
-        for member in shape["enum"] if "enum" in shape else [shape["const"]]:
+        members = shape["enum"] if "enum" in shape else [shape["const"]]
+        if text in members:  # the quick way through a long list
+            return text
+        for member in members:
             if text_of(member) == text:
                 return member
     types = types_of(shape)

@@ -221,6 +221,11 @@ def _common_types(first: Any, second: Any) -> str | list[str]:
     return common[0] if len(common) == 1 else common
 
 
+def _common_members(first: list[Any], second: list[Any]) -> list[Any]:
+    texts = {member for member in second if isinstance(member, str)}
+    return [member for member in first if member in (texts if isinstance(member, str) else second)]
+
+
 def _common_multiple(first: float, second: float) -> float:
     return math.lcm(first, second) if isinstance(first, int) and isinstance(second, int) else max(first, second)
 
@@ -233,7 +238,7 @@ _MERGERS: Final[dict[str, Callable[[Any, Any], Any]]] = {
     **dict.fromkeys(SCHEMA_MAPS, _both_by_name),
     "type": _common_types,
     "multipleOf": _common_multiple,
-    "enum": lambda first, second: [member for member in first if member in second],
+    "enum": _common_members,
     "required": lambda first, second: list(dict.fromkeys([*first, *second])),
     "examples": lambda first, second: [*second, *first],
     "dependentRequired": lambda first, second: {

@@ -4,6 +4,7 @@ from random import Random
 from typing import TypeVar, cast, get_type_hints
 
 from resthound.coverage.meter import CoverageMeter
+from resthound.spec.limits import sizes_of
 from resthound.spec.routes import routes_of
 from resthound.spec.schemas import schemas_of
 from resthound.spec.validation import Validator
@@ -58,6 +59,8 @@ def assemble(brief: Brief) -> Parts:
     pool = Pool(graph, schemas, history, Random(f"{brief.seed}/pool"), identity=first, wary=brief.protect_existing)
     world = World(routes, pool, history, CoverageMeter(brief.api))
     policy = Policy(brief, world.operations, clock)
+    for state in world.operations.values():
+        state.avoided = state.avoided or sizes_of(schemas).obstacle(state.route.operation)
     clock.per_operation = brief.expected_requests / max(sum(not each.avoided for each in world.operations.values()), 1)
     team = Team(brief.tuning, random)
     binder = Binder(graph, pool, team, policy, random)

@@ -10,7 +10,9 @@ from typing import Any
 from resthound.model.api import Content, Schema
 from resthound.model.http import ABSENT, is_json
 from resthound.model.slots import BODY, Location, Slot, follow
-from resthound.spec.schemas import ANYTHING, Schemas
+from resthound.spec.limits import sizes_of
+from resthound.spec.names import squashed
+from resthound.spec.schemas import ANYTHING, Schemas, item_schema
 from resthound.tester.description.keywords import main_type
 from resthound.tester.description.names import Words, words
 from resthound.tester.description.routes import Route
@@ -31,10 +33,6 @@ def generic(slot: Slot) -> Slot:
 @lru_cache(maxsize=65536)
 def _generic_pointer(pointer: str) -> str:
     return re.sub(r"(?<=/)\d+(?=/|$)", "0", pointer)
-
-
-def squashed(name: str) -> str:
-    return "".join(filter(str.isalnum, name.lower()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,11 +71,19 @@ class Form:
             self._add_root(BODY, content.schema, route.operation.body_required, "")
 
     def _add_root(self, root: Slot, schema: Schema, required: bool, description: str) -> None:
+        """What is beyond the limits is no input, nor is anything inside it."""
+        affordable = sizes_of(self._schemas).allows
+        if not affordable(schema):
+            return
         self.roots[root] = schema
+        left_out: list[Slot] = []
         self._add(root, schema, required, description, None)
         for field in islice(self._schemas.fields(schema, direction="request", depth=3), _MOST_FIELDS):
             slot = Slot.of(root.location, *root.tokens, *field.tokens)
-            self._add(slot, field.schema, field.required, "", field.owner)
+            if not (affordable(field.schema) and affordable(item_schema(field.schema))):
+                left_out.append(slot)
+            if not any(map(slot.within, left_out)):
+                self._add(slot, field.schema, field.required, "", field.owner)
 
     def _add(self, slot: Slot, schema: Schema, required: bool, description: str, owner: str | None) -> None:
         for _ in range(3):  # arrays of arrays, but not of themselves for ever

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -24,6 +25,7 @@ _FORMAT_SHAPES = {
     "uri": re.compile(r"[A-Za-z][\w+.-]*:\S+"),
     "byte": re.compile(r"(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?"),
 }
+_DECIMAL = re.compile(r"[-+]?([0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})([eE][-+]?[0-9]{1,2})?")
 _TYPE_NAMES = {
     type(None): "null", bool: "boolean", int: "integer", float: "number", str: "string", list: "array", dict: "object"
 }  # fmt: skip
@@ -38,7 +40,7 @@ def likely_types(schema: Schema) -> tuple[str, ...]:
     if schema.get("type"):
         return tuple(types_of(schema))
     if listed := choices_of(schema):
-        return tuple(dict.fromkeys(map(type_of, listed)))
+        return tuple(_TYPE_NAMES[kind] for kind in dict.fromkeys(map(type, listed)))
     return next(((name,) for name, keywords in _IMPLIED_TYPES if any(word in schema for word in keywords)), ())
 
 
@@ -48,8 +50,15 @@ def main_type(schema: Schema) -> str | None:
     return next((name for name in likely_types(schema) if name != "null"), None)
 
 
-def choices_of(schema: Schema) -> list[Any]:
-    return [schema["const"]] if "const" in schema else list(schema.get("enum", ()))
+def choices_of(schema: Schema) -> Sequence[Any]:
+    listed: Sequence[Any] = [schema["const"]] if "const" in schema else schema.get("enum", ())
+    return listed
+
+
+def _is_among(value: Any, listed: Sequence[Any]) -> bool:
+    if value not in (0, 1):
+        return value in listed
+    return any(value == each and isinstance(value, bool) == isinstance(each, bool) for each in listed)  # True == 1
 
 
 def bounds_of(schema: Schema, *, integer: bool) -> tuple[float | None, float | None]:
@@ -74,9 +83,7 @@ def fits(schema: Schema, value: Any) -> bool:
     kind, allowed = type_of(value), likely_types(schema) if "type" in schema else ()
     if allowed and kind not in allowed and not (kind == "integer" and "number" in allowed):
         return False
-    if ("enum" in schema or "const" in schema) and not any(
-        value == choice and isinstance(value, bool) == isinstance(choice, bool) for choice in choices_of(schema)
-    ):
+    if ("enum" in schema or "const" in schema) and not _is_among(value, choices_of(schema)):
         return False
     if kind == "string":
         shape = _FORMAT_SHAPES.get(schema.get("format", ""))
@@ -107,6 +114,8 @@ def coerced(schema: Schema, value: Any) -> Any:
     wanted = main_type(schema)
     if wanted == "string" and type(value) in (int, float):
         return str(value)
-    if wanted in ("integer", "number") and isinstance(value, str) and re.fullmatch(r"-?[0-9]{1,30}", value):
+    if wanted in ("integer", "number") and isinstance(value, str) and re.fullmatch(r"[-+]?[0-9]{1,30}", value):
         return int(value)
+    if wanted == "number" and isinstance(value, str) and _DECIMAL.fullmatch(value):
+        return float(value)
     return value

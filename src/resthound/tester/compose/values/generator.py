@@ -5,6 +5,7 @@ from typing import Any
 from resthound.model.api import Schema
 from resthound.model.http import ABSENT
 from resthound.model.slots import Slot
+from resthound.spec.limits import DEPTH_LIMIT, sizes_of
 from resthound.spec.schemas import ANYTHING, Schemas
 from resthound.spec.validation import Validator
 from resthound.tester.compose.values.patterns import text_matching
@@ -14,8 +15,8 @@ from resthound.tester.description.keywords import choices_of, fits, likely_types
 _NO_PROPERTIES: Schema = {}
 _CHECKED_AFTERWARDS = frozenset({"oneOf", "anyOf", "not", "if", "dependentSchemas", "contains", "propertyNames"})
 _DEEPEST_OPTIONAL = 5
-_DEEPEST = 24  # only a schema that requires itself gets this far
 _MOST_ITEMS = 1000
+_LONG_LIST = 100  # from a longer enum, a few members are tried in place of all
 _ROOM = 300  # values in one request, after which optional ones are left out
 
 
@@ -50,6 +51,7 @@ class Generator:
         self.chance = chance
         self._merged: dict[tuple[int, ...], tuple[tuple[Schema, ...], Schema]] = {}
         self._writable: dict[int, tuple[Schema, list[str]]] = {}
+        self._sizes = sizes_of(schemas)
         self._room = 0
 
     def value(self, schema: Schema, slot: Slot, guide: Guide) -> Any:
@@ -67,7 +69,7 @@ class Generator:
 
     def _value(self, schema: Schema, slot: Slot, guide: Guide, depth: int) -> Any:
         self._room -= 1
-        if depth > _DEEPEST or self._room < -20 * _ROOM:
+        if depth > DEPTH_LIMIT or self._room < -20 * _ROOM:
             return None
         flat = self.schemas.flatten(schema)
         if _CHECKED_AFTERWARDS.isdisjoint(flat):
@@ -76,20 +78,24 @@ class Generator:
         for attempt in range(12 if depth < 3 else 4):
             # The guide's own choices may be what fails, so later attempts do without them.
             chooser = guide if attempt < 3 else _Varied(self.chance) if attempt % 2 else Guide()
-            value = self._plain(self._branch(flat, attempt), slot, chooser, depth)
+            value = self._plain(self._branch(flat, attempt, depth), slot, chooser, depth)
             if self.is_valid(flat, value):
                 break
         return value
 
-    def _branch(self, flat: Schema, attempt: int) -> Schema:
+    def _branch(self, flat: Schema, attempt: int, depth: int) -> Schema:
         """The schema with one alternative of each choice merged in."""
         random = self.chance.random
         for _ in range(8):
             keyword = next((word for word in ("oneOf", "anyOf") if flat.get(word)), None)
             if keyword is None:
                 break
-            filled = [part for part in flat[keyword] if likely_types(self.schemas.flatten(part)) != ("null",)]
-            flat = self._alternative(flat, keyword, random.choice(filled or flat[keyword]))
+            if depth > _DEEPEST_OPTIONAL:  # a tree must end somewhere
+                flat = self._alternative(flat, keyword, min(flat[keyword], key=self._sizes.of))
+                continue
+            possible = list(filter(self._sizes.allows, flat[keyword])) or flat[keyword]
+            filled = [part for part in possible if likely_types(self.schemas.flatten(part)) != ("null",)]
+            flat = self._alternative(flat, keyword, random.choice(filled or possible))
         if "if" in flat and attempt:
             taken = (flat["if"], flat.get("then", ANYTHING)) if attempt % 2 else (flat.get("else", ANYTHING),)
             return self.merged(flat, *taken)
@@ -112,7 +118,10 @@ class Generator:
             return supplied
         random = self.chance.random
         if listed := choices_of(schema):
-            return random.choice([each for each in listed if each is not None and fits(schema, each)] or listed)
+            some = random.sample(listed, 10) if len(listed) > _LONG_LIST else listed
+            return random.choice([each for each in some if each is not None and fits(schema, each)] or listed)
+        if depth > _DEEPEST_OPTIONAL and {"object", "null"} <= set(likely_types(schema)):
+            return None
         kinds = [kind for kind in likely_types(schema) if kind != "null"]
         match random.choice(kinds) if kinds else "null" if "type" in schema else "string":
             case "object":
@@ -162,7 +171,7 @@ class Generator:
 
     def _is_writable(self, schema: Schema) -> bool:
         flat = self.schemas.flatten(schema)
-        return not flat.get("readOnly") and flat.get("not") != {}
+        return not flat.get("readOnly") and flat.get("not") != {} and self._sizes.allows(schema)
 
     def _new_property(self, schema: Schema) -> tuple[str, Schema]:
         for pattern, part in schema.get("patternProperties", {}).items():
@@ -178,7 +187,9 @@ class Generator:
         if "contains" in schema:
             parts += [self.merged(item, schema["contains"])] * min(schema.get("minContains", 1), _MOST_ITEMS)
         roomy = (guide.wants_items and depth < _DEEPEST_OPTIONAL and self._room > 0) or guide.insists(slot.child(0))
-        usual = (2 if self.chance.random.random() < 0.1 else 1) if roomy and not parts else 0
+        usual = (
+            (2 if self.chance.random.random() < 0.1 else 1) if roomy and not parts and self._sizes.allows(item) else 0
+        )
         fewest = min(schema.get("minItems", 0), _MOST_ITEMS)
         parts += [item] * (max(fewest, usual) - len(parts))
         items: list[Any] = []
