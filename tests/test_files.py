@@ -58,7 +58,8 @@ ON_A_FULL_DISK = """
 import json, os, sys
 from contextlib import suppress
 from pathlib import Path
-from resthound.jobs import analysis, hint_files, importing, pairs, reporting
+from resthound.advice import hint_files
+from resthound.jobs import analysis, importing, pairs, reporting
 from resthound.model.advice import Advice
 from resthound.model.errors import UsageError
 from resthound.store.writer import RecordingWriter

@@ -3,7 +3,6 @@
 The tester may have read such an id from a list, or guessed it. On fresh data neither finds anything.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
@@ -14,9 +13,8 @@ from resthound.cases.shortest import identities
 from resthound.model.http import Exchange
 from resthound.model.slots import Location, Slot, walk
 from resthound.model.steps import Ref, Step
+from resthound.spec.names import is_about, owner_of
 from resthound.store.reader import Recording
-
-_ID = re.compile(r"(.*?)[_-]?(?:id|Id|ID)s?")
 
 
 class Lineage:
@@ -33,10 +31,10 @@ class Lineage:
         if exchange.request.method != "GET":
             self._writes.add(exchange.id)
         if exchange.request.method == "POST" and exchange.response and exchange.succeeded:
-            collection, body = _plain(exchange.request.path.rstrip("/").rpartition("/")[2]), exchange.response.json()
+            collection, body = _collection(exchange), exchange.response.json()
             for name, value in body.items() if isinstance(body, dict) else ():
-                found = _ID.fullmatch(name)
-                if found and _is_id(value) and (not found[1] or _names(found[1], collection)):
+                owner = owner_of(name)
+                if owner is not None and _is_id(value) and (not owner or is_about(owner, collection)):
                     self._made[str(value)].append((collection, Ref(exchange.id, Slot.of(Location.BODY, name))))
 
     def _step(self, number: int) -> Step | None:
@@ -49,21 +47,24 @@ class Lineage:
             for collection, ref in self._made.get(str(value), ()) if _is_id(value) else ():
                 # A number within a parent, such as an issue's in its repository, may equal the id of another issue.
                 known = slot in refs and refs[slot].slot.name != ref.slot.name and self._is_made(refs[slot], collection)
-                if ref.exchange < number and not known and _names(_noun(step, slot), collection):
+                if ref.exchange < number and not known and is_about(_noun(step, slot), collection):
                     refs[slot] = ref
         # A write that no longer supplies a value may still have set the scene.
         scene = {ref.exchange for ref in recorded.values()} - {ref.exchange for ref in refs.values()}
         return replace(step, refs=refs, after=(*step.after, *sorted(scene & self._writes)))
 
     def _is_made(self, ref: Ref, collection: str) -> bool:
-        path = self._recording.exchange(ref.exchange).request.path
-        return ref.exchange in self._writes and _plain(path.rstrip("/").rpartition("/")[2]) == collection
+        return ref.exchange in self._writes and _collection(self._recording.exchange(ref.exchange)) == collection
+
+
+def _collection(exchange: Exchange) -> str:
+    return exchange.request.path.rstrip("/").rpartition("/")[2]
 
 
 def _is_coincidence(noun: str, ref: Ref) -> bool:
     """The id of one kind of thing was tried for another, and happened to fit."""
-    source = _owner(ref.slot.name)
-    return bool(noun and source) and not (_names(source, _plain(noun)) or _names(noun, _plain(source)))
+    source = owner_of(ref.slot.name)
+    return bool(noun and source) and not is_about(source or "", noun)
 
 
 def _is_id(value: Any) -> bool:
@@ -75,19 +76,4 @@ def _noun(step: Step, slot: Slot) -> str:
     before, found, _ = step.operation.partition(f"/{{{slot.name}}}")
     if slot.location is Location.PATH and found:
         return before.rpartition("/")[2]
-    return _owner(slot.name)
-
-
-def _owner(name: str) -> str:
-    named = _ID.fullmatch(name)
-    return re.split("[_-]|(?=[A-Z])", named[1])[-1] if named else ""
-
-
-def _names(noun: str, collection: str) -> bool:
-    """The last letter is left out, for plurals such as "categories"."""
-    word = _plain(noun)
-    return len(word) > 2 and collection.startswith(word[:-1]) and abs(len(collection) - len(word)) <= 2
-
-
-def _plain(text: str) -> str:
-    return re.sub("[^a-z0-9]", "", text.lower())
+    return owner_of(slot.name) or ""

@@ -1,6 +1,5 @@
 """The shortest recorded sequence of requests that shows a fault."""
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -11,6 +10,7 @@ from resthound.model.faults import Failure, Fault
 from resthound.model.http import Exchange
 from resthound.model.slots import Location, Slot, value_at
 from resthound.model.steps import Intent, Ref, Step
+from resthound.spec.names import may_identify
 from resthound.store.reader import Recording
 from resthound.summary.verdicts import cases_of
 
@@ -18,7 +18,6 @@ from resthound.summary.verdicts import cases_of
 _CANDIDATES = 100
 _FINALISTS = 12
 _SHORT = 6  # steps
-_NAMING = re.compile(r"(id|key|code|ref|sku|slug|token|name|mail|login|number|version|tag|location)s?$", re.IGNORECASE)
 _OPAQUE_LENGTH = 6
 
 _StepOf = Callable[[int], Step | None]
@@ -75,7 +74,7 @@ def identities(step: Step) -> dict[Slot, Ref]:
     def names_something(slot: Slot, ref: Ref) -> bool:
         value = value_at(step.values, slot)
         opaque = isinstance(value, str) and len(value) >= _OPAQUE_LENGTH
-        return slot.location is Location.PATH or opaque or any(map(_NAMING.search, (slot.name, ref.slot.name)))
+        return slot.location is Location.PATH or opaque or any(map(may_identify, (slot.name, ref.slot.name)))
 
     return {slot: ref for slot, ref in step.refs.items() if names_something(slot, ref)}
 

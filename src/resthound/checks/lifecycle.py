@@ -13,7 +13,7 @@ from typing import Any
 from urllib.parse import parse_qsl, unquote
 
 from resthound.checks.auth import TEST_HEADER, credentials
-from resthound.checks.bodies import is_masked, is_whole
+from resthound.checks.bodies import is_ambiguous, is_masked, is_whole
 from resthound.checks.seen import Seen, Traffic
 from resthound.model.api import Match, Operation
 from resthound.model.cached import cached
@@ -142,7 +142,7 @@ class _Lifecycle:
         response = exchange.response
         if response is None or self._has_options(exchange.request):
             return False
-        if is_masked(touch.address) or not all(map(_survives_a_url, touch.address)) or _denies(response.json()):
+        if is_ambiguous(touch.address) or not all(map(_survives_a_url, touch.address)) or _denies(response.json()):
             return False
         if touch.action is Action.CREATE:
             return response.status == 201 or not any(reply.status == "201" for reply in operation.replies)

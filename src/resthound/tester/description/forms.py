@@ -71,9 +71,9 @@ class Form:
             self._add_root(BODY, content.schema, route.operation.body_required, "")
 
     def _add_root(self, root: Slot, schema: Schema, required: bool, description: str) -> None:
-        """What is beyond the limits is no input, nor is anything inside it."""
+        """What is optional and beyond the limits is no input, nor is anything inside it."""
         affordable = sizes_of(self._schemas).allows
-        if not affordable(schema):
+        if not (affordable(schema) or required or root == BODY):
             return
         self.roots[root] = schema
         left_out: list[Slot] = []

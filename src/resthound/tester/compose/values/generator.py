@@ -146,12 +146,14 @@ class Generator:
         for name in writable:
             if name not in names and len(names) < schema.get("maxProperties", _MOST_ITEMS):
                 child = slot.child(name)
-                if guide.insists(child) or (roomy and guide.wants(child)):
+                if (guide.insists(child) or (roomy and guide.wants(child))) and self._sizes.allows(declared[name]):
                     names.append(name)
         for name in names:  # grows as it goes, which follows chains of dependencies
             names += [other for other in schema.get("dependentRequired", {}).get(name, ()) if other not in names]
         fewest = min(schema.get("minProperties", int(guide.wants_fields and depth > 0 and bool(writable))), _MOST_ITEMS)
-        names += [name for name in writable if name not in names][: max(fewest - len(names), 0)]
+        if fewest > len(names):
+            spare = [name for name in writable if name not in names and self._sizes.allows(declared[name])]
+            names += spare[: fewest - len(names)]
         parts = {name: declared.get(name, _other_properties(schema)) for name in names}
         is_map = not declared and (schema.get("patternProperties") or likely_types(_other_properties(schema)))
         for _ in range(max(fewest - len(parts), int(bool(is_map) and roomy and schema.get("maxProperties") != 0))):
@@ -171,7 +173,7 @@ class Generator:
 
     def _is_writable(self, schema: Schema) -> bool:
         flat = self.schemas.flatten(schema)
-        return not flat.get("readOnly") and flat.get("not") != {} and self._sizes.allows(schema)
+        return not flat.get("readOnly") and flat.get("not") != {}
 
     def _new_property(self, schema: Schema) -> tuple[str, Schema]:
         for pattern, part in schema.get("patternProperties", {}).items():
