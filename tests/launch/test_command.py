@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import uuid
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -114,7 +115,8 @@ def test_however_the_tester_ends_the_server_gets_one_signal_and_its_time(number,
     script = f"""trap 'trap - TERM; seq 100000 && sleep 1 && touch stopped; exit' TERM
         setsid sleep 600 & {shlex.join(SERVER)} {port} & wait"""
     words = ["test", "--url", url, "--time=5m", "--rate=20", "--", "sh", "-c", script]
-    with subprocess.Popen([*cli.RESTHOUND, *words], stderr=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as tester:
+    listening = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background jobs ignore it
+    with subprocess.Popen([*cli.RESTHOUND, *words], preexec_fn=listening) as tester:
         eventually(Path("resthound.rec").exists)
         tester.send_signal(number)
     eventually(lambda: not processes_with(marker))
