@@ -121,6 +121,7 @@ def test_however_the_tester_ends_the_server_gets_one_signal_and_its_time(number,
         tester.send_signal(number)
     eventually(lambda: not processes_with(marker))
     assert Path("stopped").exists()
+    assert number != signal.SIGINT or tester.returncode == 130
 
 
 @pytest.mark.external

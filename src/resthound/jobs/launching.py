@@ -1,5 +1,6 @@
 """Wires the system under test to a run: starts its command or serves its application, and finds its description."""
 
+import asyncio
 import os
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, nullcontext
@@ -55,6 +56,8 @@ async def supervised(supervisor: Supervisor | None, explorer: Explorer) -> Async
     if supervisor:
         supervisor.on_death = explorer.strategy(Recovery).on_death
     yield
+    if (task := asyncio.current_task()) and task.cancelling():  # an early Ctrl-C, which the run took for its end
+        raise asyncio.CancelledError
     if supervisor:
         await supervisor.finish()
 
@@ -99,7 +102,7 @@ async def _command(settings: TestSettings, say: Say) -> AsyncIterator[System]:
             described = on_disk or await _describe(settings, connection, say)
             yield System(connection, *described, logs, spans, Supervisor(server))
         finally:
-            await server.stop()
+            await server.close()
 
 
 async def _describe(settings: TestSettings, connection: Connection, say: Say) -> tuple[Api, SpecSource]:

@@ -67,6 +67,11 @@ class ServerCommand:
                 await asyncio.sleep(_POLL_SECONDS)
             self._process = None
 
+    async def close(self) -> None:
+        """Stops it for good. What it writes from now on is no evidence, and parsing that would hold up its shutdown."""
+        self._output = lambda _: None
+        await self.stop()
+
     async def answers_within(self, seconds: float) -> bool:
         deadline = time.monotonic() + seconds
         while self.exit_code is None and time.monotonic() < deadline:
