@@ -17,6 +17,8 @@ _CURED_BY_ABSENCE = (*_CURED_BY_REFUSAL, Check.USE_AFTER_DELETE, Check.INVALID_A
 def doubt(case: Sequence[Resent], check: Check, *, logged_in: bool = True, controlled: bool = False) -> str | None:
     """The request in question comes last. `controlled`: it is known that no redirect stands before the whole API."""
     for position, each in enumerate(case[:-1], 1):
+        if each.is_refused_attempt:
+            return None
         if each.then.needed and each.then.exchange.succeeded and not (each.now and each.now.succeeded):
             what = f"now answers {each.now.status or 'nothing'}" if each.now else f"was not sent: {each.obstacle}"
             return f"step {position} of its set-up {what}"

@@ -7,8 +7,10 @@ from typing import TypeAlias, TypeVar
 
 from resthound.model.faults import Failure, Fault
 from resthound.model.http import Exchange
-from resthound.model.steps import Intent, Step
+from resthound.model.steps import ATTEMPT, Intent, Step
 from resthound.summary.results import Summary
+
+_REFUSALS = (400, 403, 404, 405, 409, 422)
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +47,13 @@ class Resent:
     now: Exchange | None  # None if it was not sent
     obstacle: str | None = None  # why not
     clashed: bool = False  # it got a 5xx first, and then worked with other names
+
+    @property
+    def is_refused_attempt(self) -> bool:
+        """Whether the server now refuses what an experiment should not have been allowed."""
+        part = self.then.step and self.then.step.part
+        refused = self.now is not None and self.now.as_meant().status in _REFUSALS
+        return bool(part and part.role == ATTEMPT and self.then.exchange.succeeded and refused)
 
     @property
     def alike(self) -> bool:

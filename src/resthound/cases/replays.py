@@ -89,7 +89,7 @@ class Replay:
                 own = [resent[number] for number in whole]
                 trial.reproduced, trial.attempt = True, Attempt(own, attempt.index)
             for each in (resent[number] for number in needed if resent[number].then.exchange.succeeded):
-                if not (each.now and each.now.succeeded):
+                if not (each.is_refused_attempt or (each.now and each.now.succeeded)):
                     now = (
                         f"now answers {each.now.status or 'nothing'}" if each.now else f"was not sent: {each.obstacle}"
                     )

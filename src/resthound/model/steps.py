@@ -34,6 +34,10 @@ class Part:
     experiment: int  # the same for all its requests, and unique in the run
     kind: str  # what is tried, such as "lost_write"
     role: str  # what this request is for, such as "control", "write" or "read_back"
+    about: str = ""  # the field or parameter in question
+
+
+ATTEMPT = "attempt"  # the role of a request that a sound server may refuse, which then settles the experiment
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +56,7 @@ class Step:
     injection: Injection | None = None  # a call that is to fail while this request is served
     mutated: Slot | None = None  # the input that was spoiled
     batch: int | None = None  # of requests sent at once, the id of the first
+    pause: float = 0  # seconds that were waited first
 
 
 ANONYMOUS = "(anonymous)"

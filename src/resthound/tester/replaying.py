@@ -173,6 +173,7 @@ class Replayer:
             mutated=step.mutated or _spoiled_parameter(step),
             after=tuple(scene.sent[number][1].id for number in earlier if number in scene.sent),
             part=part,
+            pause=step.pause,
         )
 
     def _renamed(self, draft: Draft, slots: Iterable[Slot], names: dict[Any, Any]) -> Draft:

@@ -99,6 +99,7 @@ class Draft(Struct, frozen=True, eq=False):
             part=self.part,
             injection=self.injection,
             mutated=self.mutated,
+            pause=self.pause if self.part else 0,
         )
 
 

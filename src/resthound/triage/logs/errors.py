@@ -14,7 +14,9 @@ from resthound.triage.stacks import EXCEPTION_NAME, Owner, Stack, parse_stack
 from resthound.triage.templates import template_of
 
 _FRAMES = 3
-_LOGGER_FAILED = "--- Logging error ---"  # Python then prints the error that was to be logged, and its logger's after it
+_LOGGER_FAILED = (
+    "--- Logging error ---"  # Python then prints the error that was to be logged, and its logger's after it
+)
 _LINE = re.compile(r"\n[ \t]*(?=\S)")
 _HEAD = re.compile(r"^.{0,130}?(?:\b(?:ERROR|ERR|FATAL|SEVERE|CRITICAL|error|fail|crit)\b[\]: ]|\[[EFC]\])[\]: |-]*")
 _BRACKETED = re.compile(r"^(?:\d+ --- |\[[^\]]*\] ?|[:-] )+")
