@@ -18,6 +18,7 @@ from resthound.model.logs import LogRecord
 from resthound.model.slots import Location, Slot, value_at, walk
 from resthound.model.steps import Step
 from resthound.model.traces import Span, Thrown
+from resthound.store.log_secrets import without_named_secrets
 from resthound.store.returned import ReturnedSecrets
 from resthound.store.secrets import MASK, MASK_BYTES, Secrets
 
@@ -193,8 +194,13 @@ class Redactor:
         )
 
     def log(self, record: LogRecord) -> LogRecord:
-        thrown = record.exception and self._thrown(record.exception)
-        return replace(record, message=self.text(record.message), exception=thrown)
+        def masked(text: str) -> str:
+            return without_named_secrets(self.text(text))
+
+        found = record.exception
+        thrown = found and Thrown(found.type, masked(found.message), masked(found.stack))
+        path = record.path and masked(record.path)
+        return replace(record, message=masked(record.message), exception=thrown, path=path)
 
     def _thrown(self, thrown: Thrown) -> Thrown:
         return Thrown(thrown.type, self.text(thrown.message), self.text(thrown.stack))

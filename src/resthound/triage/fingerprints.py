@@ -29,6 +29,7 @@ _PLUMBING = re.compile(
 _PLUMBING_FILE = re.compile(r"(?i)(db|database|http_?client)\.\w+")
 # One statement that parses text raises any of these kinds of ValueError, depending on the text.
 _VALUE_ERRORS = re.compile(r"^(binascii\.Error|Unicode\w*Error|[\w.]*JSONDecodeError)$")
+_TYPED_COLUMN = re.compile(r'(column "\w+) [^"]+"')  # H2 quotes its whole definition, which would be taken for data
 _DATABASE_ERROR = re.compile(r"(?i)sql|integrity|operational|database|constraint|psycopg|mongo|dberror|queryfailed")
 
 
@@ -112,7 +113,7 @@ def cause_of(exchange: Exchange, blamed: Blame, read_stack: StackReader = parse_
     relayed = blamed.deep and not thrown.stack and any(map(RELAYED.search, kinds))
     values = sent_values(exchange.request) if stack or said.message or blamed.thrown else []
     if stack and not relayed:
-        message = read_text(stack.message).message
+        message = _TYPED_COLUMN.sub(r'\1"', read_text(stack.message).message)
         return replace(_from_stack(stack, text, template_of(message, values)), wording=one_line(message))
     messages = [f"{thrown.type}: {thrown.message}".strip(": "), stack.message if stack else said.message]
     own, told = (template_of(message, values) for message in messages)

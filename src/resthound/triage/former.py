@@ -9,10 +9,10 @@ from dataclasses import replace
 from resthound.model.http import Exchange
 from resthound.triage.attribution import HUNG_UP, UNREACHABLE, Blame
 from resthound.triage.fingerprints import StackReader
-from resthound.triage.stacks import TOMCAT_7_CAUSE, Stack, parse_stack
+from resthound.triage.stacks import TOMCAT_7_CAUSE, Frame, Owner, Stack, parse_stack
 from resthound.triage.trees import Tree, panicked
 
-_NEWER_FORMS = re.compile(rf"{TOMCAT_7_CAUSE}|\.rb:|\.php|\.go:\d+ \(0x")
+_NEWER_FORMS = re.compile(rf"{TOMCAT_7_CAUSE}|\.rb:|\.php|\.go:\d+ \(0x|io\.dropwizard\.|long for column")
 _BARE_GO_FRAME = re.compile(r"(?m)(\.go:\d+ \(0x\w+\))\s*\n(?=\s*(\S+)\.go:)")
 _AS_FUNCTION = ".go\0"  # hides from the reader that what stands for a function is a file
 _NEWER_LANGUAGES = (".rb", ".php")
@@ -35,10 +35,18 @@ def former_reader(exchange: Exchange, blamed: Blame) -> StackReader:
 
 
 def _read_stack(text: str) -> Stack | None:
-    """Tomcat 7's root cause was not seen, and where Go lists only files, the next one was taken for the function."""
+    """Tomcat 7's root cause was not seen, and where Go lists only files, the next one was taken for the function.
+
+    Dropwizard's frames counted as the application's, and a column that is quoted with its type as data.
+    """
     text = _BARE_GO_FRAME.sub(lambda found: f"{found[1]}\n{found[2]}{_AS_FUNCTION}\n", text)
     stack = parse_stack(re.sub(rf"(?m)^\s*{TOMCAT_7_CAUSE}\s*$", "", text))
     if stack is None or any(frame.file.endswith(_NEWER_LANGUAGES) for frame in stack.frames):
         return None
     frames = (replace(frame, function=frame.function.replace(_AS_FUNCTION, ".go")) for frame in stack.frames)
-    return replace(stack, frames=tuple(frames))
+    frames = (replace(frame, owner=Owner.APPLICATION) if _was_own(frame) else frame for frame in frames)
+    return replace(stack, frames=tuple(frames), message=re.sub(r'(?<=column ")(?=\w+ )', " ", stack.message))
+
+
+def _was_own(frame: Frame) -> bool:
+    return frame.function.startswith("io.dropwizard.")

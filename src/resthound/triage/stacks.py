@@ -76,7 +76,7 @@ _GENERATED = re.compile(r"\$\$.*?(?=\.)|(?<=\$)\d+|(?<=Proxy)\d+|(?<=Accessor)\d
 _JAVA_FRAMEWORK = re.compile(
     r"(javax?|jakarta|jdk|sun|com\.sun|kotlinx?|scala|groovy|reactor|feign|okhttp3|akka|brave|ch\.qos|"
     r"org\.(springframework(?!\.samples)|apache|hibernate|eclipse|glassfish|jboss|h2|hsqldb|postgresql|sqlite|bson|"
-    r"mariadb|aspectj|jooq|mybatis|json|yaml)|io\.(netty|undertow|micrometer|opentelemetry|grpc|vertx|quarkus|"
+    r"mariadb|aspectj|jooq|mybatis|json|yaml)|io\.(netty|dropwizard|undertow|micrometer|opentelemetry|grpc|vertx|quarkus|"
     r"micronaut|ktor|smallrye|jsonwebtoken|github\.resilience4j)|"
     r"com\.(fasterxml|google|mysql|mongodb|zaxxer|netflix))\."
 )

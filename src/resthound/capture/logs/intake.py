@@ -1,5 +1,6 @@
 """The one place where the log records of a run arrive, from any source and any thread. It bounds what is kept."""
 
+import math
 import threading
 import time
 from collections import Counter, deque
@@ -16,6 +17,7 @@ from resthound.model.logs import LogRecord, LogSink
 ERROR_LIMIT, ROUTINE_LIMIT = 128 << 20, 16 << 20
 _OVERHEAD = 100  # what a record costs beside its text
 _OPEN_SECONDS = 1.0  # a record to which no line was added for so long is whole
+_HOLD_SECONDS = 2.0  # before a record is stored, so that a secret which the reply hands out is known and masked
 _ZONE_STEP = 900  # time zones differ by quarters of an hour
 _RECENT = 200
 
@@ -26,8 +28,7 @@ class LogIntake:
     def __init__(self) -> None:
         self._lock = threading.RLock()
         self._streams: list[Stream] = []
-        self._held: list[LogRecord] = []
-        self._sink: LogSink = self._held.extend
+        self._held: deque[LogRecord] = deque()
         self._recent: deque[LogRecord] = deque(maxlen=_RECENT)
         self._sizes: Counter[bool] = Counter()
         self._counts: Counter[str] = Counter()
@@ -51,9 +52,7 @@ class LogIntake:
         with self._lock:
             kept = [_in_our_zone(record) for record in records if self._fits(record)]
             self._recent.extend(record for record in kept if record.is_error)
-            if kept:
-                with suppress(UsageError):  # a recording's writer keeps its failure, and raises it where it is seen
-                    self._sink(kept)
+            self._held.extend(kept)
 
     def complain(self, problem: str) -> None:
         """A source could not be read."""
@@ -74,11 +73,7 @@ class LogIntake:
     @contextmanager
     def delivering(self, sink: LogSink) -> Iterator[None]:
         done = threading.Event()
-        closer = threading.Thread(target=self._close_quiet_records, args=(done,), name="logs", daemon=True)
-        with self._lock:
-            sink(self._held)
-            self._held.clear()
-            self._sink = sink
+        closer = threading.Thread(target=self._deliver_regularly, args=(sink, done), name="logs", daemon=True)
         closer.start()
         try:
             yield
@@ -87,7 +82,7 @@ class LogIntake:
             closer.join()
             with self._lock:
                 self.add([record for stream in self._streams for record in stream.close()])
-                self._sink = self._held.extend
+            self._deliver(sink, math.inf)
 
     def statistics(self) -> dict[str, Any]:
         """To be stored as `log_intake`."""
@@ -102,10 +97,18 @@ class LogIntake:
         self._counts["errors" if fits else "dropped_errors"] += is_error
         return fits
 
-    def _close_quiet_records(self, done: threading.Event) -> None:
+    def _deliver_regularly(self, sink: LogSink, done: threading.Event) -> None:
         while not done.wait(_OPEN_SECONDS / 4):
             with self._lock:
                 self.add([record for stream in self._streams for record in stream.flush(time.time() - _OPEN_SECONDS)])
+            self._deliver(sink, time.time() - _HOLD_SECONDS)
+
+    def _deliver(self, sink: LogSink, until: float) -> None:
+        due = []
+        while self._held and self._held[0].time <= until:
+            due.append(self._held.popleft())
+        with suppress(UsageError):  # a recording's writer keeps its failure, and raises it where it is seen
+            sink(due)
 
 
 def _in_our_zone(record: LogRecord) -> LogRecord:
