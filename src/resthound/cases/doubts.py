@@ -11,7 +11,7 @@ from resthound.model.steps import ANONYMOUS, IMPOSTOR
 from resthound.store.secrets import MASK_BYTES
 
 _CURED_BY_REFUSAL = (Check.IGNORED_AUTH, Check.CROSS_USER_ACCESS)
-_CURED_BY_ABSENCE = (*_CURED_BY_REFUSAL, Check.USE_AFTER_DELETE, Check.INVALID_ACCEPTED)
+_CURED_BY_ABSENCE = (*_CURED_BY_REFUSAL, Check.USE_AFTER_DELETE, Check.INVALID_ACCEPTED, Check.RACE)
 
 
 def doubt(case: Sequence[Resent], check: Check, *, logged_in: bool = True, controlled: bool = False) -> str | None:

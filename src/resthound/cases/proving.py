@@ -60,6 +60,12 @@ class Prover:
         if not proof.plan and not proof.cut_short and times > 1 and simplest is not failures[0]:
             yield from self.prove(failures[0], index, times)
 
+    def accept(self, failure: Failure) -> None:
+        """An experiment that repeated an earlier one on fresh resources is its own proof."""
+        number = failure.exchange
+        steps = self.history.chain([number, *failure.related, *self.history.companions(number)])
+        self.cases.append(Case(number, tuple(steps), True, 1, 1))
+
     def confirm(self, failure: Failure, index: FailureIndex, times: int, *, has_double: bool) -> Inquiry[Proof]:
         """For a failure that the earlier build did not have. `has_double`: it had one that looks the same."""
         faithful = self.slicer.faithful(failure)

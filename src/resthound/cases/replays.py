@@ -44,14 +44,15 @@ class Replay:
 
     def _trial(self, fault: Fault, cases: Sequence[Case]) -> Trial:
         failures, slicer = self._index.of(fault), self._prover.slicer
+        tries = max(self._index.summary.definition(fault.check).tries, _TIMES_IF_FLAKY if fault.flaky else 1)
         for case in (each for each in cases_of(fault, cases) if each.proved):
             own = [each for number in case.steps for each in self._index.at(number) if each.check == fault.check]
             if failure := next((each for each in reversed(own) if self._index.fault(each) is fault), None):
                 plan = slicer.whole(self._history.chain(case.steps), self._history.chain([failure.exchange]))
-                return Trial(fault, failure, [plan] * (_TIMES_IF_FLAKY if fault.flaky else _TIMES), failures[0])
+                return Trial(fault, failure, [plan] * max(tries, _TIMES), failures[0])
         simplest = self._prover.simplest(failures)[0]
         plans = list(islice(slicer.ladder(simplest), _RUNGS)) or [slicer.plan([simplest.exchange], 0, lean=False)]
-        return Trial(fault, simplest, plans + plans[-1:] * (_TIMES_IF_FLAKY if fault.flaky else 0), failures[0])
+        return Trial(fault, simplest, plans + plans[-1:] * (tries if tries > 1 else 0), failures[0])
 
     def stages(self) -> Iterator[tuple[list[Inquiry[None]], bool]]:
         """Each with whether it may delete what it did not make. Cases that may harm others come last."""
@@ -98,6 +99,8 @@ class Replay:
     def _stretch(self, trial: Trial) -> tuple[list[int], list[int]]:
         """The first failure with the writes that may have led to it, and those among them that it may need."""
         history, first = self._history, trial.first
+        if self._index.summary.definition(first.check).by_experiment:  # it makes all that it rests on
+            return [], []
         number, twins = first.exchange, [write for write, _ in self._history.equal_values(first.exchange)][:_LATEST]
         touching, likely = history.touching(number), history.shown_in_reply(number)[-_LATEST:]
         window = history.since_served(number) if history.rests_on_shared_data(number) else []

@@ -25,7 +25,11 @@ _StepOf = Callable[[int], Step | None]
 
 def case_of(recording: Recording, fault: Fault, failures: Iterable[Failure] = ()) -> tuple[Exchange, ...]:
     """The failing exchange comes last. With the summary's `failures`, those that a verdict rests on come too."""
-    related = {failure.exchange: failure.related for failure in failures if failure.check == fault.check}
+    related = {
+        failure.exchange: [each for each in failure.related if each < failure.exchange]
+        for failure in failures
+        if failure.check == fault.check
+    }
     if (shrunk := _shrunk(recording, fault)) and set(related.get(shrunk[-1], ())) <= set(shrunk):
         return tuple(map(recording.exchange, shrunk))
     step_of = cache(recording.step)

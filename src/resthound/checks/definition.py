@@ -53,6 +53,8 @@ class Definition:
     assertion: Assertion | None = None  # without one, the exported test is skipped in favour of `replay`
     in_any_service: bool = False  # its faults are shown by service, with a trace
     needs_traces: bool = False  # a replay that reads none cannot tell whether the fault is gone
+    by_experiment: bool = False  # its failures carry their own assertion, and came twice on fresh data already
+    tries: int = 1  # for a fault that comes by chance: how often its case must pass before it is taken to be gone
 
     def category_of(self, kind: str | None) -> Category:
         return (self._kind(kind).wfc) or self.wfc

@@ -160,7 +160,9 @@ class Run:
             matters = self.is_gating(fault) or severities[rank] in (Severity.CRASH, Severity.WRONG)
             if matters == grave and fault.id not in self._tried and crashes.isdisjoint(fault.exchanges):
                 self._tried.add(fault.id)
-                if not fault.proved and proved.isdisjoint(fault.exchanges):
+                if not fault.proved and index.summary.definition(fault.check).by_experiment:
+                    self.prover.accept(index.of(fault)[0])
+                elif not fault.proved and proved.isdisjoint(fault.exchanges):
                     yield fault, self.prover.prove_fault(index.of(fault), index, 2 if grave else 1)
 
     def _share(self, share: tuple[float, int], at_most: float) -> int:

@@ -83,6 +83,7 @@ class Failure:
     across_operations: bool = False  # failures with this kind and detail are one fault, whatever their operation
     service: str | None = None  # where it arose, if the check knows and that may not be the target
     span_id: str | None = None
+    assertion: str = ""  # for an experiment's exported test: Python about its replies, each named reply_ID
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,7 +14,7 @@ from resthound.net import wfc
 from resthound.net.calls import FORM, JSON, METHODS, call_with, pointer_of, token_rule
 from resthound.net.fields import Fields, checked_header, to_bytes
 
-_IDENTITY = ("name", "headers", "query", "cookies", "basic", "bearer", "oauth2", "login", "signup")
+_IDENTITY = ("name", "headers", "query", "cookies", "basic", "bearer", "oauth2", "login", "signup", "role")
 _CALL = ("url", "method", "headers", "basic", "json", "form", "body")
 _TOKEN_SOURCES = {"token": Location.BODY, "token_header": Location.HEADER, "token_cookie": Location.COOKIE}
 _LOGIN = (*_CALL, *_TOKEN_SOURCES, "cookies", "send", "send_query", "send_cookie")
@@ -90,6 +90,7 @@ def _identity(fields: Fields, default_name: str) -> Credential:
         login=login,
         signup=_call(fields.inner("signup", _CALL)) if "signup" in fields else None,
         placeholders=(_RANDOM,) if "signup" in fields else (),
+        role=fields.text("role") if "role" in fields else None,
     )
 
 

@@ -18,9 +18,9 @@ _VARIABLE = re.compile(rf'"\$({MASK}_\w+)"')
 _SHELL_ORIGIN = '"$ORIGIN"'
 
 
-def curl(request: Request, origin: str | None) -> str:
+def curl(request: Request, origin: str | None, user: str = "") -> str:
     """Sends the recorded method, target, headers and body. Without an origin, the line takes it from $ORIGIN."""
-    words = ["curl", *_method(request), *_address(request.target, origin), *_headers(request)]
+    words = ["curl", *_method(request), *_address(request.target, origin, user), *_headers(request, user)]
     if not request.body:
         return " ".join(words)
     if _is_legible(request.body) and len(request.body) <= _LONGEST_ARGUMENT:
@@ -40,21 +40,21 @@ def _method(request: Request) -> list[str]:
     return [] if request.method == "GET" and not request.body else ["-X", _word(_bytes(request.method))]
 
 
-def _address(target: bytes, origin: str | None) -> list[str]:
+def _address(target: bytes, origin: str | None, user: str) -> list[str]:
     def url(path: bytes) -> str:
-        return _word(_bytes(origin) + path) if origin else _SHELL_ORIGIN + _word(path)
+        return _word(_bytes(origin) + path, user=user) if origin else _SHELL_ORIGIN + _word(path, user=user)
 
     if not _PLAIN_TARGET.fullmatch(target):
-        return [url(b"/"), "--request-target", _word(target)]
+        return [url(b"/"), "--request-target", _word(target, user=user)]
     globs = ["--globoff"] if re.search(rb"[\[\]{}]", target) else []
     return [*globs, *(["--path-as-is"] if _DOT_SEGMENT.search(target) else []), url(target)]
 
 
-def _headers(request: Request) -> Iterator[str]:
+def _headers(request: Request, user: str) -> Iterator[str]:
     for name, value in lasting_headers(request):
         # A leading @ would make curl read a file, and no header name holds one.
         line = name.lstrip(b"@") + (b": " + value if value.strip() else b";")
-        yield f"-H {_word(line, name.decode('latin-1'))}"
+        yield f"-H {_word(line, name.decode('latin-1'), user)}"
     if request.header("accept") is None:
         yield "-H Accept:"
     if request.body and request.header("content-type") is None:
@@ -73,15 +73,15 @@ def _is_legible(data: bytes) -> bool:
     return data.decode(errors="surrogateescape").isprintable()
 
 
-def _word(data: bytes, name: str = "value") -> str:
+def _word(data: bytes, name: str = "value", user: str = "") -> str:
     if not _is_legible(data):
-        return f'"$({_printf(data, name)})"'
-    parts = split_masked(data, name)
+        return f'"$({_printf(data, name, user)})"'
+    parts = split_masked(data, name, user)
     return "".join(f'"${part}"' if isinstance(part, str) else shlex.quote(part.decode()) for part in parts) or "''"
 
 
-def _printf(data: bytes, name: str = "value") -> str:
-    parts = split_masked(data, name)
+def _printf(data: bytes, name: str = "value", user: str = "") -> str:
+    parts = split_masked(data, name, user)
     pattern = "".join("%s" if isinstance(part, str) else _escaped(part) for part in parts)
     pattern = re.sub("^-", r"\\055", pattern)
     return " ".join([f"printf '{pattern}'", *(f'"${part}"' for part in parts if isinstance(part, str))])

@@ -103,7 +103,16 @@ class Findings:
         return case_of(self.recording, fault, self.failures(fault))
 
     def curl(self, exchange: Exchange) -> str:
-        return curl(exchange.request, self.origin(exchange.request))
+        return curl(exchange.request, self.origin(exchange.request), self.user(exchange))
+
+    def user(self, exchange: Exchange) -> str:
+        """Who sent it, if that was one of the identities after the first. Each has variables of its own."""
+        step = self.recording.step(exchange.id) if self._later_identities else None
+        return step.identity if step and step.identity and step.identity in self._later_identities else ""
+
+    @cached_property
+    def _later_identities(self) -> set[str]:
+        return {each.name for each in self.recording.identities()[1:]}
 
     def failures(self, fault: Fault) -> list[Failure]:
         of_check = (failure for number in fault.exchanges for failure in self._failures[fault.check, number])

@@ -20,8 +20,8 @@ def lasting_headers(request: Request) -> Headers:
     return tuple((name, value) for name, value in request.headers if not _TRANSIENT.fullmatch(name))
 
 
-def split_masked(data: bytes, name: str = "value") -> list[bytes | str]:
-    """The literal bytes and, for each mask, the name of an environment variable.
+def split_masked(data: bytes, name: str = "value", user: str = "") -> list[bytes | str]:
+    """The literal bytes and, for each mask, the name of an environment variable, which ends in that of the `user`.
 
     Every variable starts with the mask's own word, so that no spec or server can name one that the user has set.
     """
@@ -29,6 +29,6 @@ def split_masked(data: bytes, name: str = "value") -> list[bytes | str]:
     parts: list[bytes | str] = []
     for literal in before_masks:
         found = _NAME_BEFORE.search(literal[-_LOOK_BACK:])
-        word = re.sub("[^A-Za-z0-9]+", "_", found[1].decode() if found else name)
+        word = re.sub("[^A-Za-z0-9]+", "_", f"{found[1].decode() if found else name}{user and '_'}{user}")
         parts += [literal, f"{MASK}_{word.upper()}"]
     return [part for part in (*parts, last) if part]

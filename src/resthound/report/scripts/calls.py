@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from hashlib import sha256
+from itertools import groupby
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -47,11 +48,35 @@ class Calls:
             self._lines.append(bracketed(opening, arguments, ")", 4))
         return self._lines
 
+    def experiment(self, blamed: int) -> list[str]:
+        """Every response is named by its number. From the `blamed` request on, a mended server may answer otherwise."""
+        for _, group in groupby(self._exchanges, key=self._batch):
+            together = list(group)
+            calls = [self.arguments(exchange) for exchange in together]
+            names = ", ".join(f"reply_{exchange.id}" for exchange in together)
+            if together[1:]:
+                self._lines.append(f"{names} = api.at_once(")
+                self._lines += [f"    {bracketed('lambda: api.send(', each, '),', 8)}" for each in calls]
+                self._lines.append(")")
+            else:
+                verb = "prepare" if together[0].succeeded and together[0].id < blamed else "send"
+                self._lines.append(bracketed(f"{names} = api.{verb}(", calls[0], ")", 4))
+        return self._lines
+
+    def invented(self) -> list[str]:
+        """The names that the tester made up, which a second attempt must make up anew."""
+        values = (value_at(step.values, slot) for step in self._steps.values() if step for slot in step.invented)
+        return list(dict.fromkeys(value for value in values if isinstance(value, str)))
+
+    def _batch(self, exchange: Exchange) -> int:
+        step = self._steps[exchange.id]
+        return step.batch if step and step.batch else -exchange.id
+
     def arguments(self, exchange: Exchange) -> list[str]:
         step = self._steps[exchange.id]
         request, markers = self._marked(exchange, step)
         if exchange.status != 401 and not (step and step.identity == IMPOSTOR):
-            request = _with_placeholders(request)
+            request = _with_placeholders(request, self._findings.user(exchange))
         quoted = {marker: f"quoted({variable})" for marker, variable in markers.items()}
         target = request.target.decode("latin-1")
         if target.startswith((f"{self._base_path}/", f"{self._base_path}?")) or target == self._base_path:
@@ -132,12 +157,13 @@ def _merged(recorded: Request, fresh: Request, live: set[Location], markers: Map
     )
 
 
-def _with_placeholders(request: Request) -> Request:
-    def named(data: bytes, name: str = "value") -> bytes:
-        return b"".join(f"<{part}>".encode() if isinstance(part, str) else part for part in split_masked(data, name))
+def _with_placeholders(request: Request, user: str) -> Request:
+    def named(data: bytes, name: str = "value", user: str = "") -> bytes:
+        parts = split_masked(data, name, user)
+        return b"".join(f"<{part}>".encode() if isinstance(part, str) else part for part in parts)
 
-    headers = tuple((name, named(value, name.decode("latin-1"))) for name, value in request.headers)
-    return replace(request, target=named(request.target), headers=headers, body=named(request.body))
+    headers = tuple((name, named(value, name.decode("latin-1"), user)) for name, value in request.headers)
+    return replace(request, target=named(request.target, user=user), headers=headers, body=named(request.body))
 
 
 def _body(request: Request, markers: Mapping[str, str], quoted: Mapping[str, str]) -> list[str]:

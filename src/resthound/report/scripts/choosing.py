@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from resthound.cases.lineage import Lineage
 from resthound.cases.shortest import chain_to
-from resthound.model.faults import Fault
+from resthound.model.faults import Failure, Fault
 from resthound.model.http import SAFE_METHODS, Exchange
 from resthound.model.slots import Location
 from resthound.model.steps import Intent, Step
@@ -31,6 +31,7 @@ class Case:
     operation: str  # its key, or the method and path of a request that matches none
     exchanges: tuple[Exchange, ...]
     fault: Fault | None = None
+    finding: Failure | None = None  # of an experiment, which goes on after the request that it blames
 
     @property
     def last(self) -> Exchange:
@@ -59,6 +60,11 @@ def _fault_case(findings: Findings, fault: Fault, lineage: Lineage | None) -> Ca
     chain = [fault.exchanges[0]]
     if lineage:
         *earlier, failing = (exchange.id for exchange in findings.case(fault))
+        failure, step = findings.failure(fault, failing), lineage.step(failing)
+        if failure and failure.assertion and step and step.part:
+            whole = findings.recording.experiments()[step.part.experiment]
+            chain = sorted(chain_to(lineage.step, failing, whole))
+            return Case("fault", step.operation, tuple(map(findings.recording.exchange, chain)), fault, failure)
         chain = chain_to(lineage.step, failing, earlier)
     exchanges = tuple(map(findings.recording.exchange, chain))
     last = exchanges[-1]

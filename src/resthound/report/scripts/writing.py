@@ -83,10 +83,19 @@ def _function(findings: Findings, lineage: Lineage, case: Case, name: str, *, ca
     lines = [
         docstring(_purpose(findings, case)),
         *([f"catch_up(api, {case.last.id})"] if catches_up else []),
-        *Calls(findings, lineage, case.exchanges).statements(),
-        *_assertions(findings, case),
+        *_statements(findings, Calls(findings, lineage, case.exchanges), case),
     ]
     return "".join([*_marks(findings, case.fault), f"def {name}(api):\n", *(f"    {line}\n" for line in lines)])
+
+
+def _statements(findings: Findings, calls: Calls, case: Case) -> list[str]:
+    if case.finding is None:
+        return [*calls.statements(), *_assertions(findings, case)]
+    lines = [*calls.experiment(case.finding.exchange), *case.finding.assertion.split("\n")]
+    if (tries := findings.summary.definition(case.finding.check).tries) == 1:
+        return lines
+    loop = f"for api in api.attempts({tries}, renewing={source(calls.invented(), 4)}):"
+    return [loop, *("    " + line.replace("\n", "\n    ") for line in lines)]
 
 
 def _purpose(findings: Findings, case: Case) -> str:
@@ -102,7 +111,7 @@ def _marks(findings: Findings, fault: Fault | None) -> list[str]:
     if fault is None:
         return []
     check = findings.definition(fault)
-    if check.assertion_of(fault.kind) is None and fault.check is not Check.RESPONSE_SCHEMA:
+    if check.assertion_of(fault.kind) is None and not check.by_experiment and fault.check is not Check.RESPONSE_SCHEMA:
         judge = "a trace" if check.needs_traces else "its check"
         return [f'@pytest.mark.skip(reason="only {judge} shows this fault: use resthound replay")\n']
     if fault.accepted or check.severity is Severity.ADVISORY:
