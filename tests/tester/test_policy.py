@@ -72,9 +72,20 @@ def test_protect_existing_creates_with_no_id_that_may_exist(tmp_path, name):
 
 
 @pytest.mark.parametrize("name", ["notes", "add-note"])
-def test_protect_existing_still_creates_under_an_existing_parent(tmp_path, name):
+def test_protect_existing_creates_under_an_existing_parent_only_if_it_is_pinned(tmp_path, name):
     paths = {"/orders": {"get": LISTING}, f"/orders/{{id}}/{name}": {"parameters": [ID], "post": CREATION}}
-    assert f"/orders/{OLD}/{name}" in changed(paths, tmp_path, budget=30, protect_existing=True)
+    operation = f"POST /orders/{{id}}/{name}"
+    tested, traffic = run_against(
+        lambda each: reply(404) if "/orders/" in each.path else with_one_old_item(each),
+        document(paths),
+        tmp_path,
+        budget=30,
+        protect_existing=True,
+    )
+    assert not [exchange for exchange, _ in traffic if OLD in exchange.request.path]
+    assert f"--value '{operation}:id=VALUE'" in tested.summary.operations[operation].reason
+    pinned = (f"{operation}:id={OLD}",)
+    assert f"/orders/{OLD}/{name}" in changed(paths, tmp_path, budget=30, protect_existing=True, values=pinned)
 
 
 @pytest.mark.parametrize(

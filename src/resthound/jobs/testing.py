@@ -24,6 +24,7 @@ from resthound.model.errors import UsageError
 from resthound.model.faults import Fault
 from resthound.model.http import Exchange
 from resthound.model.steps import Step
+from resthound.model.text import one_line
 from resthound.net import loop
 from resthound.settings.testing import TestSettings
 from resthound.settings.values import checked
@@ -33,7 +34,7 @@ from resthound.summary.troubles import Symptoms
 from resthound.tester.brief import Brief
 from resthound.tester.explorer import Explorer
 from resthound.tester.graph.embeddings import load_ranker
-from resthound.tester.selection import select
+from resthound.tester.selection import named, select
 from resthound.tester.sending import BudgetSpent
 from resthound.tester.settings import tuning_of
 from resthound.tester.strategies.cleaning import Cleaning
@@ -45,6 +46,10 @@ _PER_OPERATION, _SMALLEST, _LARGEST = 50, 500, 20_000
 _TO_COMPARE = 120  # seconds past --time, for a verdict on what was found by then
 _CLAIMS: dict[Path, object] = {}
 _GUESSED_PACE = 100  # requests a second, to plan a run that has only a time limit
+_PROTECTED = (
+    "Writes will add new data, or name only what this run provably created or you pinned. "
+    "What the server does besides is not covered (--no-protect-existing lifts this)."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,7 +137,7 @@ class _Run:
             self._budget = min(max(_PER_OPERATION * chosen, _SMALLEST), _LARGEST)
             self._say(f"No --budget or --time was given, so the budget is {self._budget} requests, to suit the spec.")
         if self._protect and not settings.read_only:
-            self._say("Only what this run creates will be changed or deleted (--no-protect-existing lifts this).")
+            self._say(_PROTECTED)
         if warnings := len(self._api.warnings):
             self._say(f"The spec has {warnings} warning{'s' * (warnings != 1)}: see resthound inspect.")
 
@@ -149,6 +154,7 @@ class _Run:
             protect_login=settings.protect_login,
             clean_up=settings.clean_up,
             logs=self._session.log_watch,
+            named=named(self._api, settings.include),
             ranker=load_ranker() if settings.embeddings else None,
         )
         return self._session.briefed(brief, self._protect)
@@ -186,6 +192,8 @@ class _Run:
     def _advise(self, explorer: Explorer) -> None:
         hints = self._hints
         explorer.advise(hints)
+        for key, reason in explorer.policy.kept_back.items():
+            self._say(f"Keeping back {one_line(key)}: {reason}. To send it, name it in --include.")
         typed = hints.pinned if self._settings.learn_from else (*hints.pinned, *hints.suggested)
         if remark := unused(typed, map(explorer.composer.form, explorer.world.routes.values())):
             self._say(remark)
@@ -239,4 +247,5 @@ class _Run:
         writer.add_cases(())
         writer.set("casualties", notes.casualties)
         writer.set("crashes", notes.crashes)
-        writer.set("skipped", {key: each.avoided for key, each in explorer.world.operations.items() if each.avoided})
+        avoided = {key: each.avoided for key, each in explorer.world.operations.items() if each.avoided}
+        writer.set("skipped", explorer.policy.obstacles() | avoided)

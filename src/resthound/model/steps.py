@@ -57,6 +57,7 @@ class Step:
     mutated: Slot | None = None  # the input that was spoiled
     batch: int | None = None  # of requests sent at once, the id of the first
     pause: float = 0  # seconds that were waited first
+    vetted: bool = False  # the spoiled input was found to name nothing that exists
 
 
 ANONYMOUS = "(anonymous)"

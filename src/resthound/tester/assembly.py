@@ -4,8 +4,9 @@ from random import Random
 from typing import TypeVar, cast, get_type_hints
 
 from resthound.coverage.meter import CoverageMeter
+from resthound.model.api import Schema
 from resthound.spec.limits import sizes_of
-from resthound.spec.routes import routes_of
+from resthound.spec.routes import Route, routes_of
 from resthound.spec.schemas import schemas_of
 from resthound.spec.validation import Validator
 from resthound.tester.agents import Team
@@ -16,6 +17,8 @@ from resthound.tester.compose.filling import Supplies
 from resthound.tester.compose.sources import Accepted, NamedValues
 from resthound.tester.compose.values.generator import Generator
 from resthound.tester.compose.values.scalars import Chance
+from resthound.tester.description.forms import Form, Input
+from resthound.tester.description.routes import is_about_accounts
 from resthound.tester.feedback import Feedback
 from resthound.tester.graph.graph import Graph
 from resthound.tester.policy import Policy
@@ -57,17 +60,26 @@ def assemble(brief: Brief) -> Parts:
     routes, schemas, history, clock = routes_of(brief.api), schemas_of(brief.api), History(), Clock()
     graph = Graph(routes, schemas, brief.ranker, by_name=brief.tuning.uses(Mechanism.NAMES))
     first = next(iter(brief.identities), None)
-    pool = Pool(graph, schemas, history, Random(f"{brief.seed}/pool"), identity=first, wary=brief.protect_existing)
+    protects_login = brief.protect_login and bool(brief.identities)
+
+    def wary(route: Route) -> bool:
+        return brief.protect_existing or (protects_login and is_about_accounts(route))
+
+    def refine(form: Form, wanted: Input) -> Schema:
+        return composer.rulebook(form).refine(wanted.slot, wanted.schema)
+
+    pool = Pool(graph, schemas, history, Random(f"{brief.seed}/pool"), identity=first, wary=wary)
     world = World(routes, pool, history, CoverageMeter(brief.api))
-    policy = Policy(brief, world.operations, clock)
+    pinned = NamedValues()
+    policy = Policy(brief, world, graph, clock, pinned, refine)
     for state in world.operations.values():
         state.avoided = state.avoided or sizes_of(schemas).obstacle(state.route.operation)
     clock.per_operation = brief.expected_requests / max(sum(not each.avoided for each in world.operations.values()), 1)
     team = Team(brief.tuning, random)
     binder = Binder(graph, pool, team, policy, random)
     generator = Generator(schemas, Validator(brief.api), chance)
-    supplies = Supplies(graph, binder, team, policy, generator, NamedValues(), NamedValues(), Accepted())
-    composer = Composer(supplies, brief.taken, brief.identities)
+    supplies = Supplies(graph, binder, team, policy, generator, pinned, NamedValues(), Accepted())
+    composer: Composer = Composer(supplies, brief.taken, brief.identities)
     scheduler = Scheduler(world.operations, team, composer, clock)
     parts = Parts(
         brief, brief.tuning, clock, Notes(), random, chance, world, graph, binder, composer, policy, team, scheduler

@@ -66,7 +66,11 @@ class Explorer:
             if entry.without is None or brief.tuning.uses(entry.without):
                 share = Share(entry.share, brief.expected_requests)
                 self._active.append(_Active(entry, parts.build(entry.strategy, share), share))
-        self._postponed = [route for route in self.world.routes.values() if self.policy.must_wait(route)]
+        self._postponed = [
+            route
+            for route in self.world.routes.values()
+            if self.policy.must_wait(route) and not self.world.operations[route.key].avoided
+        ]
         self._waiting: deque[Turn] = deque()
         self._holders: list[Turn] = []  # scripts that run alone; the last has interrupted the one before
         self._to_close: deque[_Active] = deque()
@@ -173,9 +177,9 @@ class Explorer:
         try:
             while True:
                 wanted, result = turn.script.send(result), None
-                turn.batch, turn.drafts = (wanted, wanted.drafts) if isinstance(wanted, Batch) else (None, (wanted,))
-                affordable = 0 < len(turn.drafts) <= max(remaining, 1)
-                if affordable and all(self.policy.admits(draft, urgent=entry.urgent) for draft in turn.drafts):
+                turn.batch, drafts = (wanted, wanted.drafts) if isinstance(wanted, Batch) else (None, (wanted,))
+                turn.drafts = tuple(filter(None, [self.policy.admit(each, urgent=entry.urgent) for each in drafts]))
+                if 0 < len(drafts) == len(turn.drafts) <= max(remaining, 1):
                     return True
         except StopIteration:
             turn.ended = True

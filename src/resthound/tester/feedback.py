@@ -8,12 +8,12 @@ from resthound.model.api import Match
 from resthound.model.http import Exchange, NoResponse, Silence
 from resthound.model.slots import Location, walk
 from resthound.model.steps import Intent
+from resthound.spec.names import words
+from resthound.spec.routes import Role
 from resthound.tester import tuning
 from resthound.tester.agents import Choice, Team, paper_rewards
 from resthound.tester.brief import Brief
 from resthound.tester.compose.composer import Composer
-from resthound.tester.description.names import words
-from resthound.tester.description.routes import Role
 from resthound.tester.graph.graph import Graph
 from resthound.tester.policy import Policy
 from resthound.tester.refusals import Refusals, notice_renames

@@ -56,7 +56,8 @@ class Refusals:
                 min(before + tuning.NOT_FOUND_DOUBT, tuning.MOST_DOUBT) if missing else max(before, min(before + 1, 2))
             )
         if response.status in (404, 410) and state.recipes and (target := draft.target):
-            target.strikes += 1
+            stranger = draft.identity and target.owner and draft.identity != target.owner  # may not be shown it
+            target.strikes += not stranger
         if response.status == 404 and draft.route.variables:
             _note_denials(done, response.text[:500])
         blamed = self._blamed(lesson, draft, missing)

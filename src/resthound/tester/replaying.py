@@ -171,6 +171,7 @@ class Replayer:
             intent=Intent.SHRINK if step.intent in (Intent.UPKEEP, Intent.CLEAN_UP) else step.intent,
             note=step.note,
             mutated=step.mutated or _spoiled_parameter(step),
+            vetted=step.vetted,
             after=tuple(scene.sent[number][1].id for number in earlier if number in scene.sent),
             part=part,
             pause=step.pause,

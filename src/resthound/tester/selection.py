@@ -42,6 +42,16 @@ def _matching(api: Api, patterns: Sequence[str], flag: str) -> set[str]:
     return found
 
 
+def named(api: Api, include: Sequence[str]) -> frozenset[str]:
+    """The operations that a pattern names by their path or their id, and not by a wildcard, a tag or a method."""
+    spelled = {" ".join(pattern.split()) for pattern in include}
+    spelled |= {f"{method.upper()} {path}" for method, _, path in (each.partition(" ") for each in spelled)}
+    operations = api.operations.values()
+    return frozenset(
+        each.key for each in operations if not spelled.isdisjoint((each.key, each.path, each.operation_id))
+    )
+
+
 def select(
     api: Api, include: Sequence[str] = (), exclude: Sequence[str] = (), *, read_only: bool = False
 ) -> frozenset[str]:

@@ -4,6 +4,9 @@ Those that say what a resource is are in `spec/names.py` and `spec/routes.py`, s
 The patterns that read whole sentences are in `compose/constraints`, and the values for names in `compose/values`.
 """
 
+from resthound.spec.names import IDENTIFIERS
+from resthound.spec.routes import LISTING
+
 # --- Names of things
 # Parts that people play: an `assignee` is a user.
 PEOPLE = frozenset({
@@ -33,6 +36,58 @@ LOGIN = frozenset({"user", "account", "token", "session", "credential", "login",
 SELF = frozenset({"user", "me", "self", "whoami", "myself", "profile", "account", "current"})
 OWN_NAME = (("login",), ("user", "name"), ("email",), ("id",))
 LEAVING = frozenset({"logout", "signout", "logoff"})
+AUTHENTICATION = frozenset(
+    {"auth", "oauth", "oauth2", "authentication", "jwt", "sso", "security", "apikey", "2fa", "mfa"}
+)
+# Verbs that end the credential that they are done to.
+ENDING = frozenset({
+    "revoke", "invalidate", "reset", "rotate", "regenerate", "blacklist", "expire", "delete", "remove", "destroy",
+    "deactivate", "disable", "close", "terminate", "end", "lock", "clear",
+})  # fmt: skip
+CHANGING = frozenset({"change", "update", "set", "edit", "modify", "replace", "overwrite", "configure"})
+
+# --- The server as a whole
+SHUTTING_DOWN = frozenset({"shutdown", "poweroff", "reboot", "halt"})
+STOPPING = SHUTTING_DOWN | {"restart", "stop", "quit", "exit", "kill", "terminate"}
+WIPING = frozenset({
+    "wipe", "reset", "purge", "truncate", "drop", "erase", "flush", "clear", "destroy", "delete", "restore",
+    "reinitialize", "recreate", "nuke",
+})  # fmt: skip
+# What such a verb is done to, if it is done to the whole server.
+SYSTEM = frozenset({
+    "system", "server", "service", "application", "api", "hub", "instance", "process", "daemon", "node", "database",
+    "data", "all", "everything", "factory", "state", "store", "storage",
+})  # fmt: skip
+ADMINISTRATION = frozenset({
+    "admin", "actuator", "management", "manage", "internal", "op", "maintenance", "debug", "dev", "test", "testing",
+    "control", "rest", "action", "now", "force", "graceful", "hard", "soft",
+})  # fmt: skip
+
+# --- What a write may name
+# POSTs that only ask.
+ASKING = LISTING | {
+    "get", "fetch", "retrieve", "lookup", "count", "check", "validate", "preview", "render", "convert", "parse",
+    "calculate", "compute", "estimate", "quote", "compare", "echo", "login", "signin", "authenticate",
+}  # fmt: skip
+# Things of which there is one, though the name may be a plural.
+SETTINGS = frozenset({"setting", "preference", "pref", "configuration", "option", "default"})
+# Identifiers by which a server may find the row that it then overwrites.
+NATURAL_KEYS = frozenset(IDENTIFIERS) - {"value", "index", "hash", "sha", "token", "secret"}
+# Inputs that name another resource without saying of which kind.
+REFERRING = frozenset({
+    "from", "to", "source", "src", "target", "destination", "dest", "dst", "parent", "child", "into", "other", "new",
+    "old", "external", "by", "payee", "payer", "beneficiary",
+})  # fmt: skip
+# A whole number with any other name may be an id.
+QUANTITIES = frozenset({
+    "amount", "quantity", "count", "total", "sum", "price", "cost", "cent", "fee", "balance", "budget", "salary", "tax",
+    "discount", "percent", "percentage", "rate", "ratio", "rating", "score", "star", "point", "grade", "rank", "level",
+    "priority", "position", "weight", "gram", "kg", "height", "width", "length", "depth", "size", "byte", "volume",
+    "capacity", "stock", "delta", "step", "limit", "offset", "page", "max", "maximum", "min", "minimum", "threshold",
+    "age", "year", "month", "week", "day", "hour", "minute", "second", "ms", "duration", "timeout", "ttl", "interval",
+    "delay", "expire", "time", "timestamp", "date", "at", "retry", "attempt", "port", "version", "value", "latitude",
+    "longitude", "x", "y", "z", "quota",
+})  # fmt: skip
 
 # --- Times
 PAST = frozenset({"since", "created", "updated", "modified", "last", "issued", "read", "after", "hire", "hired"})

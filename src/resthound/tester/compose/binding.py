@@ -12,6 +12,7 @@ from resthound.spec.routes import Role, Route, Variable
 from resthound.tester import tuning
 from resthound.tester.agents import Choice, Team
 from resthound.tester.compose.limits import Limits
+from resthound.tester.description.forms import Form
 from resthound.tester.description.keywords import coerced, fits
 from resthound.tester.description.routes import is_destructive
 from resthound.tester.graph.graph import Edge, Graph
@@ -31,12 +32,16 @@ _CONFLICT, _NEUTRAL, _IN_FOCUS = range(3)
 class Scene:
     """What one request has chosen so far, and what its script wants."""
 
-    route: Route
+    form: Form
     focus: Sequence[Resource] = ()
     wants_deleted: bool = False
     places: dict[str, Any] = field(default_factory=dict)
     resources: set[Resource] = field(default_factory=set)
     used: list[Any] = field(default_factory=list)
+
+    @property
+    def route(self) -> Route:
+        return self.form.route
 
     def is_target(self, slot: Slot) -> bool:
         return bool(self.route.variables) and slot == self.route.variables[-1].slot
@@ -110,6 +115,15 @@ class Binder:
             for record in self._pool.records[edge.offer.shape]
         )
 
+    def has_ours(self, need: Need, form: Form, slot: Slot) -> bool:
+        """Whether something that this run provably made is there to fill the input."""
+        return any(
+            not (record.resource.gone or record.retired) and self._limits.is_ours(form, slot, _held(record, edge))
+            for edge in self._stock(need).edges
+            if edge.score >= tuning.GOOD_ENOUGH_EDGE
+            for record in self._pool.records[edge.offer.shape]
+        )
+
     def pick(self, need: Need, slot: Slot, schema: Schema, scene: Scene) -> tuple[Pick, Choice] | None:
         stock, state = self._stock(need), (scene.route.key, slot)
         enough = _IN_FOCUS if scene.focus and need.variable else _NEUTRAL
@@ -129,7 +143,8 @@ class Binder:
         """The records that may be used, by how they go with the scene."""
         target = scene.is_target(slot)
         ours = target and self._limits.needs_ours(scene.route)
-        thorough = ours or (target and is_destructive(scene.route))
+        guarded = self._limits.is_guarded(scene.form, slot)
+        thorough = ours or guarded or (target and is_destructive(scene.route))
         graded: tuple[list[_Candidate], ...] = [], [], []
         chosen, places, focus = scene.resources, scene.places, frozenset(scene.focus)
         for records, edge in self._candidates(edges, scene, thorough=thorough):
@@ -139,6 +154,8 @@ class Binder:
                 if gone and not (scene.wants_deleted and resource in focus):
                     continue
                 if ours and not resource.ours and not any(pick.resource.ours for pick in record.scope.values()):
+                    continue
+                if guarded and not self._limits.is_ours(scene.form, slot, _held(record, edge)):
                     continue
                 grade, weight = _NEUTRAL, tuning.ALREADY_CHOSEN_PULL if resource in chosen else 1.0
                 if (places and record.scope) or not focus.isdisjoint(resource.lineage):
@@ -209,14 +226,8 @@ class Binder:
             return False
         if isinstance(value, str) and "://" in value and not URL_WORDS.isdisjoint(need.words):
             return False  # the server might call it, and it is often the server's own private address
-        if (
-            value in scene.used
-            and isinstance(value, str)
-            and not need.own
-            and self._random.random() < tuning.DISTINCT_VALUE_CHANCE
-        ):
-            return False  # `from` and `to` usually differ
-        return need.variable is not None or self._limits.allows_reference(scene.route, pick.resource, own=need.own)
+        repeated = value in scene.used and isinstance(value, str) and not need.own  # `from` and `to` usually differ
+        return not (repeated and self._random.random() < tuning.DISTINCT_VALUE_CHANCE)
 
     def companion(self, pick: Pick, variable: Variable, need: Need) -> Pick | None:
         """The value of another path variable that goes with a picked record."""
@@ -239,6 +250,10 @@ class Binder:
             if offers := offers or list(shape.offers.values()):
                 self._graph.connect(need, self._random.choice(offers), tuning.DISCOVERED_EDGE, "discovered")
                 return
+
+
+def _held(record: Record, edge: Edge) -> Any:
+    return record.data.get(edge.offer.name) if isinstance(record.data, dict) else record.data
 
 
 def _fields_naming(record: Record, need: Need) -> Iterator[Pick]:

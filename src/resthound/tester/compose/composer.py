@@ -51,6 +51,7 @@ class Composer:
         self._forms: dict[tuple[Route, str | None], Form] = {}
         self._prepared: dict[Form, _Prepared] = {}
         self._hinted: dict[str, list[Rule]] = {}
+        self.let_in: dict[Route, str] = {}  # who succeeded where another identity was forbidden
         self.templates: defaultdict[str, deque[Values]] = defaultdict(deque)  # hinted requests not yet tried
 
     def form(self, route: Route, media_type: str | None = None) -> Form:
@@ -140,9 +141,9 @@ class Composer:
         values = self._solver(form, filler).satisfy(rules, values) if rules else values
         identity = wish.identity
         if identity is None and len(self._identities) > 1:
-            priors = {
-                name: tuning.OTHER_IDENTITY_PRIOR if index else 1.0 for index, name in enumerate(self._identities)
-            }
+            owners = [pick.resource.owner for slot, pick in filler.picks.items() if slot.location is Location.PATH]
+            first = self.let_in.get(route) or next(filter(None, owners), self._identities[0])
+            priors = {name: 1.0 if name == first else tuning.OTHER_IDENTITY_PRIOR for name in self._identities}
             choices.append(team.credentials.choose(key, priors))
             identity = choices[-1].action
         values = self._accepting(form, values)
@@ -236,7 +237,7 @@ class Composer:
         for slot in sorted(draft.invented):
             wanted = draft.form.input_at(generic(slot))
             schema = self.rulebook(draft.form).refine(wanted.slot, wanted.schema)
-            allowed = self.supplies.limits.allows_realistic(draft.route, slot)
+            allowed = self.supplies.limits.allows_realistic(draft.form, slot)
             value = realistic(wanted.words, schema, chance) if allowed else ABSENT
             value = invent(schema, chance) if value is ABSENT or value == value_at(values, slot) else value
             values = values if value is ABSENT else with_value(values, slot, value)

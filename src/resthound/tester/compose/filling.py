@@ -64,7 +64,7 @@ class Filler(Guide):
         self._form = form
         self._rulebook = rulebook
         self._wish = wish
-        self.scene = Scene(form.route, wish.focus, wish.wants_deleted)
+        self.scene = Scene(form, wish.focus, wish.wants_deleted)
         self.combination = "required"
         self.wants_fields = form.media_type == "application/x-www-form-urlencoded"  # which cannot spell an empty object
         self.optional: dict[Slot, bool] = {}  # what the combination decided
@@ -156,7 +156,7 @@ class Filler(Guide):
             }
             if self._wish.creating and names_new:
                 return {"invented": 1, "random": 0}
-            if self._supplies.limits.protect_existing:
+            if self._supplies.limits.is_guarded(self._form, wanted.slot):
                 return {name: priors[name] for name in ("invented", "realistic", "dependency", "random")}
             return priors
         is_lookup = route.role is Role.ACT and not need.variable  # a login, say, as opposed to making something new
@@ -166,7 +166,8 @@ class Filler(Guide):
             priors["dependency"] = promise * (
                 tuning.REFERENCE_PRIOR_SCALE if need.identifying or need.nouns else tuning.LOOKALIKE_PRIOR_SCALE
             )
-        if route.is_item and wanted.slot == route.variables[-1].slot and self._supplies.limits.needs_ours(route):
+        limits, is_target = self._supplies.limits, route.is_item and wanted.slot == route.variables[-1].slot
+        if limits.needs_ours(route) if is_target else need.variable and limits.is_guarded(self._form, wanted.slot):
             # An example or a small number may name something that was there before, and the policy would refuse it.
             return {
                 "dependency": promise * tuning.REFERENCE_PRIOR_SCALE,
@@ -187,7 +188,7 @@ class Filler(Guide):
         match source:
             case "dependency" if need is not None:
                 return self._picked(need, slot, schema)
-            case "realistic" if not supplies.limits.allows_realistic(self._form.route, slot):
+            case "realistic" if not supplies.limits.allows_realistic(self._form, slot):
                 return ABSENT
             case "companion" if (pick := self._sent_with(slot)) and fitting([pick.value], schema):
                 return self.take(slot, pick, schema)

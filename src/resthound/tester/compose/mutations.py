@@ -21,7 +21,7 @@ from resthound.tester.compose.values.scalars import Chance
 from resthound.tester.description.forms import Input
 from resthound.tester.description.keywords import bounds_of, choices_of, fits, main_type
 from resthound.tester.vocabulary import ADDRESS_WORDS, DATED
-from resthound.tester.world.drafts import Draft
+from resthound.tester.world.drafts import Draft, Spoiling
 
 _TEXT, _NUMBER = ("string", None), ("integer", "number")
 _SCALAR = (*_TEXT, *_NUMBER, "boolean")
@@ -200,6 +200,7 @@ MUTATIONS = (
     Mutation("with a field renamed", 0.3, ("object",), _mapped(_first_renamed)),
 )  # fmt: skip
 BY_NAME = {mutation.name: mutation for mutation in MUTATIONS}
+UNKNOWN = BY_NAME["something that does not exist"]
 
 
 def mutations_for(field: Input) -> list[Mutation]:
@@ -237,7 +238,14 @@ def mutate(draft: Draft, slot: Slot, mutation: Mutation, chance: Chance) -> Draf
     new = mutation.make(Site(draft, slot, draft.form.schema_of(slot), old, chance))
     if new == old and type(new) is type(old):
         return None
-    return replace(draft.with_literal(slot, new), intent=Intent.INVALID, mutated=slot, note=f"{slot}: {mutation.name}")
+    spoiling = Spoiling(mutation.name, old, slot in draft.invented)
+    return replace(
+        draft.with_literal(slot, new),
+        intent=Intent.INVALID,
+        mutated=slot,
+        spoiling=spoiling,
+        note=f"{slot}: {mutation.name}",
+    )
 
 
 def _raw(body: bytes | None, media_type: str | None = None) -> Callable[[Draft], Draft | None]:

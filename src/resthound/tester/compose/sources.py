@@ -70,17 +70,18 @@ class NamedValues:
         for entry in entries:
             self._by_name[squashed(entry.name)].insert(0, entry)
 
-    def lookup(self, form: Form, field: Input) -> list[Any]:
-        """The values given for the input most exactly: for its operation, then under its longest name."""
+    def entry(self, form: Form, field: Input) -> Named | None:
+        """The one given for the input most exactly: for its operation, then under its longest name."""
         if not self._by_name or not field.slot.tokens:
-            return []
+            return None
         operation = form.route.operation
         entries = [each for name in spellings(field.slot) for each in self._by_name.get(name, ())]
         own = [each for each in entries if each.operation and each.operation in (operation.key, operation.operation_id)]
-        entry = next(iter(own or [each for each in entries if each.operation is None]), None)
-        if entry is None:
-            return []
-        return [value for value in entry.values if isinstance(value, list) == (field.kind == "array")]
+        return next(iter(own or [each for each in entries if each.operation is None]), None)
+
+    def lookup(self, form: Form, field: Input) -> list[Any]:
+        entry = self.entry(form, field)
+        return [value for value in entry.values if isinstance(value, list) == (field.kind == "array")] if entry else []
 
 
 class Accepted:

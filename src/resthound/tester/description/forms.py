@@ -11,11 +11,10 @@ from resthound.model.api import Content, Schema
 from resthound.model.http import ABSENT, is_json
 from resthound.model.slots import BODY, Location, Slot, follow
 from resthound.spec.limits import sizes_of
-from resthound.spec.names import squashed
+from resthound.spec.names import Words, squashed, words
+from resthound.spec.routes import Route
 from resthound.spec.schemas import ANYTHING, Schemas, item_schema
 from resthound.tester.description.keywords import main_type
-from resthound.tester.description.names import Words, words
-from resthound.tester.description.routes import Route
 from resthound.tester.vocabulary import ENVELOPES, PROSE
 
 # HTTP's own machinery, which a description sometimes lists as parameters.

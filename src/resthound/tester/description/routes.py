@@ -1,12 +1,42 @@
-"""Which operations destroy, and so in which order to try them."""
+"""Which operations destroy, only ask, or concern accounts, and in which order to try them."""
 
-from resthound.spec.routes import DISRUPTIVE, Role, Route, Variable, routes_of
+import re
+from collections.abc import Iterable
 
-__all__ = ["Role", "Route", "Variable", "disrupts", "first_pass_order", "is_bulk_delete", "is_destructive", "routes_of"]
+from resthound.spec.names import words
+from resthound.spec.routes import DISRUPTIVE, MAKING, Role, Route
+from resthound.tester.vocabulary import ASKING, LOGIN
 
 
 def disrupts(route: Route) -> bool:
     return route.may_act and not DISRUPTIVE.isdisjoint(route.tail)
+
+
+def concerns_login(names: Iterable[str]) -> bool:
+    found = set(names)
+    return not LOGIN.isdisjoint(found) or {"api", "key"} <= found
+
+
+def is_about_accounts(route: Route) -> bool:
+    """Whether what it works on is an account, a token or the like."""
+    if sets_password(route):
+        return True
+    if route.variables and (route.role is not Role.CREATE or route.is_item or route.may_act):
+        last = route.variables[-1]
+        return concerns_login(last.context or words(last.slot.name))
+    return concerns_login(route.tail[-2:] if route.role is Role.ACT else route.subject)
+
+
+def sets_password(route: Route) -> bool:
+    """A boarding pass is none."""
+    return route.role is not Role.READ and bool(re.search(r"(?i)passw|pwd|/pass(/|$)", route.shape))
+
+
+def only_asks(route: Route) -> bool:
+    """A POST that is named, or summed up, like a question."""
+    verbs = (*words(route.shape.rpartition("/")[2])[:1], *words(route.operation.summary)[:1])
+    acts = route.operation.method == "POST" and route.may_act
+    return acts and not ASKING.isdisjoint(verbs) and DISRUPTIVE.isdisjoint(route.tail) and MAKING.isdisjoint(verbs)
 
 
 def is_bulk_delete(route: Route) -> bool:

@@ -9,7 +9,7 @@ from resthound.model.api import Link, Schema
 from resthound.model.hints import Dependency
 from resthound.model.http import is_json, is_xml
 from resthound.model.slots import BODY, Location, Slot, tokens_of
-from resthound.spec.names import IDENTIFIERS, words
+from resthound.spec.names import IDENTIFIERS, Words, words
 from resthound.spec.routes import Role, Route
 from resthound.spec.schemas import Schemas
 from resthound.tester import tuning
@@ -70,6 +70,9 @@ class Graph:
         self.resources = frozenset(
             word for route in routes.values() if route.has_items or route.role is Role.CREATE for word in route.subject
         )
+        self.item_variables: defaultdict[str, set[Words]] = defaultdict(set)  # how paths name each collection's items
+        for variable in (each for route in routes.values() for each in route.variables if each.context):
+            self.item_variables[variable.collection].add(words(variable.slot.name))
         self._shapes: dict[tuple[str, Slot, bool], Shape] = {}
         self._index: defaultdict[str, list[Offer]] = defaultdict(list)
         self._edges: defaultdict[Need, _Edges] = defaultdict(_Edges)

@@ -1,13 +1,13 @@
 """Gets a success from an operation: producers first, to any depth, then what each refusal teaches."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from random import Random
 
 from msgspec.structs import replace
 
-from resthound.model.slots import Location
+from resthound.model.slots import Location, Slot
 from resthound.spec.routes import Role, Route
 from resthound.tester import tuning
 from resthound.tester.compose.binding import Binder
@@ -40,14 +40,21 @@ class Builder:
     def __post_init__(self) -> None:
         self._tried: Counter[object] = Counter()
 
-    def _path_needs(self, route: Route) -> list[Need]:
+    def _needs(self, route: Route, *, in_path: bool) -> list[tuple[Slot, Need]]:
+        """Of the path's variables, or of the other inputs that it cannot do without."""
         form = self.composer.form(route)
-        needs = (self.graph.need(route, form.input_at(variable.slot)) for variable in route.variables)
-        return [need for need in needs if need]
+        if in_path:
+            found = [(each.slot, self.graph.need(route, form.input_at(each.slot))) for each in route.variables]
+            return [(slot, need) for slot, need in found if need]
+        others = [
+            slot for slot in form.inputs if slot.location is not Location.PATH and not form.optional_holders(slot)
+        ]
+        found = [(slot, self.graph.need(route, form.inputs[slot])) for slot in others]
+        return [(slot, need) for slot, need in found if need and need.nouns and not need.own]
 
     def is_starved(self, route: Route) -> bool:
         """Whether its path wants something that the API has a collection for, and that the pool lacks."""
-        needs = self._path_needs(route)
+        needs = [need for _, need in self._needs(route, in_path=True)]
         if route.is_item and route.operation.method in ("PUT", "POST"):  # it may create what it names
             needs = needs[:-1]
         return any(
@@ -55,23 +62,21 @@ class Builder:
             for need in needs
         )
 
-    def _body_needs(self, route: Route) -> Iterator[Need]:
-        form = self.composer.form(route)
-        for slot, field in list(form.inputs.items()):
-            if slot.location is not Location.PATH and not form.optional_holders(slot):
-                need = self.graph.need(route, field)
-                if need and need.nouns and not need.own:
-                    yield need
-
     def provide(self, route: Route, above: Sequence[Route] = ()) -> Script[list[Resource]]:
         """Runs producers for what the pool lacks. Returns what they made, the latest first."""
         made: list[Resource] = []
         if not self.tuning.uses(Mechanism.GRAPH):
             return made
-        needs = self._path_needs(route)
-        for need in [*needs, *self._body_needs(route)]:
-            spare = bool(needs) and need is needs[-1] and (is_destructive(route) or self.policy.needs_ours(route))
-            if self.binder.has_spare(need) if spare else self.binder.promise(need) >= tuning.GOOD_ENOUGH_EDGE:
+        form, path = self.composer.form(route), self._needs(route, in_path=True)
+        for slot, need in [*path, *self._needs(route, in_path=False)]:
+            guarded = self.policy.is_guarded(form, slot) and (need.variable is None or need.variable[1] is not None)
+            is_target = bool(path) and need is path[-1][1]
+            spare = is_target and (is_destructive(route) or (self.policy.needs_ours(route) and not guarded))
+            if spare or guarded:
+                if self.binder.has_spare(need) if spare else self.binder.has_ours(need, form, slot):
+                    continue
+                spare = True
+            elif self.binder.promise(need) >= tuning.GOOD_ENOUGH_EDGE:
                 continue
             for producer in self._producers(route, need, spare, above)[:2]:
                 done = yield from self.produce(producer, made, (*above, route))

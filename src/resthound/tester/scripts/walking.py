@@ -89,7 +89,12 @@ class Walker:
                     if slot.location is Location.PATH and pick.resource in resource.lineage
                 } or given
         self.team.epsilon = 0  # until the next request: exploring would put the wrong field in the path
-        wish = Wish([resource], combination="required", given=given, identity=identity or resource.owner)
+        wish = Wish(
+            [resource],
+            combination=None if self.world.operations[route.key].stale else "required",
+            given=given,
+            identity=identity or resource.owner,
+        )
         draft = self.composer.compose(route, wish)
         return draft if draft.target is resource else None
 

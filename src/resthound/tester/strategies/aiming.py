@@ -14,7 +14,7 @@ from resthound.spec.routes import Role, Route
 from resthound.tester import tuning
 from resthound.tester.compose.composer import ACCEPT, Composer
 from resthound.tester.compose.filling import Wish
-from resthound.tester.compose.mutations import BY_NAME, mutate
+from resthound.tester.compose.mutations import UNKNOWN, mutate
 from resthound.tester.compose.values.scalars import Chance
 from resthound.tester.description.routes import first_pass_order
 from resthound.tester.policy import Policy
@@ -26,7 +26,7 @@ from resthound.tester.world.operations import OperationState
 from resthound.tester.world.world import World
 
 _TRIES = 2  # for each uncovered item
-_UNKNOWN = BY_NAME["something that does not exist"]
+_WEIGHED = 200  # uncovered items on one turn: an enum may have thousands
 # Conditional requests are how HTTP itself says that these statuses come about.
 _CONDITIONS = {"304": ("If-None-Match", "*"), "412": ("If-Match", '"1"'), "406": ("Accept", "application/x-unknown")}
 
@@ -57,9 +57,9 @@ class Aiming(Strategy):
 
     def _uncovered(self, state: OperationState) -> list[Item]:
         criteria = [each for each in Criterion if each is not Criterion.RESPONSE_PROPERTY]
-        return [
-            item for item in self.world.meter.missing(state.route.key, criteria) if self._aimed[state, item] < _TRIES
-        ]
+        items = self.world.meter.missing(state.route.key, criteria)
+        items = self.random.sample(items, _WEIGHED) if len(items) > _WEIGHED else items
+        return [item for item in items if self._aimed[state, item] < _TRIES]
 
     def _catch_up(self, route: Route) -> Script[None]:
         """For an operation that had to wait until little budget is left: each of its inputs, then a success."""
@@ -113,7 +113,7 @@ class Aiming(Strategy):
             yield replace(spoiled, identity=ANONYMOUS, intent=Intent.CREDENTIALS)
         elif status in ("403", "404", "4XX", ERRONEOUS) and route.variables:
             variable = route.variables[-1] if state.sent % 2 else self.random.choice(route.variables)
-            if draft := mutate(base, variable.slot, _UNKNOWN, self.chance):
+            if draft := mutate(base, variable.slot, UNKNOWN, self.chance):
                 yield draft
         elif status in _CONDITIONS:
             yield spoiled.with_literal(Slot.of(Location.HEADER, _CONDITIONS[status][0]), _CONDITIONS[status][1])

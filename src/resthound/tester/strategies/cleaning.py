@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from resthound.model.steps import Intent
-from resthound.tester.agents import Team
 from resthound.tester.brief import Brief, Clock
 from resthound.tester.scripts.script import Script
 from resthound.tester.scripts.walking import Walker
@@ -21,7 +22,6 @@ class Cleaning(Strategy):
     brief: Brief
     clock: Clock
     world: World
-    team: Team
     walker: Walker
     share: Share
 
@@ -58,11 +58,24 @@ class Cleaning(Strategy):
             seen.update(batch)
             yield from batch
 
-    def _remove(self, resource: Resource) -> Script[Done | None]:
+    def _remove(self, resource: Resource) -> Script[bool]:
+        """As its owner. False if the server would not. Only the owner's 404 shows that it is gone."""
+        identities = self.brief.identities
+        owner = resource.owner or next(iter(identities), None)
+        done = yield from self._delete(resource, owner)
+        if done and done.exchange.status in (404, 410):
+            resource.deleted = True
+        elif done and done.exchange.status == 403:  # it may take an administrator
+            for other in [each for each in identities if each != owner]:
+                if not resource.gone:
+                    yield from self._delete(resource, other)
+        return done is None or done.ok or resource.gone
+
+    def _delete(self, resource: Resource, identity: str | None) -> Script[Done | None]:
         """A draft that names something else is not sent, and costs nothing."""
-        for _ in range(_DRAFTS):
-            self.team.epsilon = 0  # exploring would put the wrong field in the path, and take the 404 for "gone"
-            if done := (yield from self.walker.delete(resource, Intent.CLEAN_UP)):
+        for route in self.world.deleters(resource)[:2] * _DRAFTS:
+            draft = self.walker.addressing(route, resource, identity if len(self.brief.identities) > 1 else None)
+            if draft and (done := (yield replace(draft, intent=Intent.CLEAN_UP))):
                 return done
         return None
 
@@ -75,10 +88,7 @@ class Cleaning(Strategy):
     def _remove_all(self, resources: Iterator[Resource]) -> Script[None]:
         refused = []
         for resource in resources:
-            done = None if resource.gone else (yield from self._remove(resource))
-            if done and done.exchange.status in (404, 410):
-                resource.deleted = True
-            elif done and not done.ok:
+            if not resource.gone and not (yield from self._remove(resource)):
                 refused.append(resource)
         for resource in refused:  # a server that does not cascade wants the contents deleted first
             for inner in reversed(list(self.world.pool.created)):

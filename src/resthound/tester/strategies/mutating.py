@@ -77,6 +77,7 @@ class Mutating(Strategy):
 
     def _mutate_one(self, state: OperationState) -> Script[None]:
         base = yield from self._base(state)
+        base = base and (self.policy.amend(base) or base)
         draft = base and self._spoil(state, base)
         if draft is None:
             return
@@ -176,7 +177,7 @@ class Mutating(Strategy):
         for slot, name, _, chosen in sorted(options, key=promise, reverse=True):
             self._work[state].mutated.add((slot, name))
             draft = self._apply(base, slot, name, chosen)
-            if draft is not None and not self.policy.objects(draft):
+            if draft is not None and self.policy.amend(draft):
                 kin = family(form, slot)
                 self._tried[kin, name] += 1
                 self._work[state].attention[slot] += 1
@@ -186,10 +187,6 @@ class Mutating(Strategy):
 
     def _apply(self, base: Draft, slot: Slot | None, name: str, mutation: Mutation | None) -> Draft | None:
         if slot is not None and mutation is not None:
-            if self.composer.supplies.pinned.lookup(base.form, base.form.inputs[slot]):
-                return None
-            if self.policy.protect_existing and name != "something that does not exist" and self.policy.objects(base):
-                return None  # another's name in capitals, or with a space after it, may still name it
             return mutate(self.composer.including(base, slot), slot, mutation, self.chance)
         spoil_envelope = next(make for title, _, make in ENVELOPE if title == name)
         draft = spoil_envelope(replace(base, intent=Intent.INVALID, note=name))

@@ -11,10 +11,10 @@ from resthound.model.slots import BODY, walk
 from resthound.model.steps import Intent, Step
 from resthound.model.text import one_line
 from resthound.net.lapses import TURNED_AWAY
+from resthound.spec.routes import Role
 from resthound.tester.brief import Notes
 from resthound.tester.compose.composer import Composer
 from resthound.tester.compose.filling import Wish
-from resthound.tester.description.routes import Role
 from resthound.tester.policy import Policy
 from resthound.tester.scheduler import Scheduler
 from resthound.tester.scripts.script import Script

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 from resthound.model.http import ABSENT
 from resthound.model.slots import Location, Slot, value_at, walk
 from resthound.model.steps import Intent
+from resthound.spec.routes import Role
 from resthound.tester.compose.composer import Composer
 from resthound.tester.description.forms import generic
-from resthound.tester.description.routes import Role
 from resthound.tester.scripts.script import Script
 from resthound.tester.strategies.strategy import Share, Strategy
 from resthound.tester.world.drafts import Done, Draft

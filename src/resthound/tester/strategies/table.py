@@ -2,6 +2,8 @@
 
 from resthound.tester.strategies.aiming import Aiming
 from resthound.tester.strategies.cleaning import Cleaning
+from resthound.tester.strategies.controls import Controls
+from resthound.tester.strategies.identities import Identities
 from resthound.tester.strategies.isolating import Isolating
 from resthound.tester.strategies.mutating import Mutating
 from resthound.tester.strategies.rate_limits import RateLimits
@@ -21,8 +23,10 @@ STRATEGIES = (
     Entry(Sequences, "sequences"),
     Entry(Varying),  # takes every turn that is left, so one below it gets none
     Entry(Shrinking, "shrinking", share=0.04),
+    Entry(Identities, "identities"),
     Entry(RateLimits),
     Entry(Isolating, share=0.2, alone=True),
     Entry(Recovery, urgent=True),
+    Entry(Controls, urgent=True),
     Entry(Cleaning, share=0.35),
 )

@@ -17,7 +17,6 @@ from resthound.tester.compose.composer import Composer
 from resthound.tester.compose.constraints.solver import slots_of
 from resthound.tester.compose.filling import Wish
 from resthound.tester.description.keywords import coerced, fits
-from resthound.tester.graph.graph import Graph
 from resthound.tester.policy import Policy
 from resthound.tester.scripts.building import Builder
 from resthound.tester.scripts.script import Script
@@ -28,7 +27,6 @@ from resthound.tester.world.operations import OperationState
 
 @dataclass
 class Trials(Strategy):
-    graph: Graph
     composer: Composer
     policy: Policy
     builder: Builder
@@ -88,8 +86,9 @@ class Trials(Strategy):
 
     def _may_change(self, base: Draft, slot: Slot) -> bool:
         wanted = base.form.input_at(slot)
-        need = self.graph.need(base.route, wanted) if self.policy.protect_existing else None
-        return not (need and need.own) and not self.composer.supplies.pinned.lookup(base.form, wanted)
+        return not self.policy.is_guarded(base.form, slot) and not self.composer.supplies.pinned.lookup(
+            base.form, wanted
+        )
 
     def _culprits(self, base: Draft, changed: Draft) -> Iterator[Slot]:
         form, solver = base.form, self.composer.solver(base.form)

@@ -14,7 +14,15 @@ from resthound.model.steps import Intent, Part, Step
 from resthound.spec.routes import Route
 from resthound.tester.agents import Choice
 from resthound.tester.description.forms import Form
-from resthound.tester.world.resources import CHANGES_IN_A_CASE, Pick, Resource
+from resthound.tester.world.resources import CHANGES_IN_A_CASE, Claim, Pick, Resource
+
+
+class Spoiling(Struct, frozen=True):
+    """What a mutation did to its slot."""
+
+    mutation: str
+    old: Any
+    was_invented: bool
 
 
 class Draft(Struct, frozen=True, eq=False):
@@ -29,6 +37,9 @@ class Draft(Struct, frozen=True, eq=False):
     intent: Intent = Intent.VALID
     note: str = ""
     mutated: Slot | None = None
+    spoiling: Spoiling | None = None
+    vetted: bool = False  # the policy has found that the spoiled input names nothing that exists
+    made_up: frozenset[Slot] = frozenset()  # names that the policy found too unlikely to exist already
     after: tuple[int, ...] = ()  # exchanges that a script sent on purpose beforehand
     pause: float = 0  # seconds to wait first
     part: Part | None = None  # its place in an experiment, for the check that judges it
@@ -100,6 +111,7 @@ class Draft(Struct, frozen=True, eq=False):
             injection=self.injection,
             mutated=self.mutated,
             pause=self.pause if self.part else 0,
+            vetted=self.vetted,
         )
 
 
@@ -126,11 +138,13 @@ class Sent:
 class Done(Sent):
     """A request with its reply, as the script that yielded it gets it back."""
 
-    __slots__ = ("cause", "exchange", "fresh", "taught")
+    __slots__ = ("cause", "claim", "exchange", "found", "fresh", "taught")
 
     def __init__(self, draft: Draft, exchange: Exchange) -> None:
         super().__init__(exchange.id, draft, exchange.succeeded, exchange.started + exchange.seconds)
         self.exchange = exchange
         self.cause: str | None = None  # of a 5xx or a missing response
+        self.claim: Claim | None = None  # what it seems to have created, while that lacks proof
+        self.found: Claim | None = None  # a resource seen before, with which a creation was answered
         self.fresh = False  # no earlier failure had that cause
         self.taught = False  # a refusal that changed what we will send

@@ -2,7 +2,7 @@
 
 import weakref
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Callable, Iterator, Mapping, Set
 from random import Random
 from typing import Any
 from urllib.parse import parse_qsl, unquote
@@ -18,11 +18,13 @@ from resthound.spec.schemas import ANYTHING, Schemas
 from resthound.tester import tuning
 from resthound.tester.description.forms import generic
 from resthound.tester.description.keywords import type_of
+from resthound.tester.description.routes import disrupts, only_asks
 from resthound.tester.graph.graph import Graph
 from resthound.tester.graph.offers import LOCATION, Shape
 from resthound.tester.world.drafts import Done
 from resthound.tester.world.history import History
-from resthound.tester.world.resources import Birth, Pick, Record, Resource
+from resthound.tester.world.ownership import Ownership, claim_of, keys_in
+from resthound.tester.world.resources import Birth, Claim, Pick, Record, Resource
 
 _PER_SHAPE = 24
 _PER_LIST = 4
@@ -71,9 +73,10 @@ class Pool:
         random: Random,
         *,
         identity: str | None,
-        wary: bool = False,
+        wary: Callable[[Route], bool],
     ) -> None:
-        """`identity` sends what names no other. A `wary` pool takes nothing that an action shows for the run's own."""
+        """`identity` sends what names no other. What a `wary` operation seems to create is ours only with proof."""
+        self.ownership = Ownership()
         self._history = history
         self._identity = identity
         self._wary = wary
@@ -95,13 +98,24 @@ class Pool:
             self._retire(done, innermost)
         else:
             self._harvest(done, scope, target)
+        if done.claim:
+            done.claim = claim_of(done, done.claim.resource, self._graph.item_variables[route.home])
+            self.adopt(done)
         if route.role is not Role.READ:
             self._note_change(done, target)
+
+    def adopt(self, done: Done) -> None:
+        """Takes what the exchange claims for the run's own, if there is proof by now."""
+        if done.claim and self.ownership.take(done, done.claim):
+            self._record_birth(done.claim.resource, done)
+            done.claim = None
+            self._history.add(done)
 
     def recognise_only(self, resources: Set[Resource]) -> None:
         """Any other that a reply shows is taken for a new one."""
         kept = ((key, [each for each in known if each in resources]) for key, known in self._known.items())
         self._known = defaultdict(list, {key: known for key, known in kept if known})
+        self.ownership.keep_only({*resources, *self.created})
 
     def _addresses(self, done: Done) -> dict[str, Pick]:
         """Remembers that the path's values work together."""
@@ -147,6 +161,8 @@ class Pool:
         body = response.json() if len(response.body) < _LARGEST_READ else ABSENT
         if body is ABSENT and response.body and len(response.body) < _LARGEST_READ:
             body = value_of(response, schema, self._schemas)
+        if route.role is Role.READ and self._wary(route):
+            self.ownership.note_existing(done, body)
         sources = [(body, False)]
         if route.role is not Role.READ:
             sources.append((done.draft.values.get(BODY), True))
@@ -162,7 +178,11 @@ class Pool:
 
     def _own_resource(self, done: Done, target: Resource | None) -> Resource | None:
         """The resource that a request to an item's path is about."""
-        return target if done.route.is_item and target and _is_home_of(done.route, target) else done.made
+        return (
+            target
+            if done.route.is_item and target and _is_home_of(done.route, target)
+            else done.made or (done.claim.resource if done.claim else None)
+        )
 
     def _objects(self, body: Any) -> Iterator[tuple[Slot, Any]]:
         pending, count = [(BODY, body, 0)], 0
@@ -202,7 +222,9 @@ class Pool:
             resource = Resource(shape.nouns, under if shape.main else None)
             if single and keys and (done.route.role is Role.CREATE or done.exchange.status == 201):
                 self._born(resource, done)
-        elif single and done.exchange.status == 201 and self._was_overtaken(done, resource):
+        elif single and keys and own is None and done.route.role is Role.CREATE and not resource.birth:
+            done.found = Claim(resource, keys_in(data, done.route, set())) if isinstance(data, dict) else None
+        if single and done.exchange.status == 201 and self._was_overtaken(done, resource):
             self._born(resource, done)
         if shape.main and shape.route.home not in resource.homes:
             resource.homes += (shape.route.home,)
@@ -255,13 +277,21 @@ class Pool:
         return resource
 
     def _born(self, resource: Resource, done: Done) -> None:
-        if done.made is None and not (self._wary and (done.route.may_act or done.route.role is Role.READ)):
-            identity = done.draft.identity or self._identity
-            resource.birth = Birth(done.id, done.route, None if identity in (ANONYMOUS, IMPOSTOR) else identity)
-            done.made = resource
-            self.created.append(resource)
-            for other in done.touched()[1:]:
-                other.dependants += 1
+        route = done.route
+        if done.made or done.claim:
+            return
+        if not self._wary(route):
+            self._record_birth(resource, done)
+        elif route.role in (Role.CREATE, Role.WRITE) and not only_asks(route) and not disrupts(route):
+            done.claim = Claim(resource, {})
+
+    def _record_birth(self, resource: Resource, done: Done) -> None:
+        identity = done.draft.identity or self._identity
+        resource.birth = Birth(done.id, done.route, None if identity in (ANONYMOUS, IMPOSTOR) else identity)
+        done.made = resource
+        self.created.append(resource)
+        for other in done.touched()[1:]:
+            other.dependants += 1
 
     def _was_overtaken(self, creation: Done, resource: Resource) -> bool:
         """With several workers, a list can show a new resource before the reply to its creation has come."""

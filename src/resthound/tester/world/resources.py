@@ -10,6 +10,7 @@ from msgspec import Struct
 from resthound.model.http import ABSENT
 from resthound.model.slots import Slot
 from resthound.model.steps import Ref
+from resthound.spec.names import Words
 from resthound.spec.routes import Route
 from resthound.tester.graph.graph import Edge
 from resthound.tester.graph.offers import Shape
@@ -76,6 +77,13 @@ class Record:
     scope: Mapping[str, "Pick"]  # the path values under which it was seen, by place
     origin: "Pick | None" = None  # for a path value that worked: where it came from
     retired: bool = False
+
+
+class Claim(Struct, frozen=True):
+    """A reply that looks like a creation's."""
+
+    resource: Resource
+    keys: Mapping[Words, str]  # what the server calls it, by field. No words stand for `Location` or a bare value
 
 
 class Pick(Struct, frozen=True):

@@ -60,5 +60,5 @@ class World:
             for done in filter(None, (state.nearest, *state.recipes)):
                 needed += [done.id, *done.draft.prerequisites(done.id)]
         kept = self.history.keep_only(needed)
-        pool.recognise_only(resources.union(*(each.lineage for sent in kept for each in sent.touched())))
         pool.created = [each for each in pool.created if not each.gone and self.deleters(each)]
+        pool.recognise_only(resources.union(*(each.lineage for sent in kept for each in sent.touched())))

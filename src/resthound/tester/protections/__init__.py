@@ -1,0 +1,1 @@
+"""The rules that `policy.py` applies to every request."""
