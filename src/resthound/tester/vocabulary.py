@@ -36,6 +36,7 @@ LOGIN = frozenset({"user", "account", "token", "session", "credential", "login",
 SELF = frozenset({"user", "me", "self", "whoami", "myself", "profile", "account", "current"})
 OWN_NAME = (("login",), ("user", "name"), ("email",), ("id",))
 LEAVING = frozenset({"logout", "signout", "logoff"})
+SIGNING_UP = frozenset({"register", "registration", "signup"})
 AUTHENTICATION = frozenset(
     {"auth", "oauth", "oauth2", "authentication", "jwt", "sso", "security", "apikey", "2fa", "mfa"}
 )

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable
 
-from resthound.spec.names import words
+from resthound.spec.names import Words, words
 from resthound.spec.routes import DISRUPTIVE, MAKING, Role, Route
-from resthound.tester.vocabulary import ASKING, LOGIN
+from resthound.tester.vocabulary import ASKING, LOGIN, SIGNING_UP
 
 
 def disrupts(route: Route) -> bool:
@@ -19,12 +19,17 @@ def concerns_login(names: Iterable[str]) -> bool:
 
 def is_about_accounts(route: Route) -> bool:
     """Whether what it works on is an account, a token or the like."""
-    if sets_password(route):
+    if sets_password(route) or not SIGNING_UP.isdisjoint(route.tail[-1:]):
         return True
     if route.variables and (route.role is not Role.CREATE or route.is_item or route.may_act):
         last = route.variables[-1]
-        return concerns_login(last.context or words(last.slot.name))
-    return concerns_login(route.tail[-2:] if route.role is Role.ACT else route.subject)
+        return concerns_login(_last_name(last.collection)) or words(last.slot.name)[:1] == ("user",)
+    return concerns_login(route.tail[-2:] if route.role is Role.ACT else _last_name(route.home))
+
+
+def _last_name(collection: str) -> Words:
+    """`users` in /users/v1."""
+    return words(re.sub(r"(/v\d\w*)+$", "", collection).rpartition("/")[2])
 
 
 def sets_password(route: Route) -> bool:

@@ -11,8 +11,9 @@ from resthound.model.slots import Location, Slot, Values
 from resthound.spec.names import IDENTIFIERS, Words, head_noun, words
 from resthound.spec.routes import Role, Route
 from resthound.tester.description.keywords import main_type
+from resthound.tester.description.routes import is_about_accounts
 from resthound.tester.graph.graph import Graph
-from resthound.tester.vocabulary import NATURAL_KEYS, NOT_REFERENCES, PEOPLE, QUANTITIES, REFERRING
+from resthound.tester.vocabulary import NATURAL_KEYS, NOT_REFERENCES, OWN_NAME, PEOPLE, QUANTITIES, REFERRING
 from resthound.tester.world.ownership import Key, Ownership
 
 _SMALL_RANGE = 10**6  # a number that must stay below this is a measure, as ids have no such end
@@ -71,7 +72,7 @@ class References:
         if any(holder not in (None, "attribute", *route.subject) for holder in holders) or route.role is Role.ACT:
             return False
         own = name[-1] in NATURAL_KEYS and {*route.subject, "new", "external", "login"}.issuperset(name[:-1])
-        return own or name in self._graph.item_variables[route.home]
+        return own or (name in OWN_NAME and is_about_accounts(route)) or name in self._graph.item_variables[route.home]
 
     def own_key(self, route: Route, slot: Slot, value: Any, values: Values | None = None) -> Key | None:
         """The key that the value is, if it means that resource here. Our order 3 is not user 3, nor another shop's."""

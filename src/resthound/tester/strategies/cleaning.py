@@ -25,6 +25,9 @@ class Cleaning(Strategy):
     walker: Walker
     share: Share
 
+    def __post_init__(self) -> None:
+        self._permitted: dict[frozenset[str], str | None] = {}  # who deleted what its owner may not, by its nouns
+
     def on_reply(self, done: Done) -> None:
         """Keeps enough requests back for cleaning up, and a few for deletions that are refused at first."""
         self.reserve += 1 if self.reserve and done.made else 0
@@ -59,17 +62,18 @@ class Cleaning(Strategy):
             yield from batch
 
     def _remove(self, resource: Resource) -> Script[bool]:
-        """As its owner. False if the server would not. Only the owner's 404 shows that it is gone."""
-        identities = self.brief.identities
+        """False if the server would not. Only the owner's 404 shows that it is gone: others may not be shown it."""
+        identities, nouns = self.brief.identities, resource.nouns
         owner = resource.owner or next(iter(identities), None)
-        done = yield from self._delete(resource, owner)
-        if done and done.exchange.status in (404, 410):
-            resource.deleted = True
-        elif done and done.exchange.status == 403:  # it may take an administrator
-            for other in [each for each in identities if each != owner]:
-                if not resource.gone:
-                    yield from self._delete(resource, other)
-        return done is None or done.ok or resource.gone
+        for identity in dict.fromkeys([self._permitted.get(nouns, owner), owner, *identities]):
+            done = yield from self._delete(resource, identity)
+            if done is None or done.ok:
+                self._permitted |= {nouns: identity} if done and identity != owner else {}
+                return True
+            if identity == owner and done.exchange.status != 403:  # which an administrator may get past
+                resource.deleted |= done.exchange.status in (404, 410)
+                break
+        return resource.gone
 
     def _delete(self, resource: Resource, identity: str | None) -> Script[Done | None]:
         """A draft that names something else is not sent, and costs nothing."""
