@@ -1,8 +1,7 @@
 import asyncio
 from datetime import UTC, datetime
 
-from resthound.jobs.hints import read_hints
-
+from resthound.advice.user_values import read_hints
 from resthound.net.context import Stamper
 from resthound.net.pacing import Pacer
 from resthound.tester.brief import Brief

@@ -81,15 +81,15 @@ def test_only_an_account_that_the_run_made_gets_a_new_password(seed):
     }
     name = parameter("username", "path") | {"example": "admin"}
     paths = {
-        "/users/v1/register": {"post": {"requestBody": body(user), "responses": {"200": body(user)}}},
-        "/users/v1/{username}/password": {"parameters": [name], "put": NO_CONTENT},
+        "/users/register": {"post": {"requestBody": body(user), "responses": {"200": body(user)}}},
+        "/users/{username}/password": {"parameters": [name], "put": NO_CONTENT},
     }
 
     def server(request):
         if request.method == "POST" and isinstance(sent := request.json(), dict):
             accounts.setdefault(str(sent.get("username")), "new")
             return reply(200, {"username": sent.get("username")})
-        if (found := re.fullmatch("/users/v1/(.*)/password", request.path)) and found[1] in accounts:
+        if (found := re.fullmatch("/users/(.*)/password", request.path)) and found[1] in accounts:
             accounts[found[1]] = "changed"
             return reply(204)
         return reply(404)

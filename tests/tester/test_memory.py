@@ -1,4 +1,5 @@
 import gc
+import itertools
 import json
 import tracemalloc
 
@@ -8,10 +9,12 @@ from resthound.model.http import Exchange, Request, Response
 from resthound.spec.encoding import encode
 from resthound.tester.brief import Brief
 from resthound.tester.explorer import Explorer
+from resthound.tester.strategies import cleaning
 from resthound.tester.world import world
 from resthound.tester.world.drafts import Done, Sent
-from tests.support.explorers import TODAY
-from tests.support.library import library
+from tests.support.explorers import TODAY, explore
+from tests.support.library import library, parameter
+from tests.support.servers import reply
 from tests.support.shelves import Shelves
 from tests.support.specs import api_of
 
@@ -61,3 +64,23 @@ def test_memory_does_not_grow_with_the_number_of_large_replies(size):
     assert len(explorer.world.pool.created) > 250
     assert held < 300 * size / 3
     assert all(each.exchange.response.json() for each in explorer.world.operations["POST /notes"].recipes)
+
+
+def test_a_long_run_deletes_as_it_goes(monkeypatch):
+    monkeypatch.setattr(cleaning, "_BACKLOG", 60)
+    notes, numbers, most = set(), itertools.count(10**6), [0]
+
+    def server(request):
+        most[0] = max(most[0], len(notes))
+        if request.method == "POST":
+            notes.add(number := next(numbers))
+            return reply(201, {"id": number})
+        known = [each for each in notes if request.path == f"/notes/{each}"]
+        notes.difference_update(known)
+        return reply(204 if known else 404)
+
+    creation = {"requestBody": NOTE, "responses": {"201": {}}}
+    deletion = {"parameters": [parameter("id", "path", type="integer")], "responses": {"204": {}}}
+    explore(server, {"paths": {"/notes": {"post": creation}, "/notes/{id}": {"delete": deletion}}}, budget=1200)
+    assert most[0] < 100 < next(numbers) - 10**6 - 200
+    assert not notes

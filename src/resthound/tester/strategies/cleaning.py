@@ -15,6 +15,7 @@ from resthound.tester.world.resources import Resource
 from resthound.tester.world.world import World
 
 _DRAFTS = 8
+_BACKLOG = 2000  # resources that may await the end of a run. Past that, memory would grow with its length
 
 
 @dataclass
@@ -27,6 +28,22 @@ class Cleaning(Strategy):
 
     def __post_init__(self) -> None:
         self._permitted: dict[frozenset[str], str | None] = {}  # who deleted what its owner may not, by its nouns
+        self._refused = 0  # resources that were still there after the last sweep
+
+    def opening(self) -> Script[None] | None:
+        pool = self.world.pool
+        if len(pool.created) <= self._refused + _BACKLOG:
+            return None
+        older, in_use = set(pool.created[: -_BACKLOG // 2]), pool.in_use()
+        self._refused = len(pool.created)
+        return self._sweep(older - in_use)
+
+    def _sweep(self, idle: set[Resource]) -> Script[None]:
+        pool = self.world.pool
+        if self.brief.clean_up:
+            yield from self._remove_all(each for each in reversed(list(pool.created)) if each in idle)
+        pool.created = [each for each in pool.created if not each.gone and (self.brief.clean_up or each not in idle)]
+        self._refused = len(idle.intersection(pool.created))
 
     def on_reply(self, done: Done) -> None:
         """Keeps enough requests back for cleaning up, and a few for deletions that are refused at first."""

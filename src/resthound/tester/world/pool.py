@@ -111,6 +111,10 @@ class Pool:
             done.claim = None
             self._history.add(done)
 
+    def in_use(self) -> set[Resource]:
+        """Those that the next request may be given, and their parents."""
+        return {each for bucket in self.records.values() for record in bucket for each in record.resource.lineage}
+
     def recognise_only(self, resources: Set[Resource]) -> None:
         """Any other that a reply shows is taken for a new one."""
         kept = ((key, [each for each in known if each in resources]) for key, known in self._known.items())

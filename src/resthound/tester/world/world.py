@@ -51,7 +51,7 @@ class World:
         """Keeps what a new request can build on, and what the run has yet to delete."""
         pool, needed = self.pool, list(recent)
         records = [record for bucket in pool.records.values() for record in bucket]
-        resources = {each for record in records for each in record.resource.lineage}
+        resources = pool.in_use()
         needed += [record.exchange for record in records]
         for resource in resources:
             needed += [*resource.changes, *(record.exchange for record in resource.records)]
