@@ -4,9 +4,6 @@ import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from resthound.moved import MovedModules
-from resthound.plugins.decorators import before_request, check
-
 if TYPE_CHECKING:
     from resthound.api import (
         faults,
@@ -24,6 +21,7 @@ if TYPE_CHECKING:
     from resthound.jobs.testing import Tested
     from resthound.model.errors import UsageError
     from resthound.model.faults import Fault
+    from resthound.plugins.decorators import before_request, check
     from resthound.store.reader import Recording
     from resthound.summary.results import Summary
 
@@ -57,12 +55,24 @@ _HOMES = {
     "Summary": "summary.results",
     "Tested": "jobs.testing",
     "UsageError": "model.errors",
+    "before_request": "plugins.decorators",
+    "check": "plugins.decorators",
     "check_experiment": "jobs.bench",
     "compare_experiments": "jobs.comparing",
     "run_experiment": "jobs.bench",
 }
 
-sys.meta_path.insert(0, MovedModules())
+
+class _ReleasedPaths:
+    """Asks `moved.py` about our modules, but not about the pytest plugin, which every pytest run loads."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> Any:
+        if name.startswith("resthound.") and name not in ("resthound.moved", "resthound.pytest_plugin"):
+            return import_module("resthound.moved").spec_of(name)
+        return None
+
+
+sys.meta_path.insert(0, _ReleasedPaths())
 
 if not TYPE_CHECKING:  # or a type checker would accept any name
 

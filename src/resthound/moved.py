@@ -2,6 +2,7 @@
 
 import sys
 from importlib import import_module
+from importlib.abc import Loader
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Final
@@ -16,6 +17,7 @@ MOVED: Final = {
     "summary.labels": "lab.pairs.labels",
     "summary.pairs": "lab.pairs.groupings",
     "summary.study": "lab.study",
+    "tester.graph.listing": "tester.listing",
 }
 
 
@@ -27,14 +29,12 @@ def _new_name(name: str) -> str | None:
     return old and f"{package}.{MOVED[old]}{inner.removeprefix(old)}"
 
 
-class MovedModules:
-    """An import hook that answers an old name with the very module of the new one."""
-
-    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        return ModuleSpec(name, self) if _new_name(name) else None  # type: ignore[arg-type]
-
-    def create_module(self, spec: ModuleSpec) -> None:
-        return None
+class _Alias(Loader):
+    """Answers an old name with the very module of the new one."""
 
     def exec_module(self, module: ModuleType) -> None:
         sys.modules[module.__name__] = import_module(_new_name(module.__name__) or "")
+
+
+def spec_of(name: str) -> ModuleSpec | None:
+    return ModuleSpec(name, _Alias()) if _new_name(name) else None

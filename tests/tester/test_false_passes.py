@@ -8,6 +8,7 @@ from resthound.jobs.sessions import Connection
 from resthound.jobs.testing import TestSettings, run_tests
 from resthound.model.faults import Check
 from resthound.net import pacing
+from resthound.report import wording
 from resthound.settings.access import AccessSettings
 from tests.support.cli import resthound
 from tests.support.library import document, library
@@ -106,6 +107,7 @@ def test_refusals_inside_a_200_are_told_from_successes(tmp_path):
     assert hollow and all(key.startswith("PUT") for key in hollow)
     assert set(hollow.values()) == {"refused inside a 2xx: frozen"}
     assert summary.operations_succeeded == summary.operations_2xx - len(hollow)
+    assert f"but only {summary.operations_succeeded} really succeeded" in " ".join(wording.findings(summary, ()))
     accepting = [fault for fault in summary.faults if fault.check in (Check.INVALID_ACCEPTED, Check.USE_AFTER_DELETE)]
     assert not [key for fault in accepting for key in fault.operations if key in hollow]
 

@@ -37,6 +37,7 @@ def recording_json(findings: Findings) -> str:
             "unmatched": summary.unmatched,
             "statuses": dict(summary.statuses),
             "operations_2xx": summary.operations_2xx,
+            "operations_succeeded": summary.operations_succeeded,
             "operations": {
                 key: {
                     "statuses": dict(one.statuses),

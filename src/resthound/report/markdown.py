@@ -80,7 +80,7 @@ def _tables(findings: Findings) -> Iterator[Table]:
     if others:
         yield table("Faults that do not fail a build", columns, others, len(labels))
     operations = findings.summary.operations.items()
-    if missed := [cells(key, each.reason or "") for key, each in operations if each.first_2xx is None]:
+    if missed := [cells(key, each.reason or "") for key, each in operations if not each.succeeded]:
         yield table("Operations without a 2xx", ["Operation", "Why"], missed, 2)
 
 

@@ -185,14 +185,14 @@ def _other_faults(findings: Findings) -> list[Text]:
 
 
 def _unreached(summary: Summary) -> list[Text]:
-    missed = {key: operation for key, operation in summary.operations.items() if operation.first_2xx is None}
+    missed = {key: operation for key, operation in summary.operations.items() if not operation.succeeded}
     shown = list(missed.items())[:_OPERATIONS_SHOWN]
     lines = _aligned([[_line(key), _line(operation.reason or "", "dim", limit=140)] for key, operation in shown], 2)
     if len(missed) > len(shown):
         lines.append(_line(f"and {len(missed) - len(shown)} more", "dim", 2))
     advice = Counter(operation.advice for operation in missed.values() if operation.advice)
     lines += [_line(f"Try: {text}", "cyan", 2) for text, _ in advice.most_common(3)]
-    return [_line("Operations without a 2xx", "bold"), *lines] if missed else []
+    return [_line(wording.unreached(summary), "bold"), *lines] if missed else []
 
 
 def _notes(summary: Summary) -> list[Text]:

@@ -109,7 +109,7 @@ def verdict(summary: Summary, fail_on: Collection[Check]) -> str:
     if reason := trouble(summary, fail_on):
         return f"Little was tested: {reason}."
     if not anything_worked(summary):
-        return "No operation answered with a 2xx, so little was tested."
+        return "No operation succeeded, so little was tested."
     if others := grave(summary, fail_on):
         return f"{counted(len(others), 'fault')} found{_whereabouts(others)}, which --fail-on lets pass."
     if summary.comparison:
@@ -124,7 +124,14 @@ def trouble(summary: Summary, fail_on: Collection[Check]) -> str | None:
 
 
 def anything_worked(summary: Summary) -> bool:
-    return summary.operations_2xx > 0 if summary.operations else any(status // 100 == 2 for status in summary.statuses)
+    if summary.operations:
+        return summary.operations_succeeded > 0
+    return any(status // 100 == 2 for status in summary.statuses)
+
+
+def unreached(summary: Summary) -> str:
+    hollow = summary.operations_succeeded < summary.operations_2xx
+    return "Operations without a real success" if hollow else "Operations without a 2xx"
 
 
 def findings(summary: Summary, fail_on: Collection[Check]) -> list[str]:
@@ -132,7 +139,9 @@ def findings(summary: Summary, fail_on: Collection[Check]) -> list[str]:
     sentences = [f"{counted(summary.requests, 'request')} in {duration(summary.seconds)}."] if summary.requests else []
     if summary.operations:
         total = counted(len(summary.operations), "operation")
-        sentences.append(f"{summary.operations_2xx} of {total} answered with a 2xx.")
+        real = summary.operations_succeeded
+        but = f", but only {real} really succeeded" if real < summary.operations_2xx else ""
+        sentences.append(f"{summary.operations_2xx} of {total} answered with a 2xx{but}.")
     accepted = sum(fault.accepted for fault in summary.faults)
     old = sum(fault.excused and not fault.accepted and fault.is_among(fail_on) for fault in summary.faults)
     if summary.comparison:

@@ -167,10 +167,9 @@ class Submissions:
 
 def _count_runs(files: Path, file: str) -> int:
     path = inside(files, file)
-    try:
-        document = parse_document(read_file(path), file)
-    except OSError:
-        raise UsageError(f"the upload holds no file {one_line(file)!r}") from None
+    if not os.path.isfile(path):  # noqa: PTH113 (any text is fine here)
+        raise UsageError(f"the upload holds no file {one_line(file)!r}")
+    document = parse_document(read_file(path), file)
     for name in auth_files(document):
         named = normal(path.parent / name)
         if not (named.is_relative_to(files) and os.path.isfile(named)):  # noqa: PTH113 (any text is fine here)

@@ -51,7 +51,7 @@ def recording_page(findings: Findings, *, back: str | None = None, run: str | No
             faults=by_operation.get(key, []),
             most=_FAULT_LINKS,
         )
-        for key, each in sorted(summary.operations.items(), key=lambda pair: pair[1].first_2xx is not None)
+        for key, each in sorted(summary.operations.items(), key=lambda pair: pair[1].succeeded)
     )
     return render(
         "recording.html",
