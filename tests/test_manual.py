@@ -31,7 +31,8 @@ APP = typer.main.get_command(build_app())
 
 # These need a model, a cluster, a back end, a running server or a signal. Their own tests run them.
 ELSEWHERE = re.compile(
-    r"\.\.\.|\[|demo|--llm-|model-labelled|--hints|kubernetes|--traces-url|--listen|--otlp-port|https:|-- (pytest|uvicorn|docker)"
+    r"\.\.\.|\[|demo|--llm-|model-labelled|--hints|kubernetes|--traces-url|--listen|--otlp-port|https:"
+    r"|-- (pytest|uvicorn|docker)"
     r"|bench (serve|submit|status|export)|code-agent go|results\.db|studies/|compare local"
 )
 
