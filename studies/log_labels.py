@@ -105,12 +105,17 @@ def _by_reference(log, failed, head, reference):
 
 
 def _scout(log, failed, _):
-    """The reply and the entry share a random reference."""
-    return _by_reference(log, failed, r"(?:INFO|WARN|ERROR) +\[|127\.0\.0\.1 ", r"\b[0-9a-f]{16}\b")
+    """The reply and the entry share a random reference. A reply without one has the exception's own message."""
+    head = r"(?:INFO|WARN|ERROR) +\[|127\.0\.0\.1 "
+    entries, everything = _by_reference(log, failed, head, r"\b[0-9a-f]{16}\b"), _entries(log, head)
+    for each in failed:
+        if each.id not in entries and (found := re.search(r'"message":"([^"]+)"', each.reply)):
+            entries[each.id] = next((entry for entry in everything if f"Exception: {found[1]}\n" in entry), None)
+    return entries
 
 
 def _label_studio(log, failed, _):
-    """Likewise."""
+    """The reply and the entry share a random reference."""
     return _by_reference(log, failed, r"\[\d{4}-\d\d-\d\d |\[\d\d/\w+/\d{4} ", UUID)
 
 

@@ -103,3 +103,22 @@ def test_one_line_that_throws_is_one_fault_whatever_its_message_quotes(tmp_path)
     assert groups(
         grouped(tmp_path, *((f"GET /users?n={each[1]}{len(each[0])}", stack.format(*each)) for each in thrown))
     ) == [[1, 2], [3]]
+
+
+def dropwizard(dao, column):
+    return (
+        f'org.h2.jdbc.JdbcSQLException: Value too long for column "{column} VARCHAR(255)": "aaaa (300)"\n'
+        "\tat org.h2.table.Column.validate(Column.java:3)\n"
+        "\tat io.dropwizard.hibernate.AbstractDAO.persist(AbstractDAO.java:1)\n"
+        f"\tat shop.{dao}.create({dao}.java:2)\n"
+    )
+
+
+def test_dropwizards_frames_and_h2s_columns_tell_faults_apart_and_an_older_baseline_still_holds(tmp_path):
+    places = [("Tags", "NAME"), ("Tags", "GRP"), ("Users", "NAME")]
+    exchanges = [
+        exchange(number, f"GET /users?n={number}", 500, dropwizard(*place)) for number, place in enumerate(places, 1)
+    ]
+    summary = summary_of(tmp_path, exchanges, baseline=frozenset(["0abff9325a1e"]))  # the one fault of 0.1.0
+    assert groups(summary) == [[1], [2], [3]]
+    assert all(fault.accepted for fault in summary.faults)

@@ -54,6 +54,7 @@ def test_a_tool_is_restarted_until_the_budget_is_spent_and_never_sees_the_login(
     with Recording(folder.recording(record.run)) as recording:
         assert [exchange.status for exchange in recording.exchanges()] == [200, 500, 200, 200, 200, 500]
         assert recording.settings["payload"] == {"threshold": 0.9}
+        assert ("front", "/api/ok Bearer REDACTED") in {(each.service, each.message) for each in recording.logs()}
     env = json.loads((folder.artifacts(record.run) / "back-end/env.json").read_text())
     assert (env["OTEL_SERVICE_NAME"], env["BACK_END_URL"]) == ("back-end", f"http://127.0.0.1:{env['PORT']}")
     assert "/api/ok Bearer REDACTED" in (folder.logs(record.run) / "front.log").read_text()
