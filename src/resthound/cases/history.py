@@ -116,6 +116,12 @@ class History:
             pending += fresh
         return sorted(found)
 
+    def on_the_same(self, number: int) -> list[int]:
+        """Earlier writes to the very resources that it names, of those that the run made."""
+        step = self.step(number)
+        made = [each for each in (self._subjects(step) if step else ()) if isinstance(each, int)]
+        return sorted({write for each in made for write in _before(self._by_subject.get(each, ()), number)})
+
     def shown_in_reply(self, number: int) -> list[int]:
         """Earlier writes whose texts came back in its reply."""
         response = self._recording.exchange(number).response

@@ -19,7 +19,7 @@ from resthound.summary.results import Summary
 from resthound.summary.verdicts import cases_of
 
 _TIMES, _TIMES_IF_FLAKY = 2, 10
-_RUNGS = 5
+_RUNGS = 8
 _MOST_WRITES = 200  # for one fault
 _LATEST = 30  # of the writes that only may bear on a failure
 

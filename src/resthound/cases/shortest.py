@@ -1,5 +1,6 @@
 """The shortest recorded sequence of requests that shows a fault."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -19,6 +20,7 @@ _CANDIDATES = 100
 _FINALISTS = 12
 _SHORT = 6  # steps
 _OPAQUE_LENGTH = 6
+_WORDS = re.compile(r"[A-Za-z][a-z]{0,14}(?:[ _][A-Za-z][a-z]{0,14})*")  # such as a borrowed status or author
 
 _StepOf = Callable[[int], Step | None]
 
@@ -77,7 +79,7 @@ def identities(step: Step) -> dict[Slot, Ref]:
 
     def names_something(slot: Slot, ref: Ref) -> bool:
         value = value_at(step.values, slot)
-        opaque = isinstance(value, str) and len(value) >= _OPAQUE_LENGTH
+        opaque = isinstance(value, str) and len(value) >= _OPAQUE_LENGTH and not _WORDS.fullmatch(value)
         return slot.location is Location.PATH or opaque or any(map(may_identify, (slot.name, ref.slot.name)))
 
     return {slot: ref for slot, ref in step.refs.items() if names_something(slot, ref)}

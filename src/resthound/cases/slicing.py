@@ -36,9 +36,13 @@ class Slicer:
         twins = list(dict.fromkeys(write for write, _ in equal))[:_EQUAL_WRITES]
         changes = [each for each in (step.after if step else ()) if history.is_write(each)]
         alone = step is None or step.intent is not Intent.SEQUENCE
+        own = history.on_the_same(number)
+        before = [each for each in own if step and (other := history.step(each)) and other.operation == step.operation]
+        latest = [each for each in before if history.recorded(each).exchange.succeeded][-1:] or changes[-1:]
         rungs: list[tuple[Sequence[int], bool, frozenset[str]]] = [
             *([([], True, shared), ([], False, shared)] if alone else []),
-            (twins if alone else changes, False, shared),
+            (twins if alone and twins and not own else latest, False, shared),
+            ([*twins, *own[-_LATEST_WRITES // 2 :]], False, shared),
             ([*twins, *changes], False, shared),
             ([], False, frozenset()),  # a new value may have been what the server refused
             (changes, False, frozenset()),

@@ -56,7 +56,11 @@ class Rebinder:
         for other in _in_each_item(tokens, len(items)):
             if str(value := part_of(body, other)) == str(old):
                 return Slot.of(Location.BODY, *other), value
-        before = follow(then.response.json(), _list_of(tokens)) if then and then.response else items
+        if then is None:  # the list was longer on the server of the run
+            last = next(_in_each_item(tokens, len(items), start=len(items) - 1), tokens)
+            tokens = last if items and part_of(body, tokens) is ABSENT else tokens
+            return Slot.of(Location.BODY, *tokens), part_of(body, tokens)
+        before = follow(then.response.json(), _list_of(tokens)) if then.response else items
         return ref.slot, part_of(body, tokens) if not isinstance(before, list) or len(before) == len(items) else ABSENT
 
 
@@ -64,6 +68,6 @@ def _list_of(tokens: tuple[str, ...]) -> tuple[str, ...]:
     return tokens[: next((at for at, token in enumerate(tokens) if token.isdecimal()), len(tokens))]
 
 
-def _in_each_item(tokens: tuple[str, ...], count: int) -> Iterator[tuple[str, ...]]:
+def _in_each_item(tokens: tuple[str, ...], count: int, start: int = 0) -> Iterator[tuple[str, ...]]:
     at = len(_list_of(tokens))
-    return ((*tokens[:at], str(index), *tokens[at + 1 :]) for index in range(count))
+    return ((*tokens[:at], str(index), *tokens[at + 1 :]) for index in range(start, count))
