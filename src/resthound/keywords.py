@@ -75,6 +75,7 @@ class Test(TypedDict, total=False):
     llm_timeout: str | float | timedelta | None
     llm_parallel: int | None
     llm_cache: File | None
+    llm_effort: str | None
     strategy: str | None
     rules: File | None
     baseline: File | None
@@ -196,6 +197,7 @@ class Inspect(TypedDict, total=False):
     llm_timeout: str | float | timedelta | None
     llm_parallel: int | None
     llm_cache: File | None
+    llm_effort: str | None
     header: str | Iterable[str] | Mapping[str, Any] | None
     basic: str | None
     bearer: str | None

@@ -156,3 +156,33 @@ def test_the_cache_is_by_model_and_question_and_survives_damage(ask, tmp_path):
             path.write_bytes(b"\xff{")
         assert ask(model)[0] == [ANSWER]
     assert len(model.requests) == 3
+
+
+def thinker(needed, unfinished):
+    def answer(body):
+        cut_off = {"choices": [{"message": unfinished, "finish_reason": "length"}]}
+        return GOOD if body["max_tokens"] >= needed else reply(200, cut_off)
+
+    return answer
+
+
+@pytest.mark.parametrize(
+    "unfinished",
+    [{"content": None}, {"content": '{"ru', "reasoning": "Hm"}, {"content": '<think>Is it {"rules": ["b"]}? No'}],
+)
+def test_a_thinking_model_is_given_room_and_keeps_it(ask, unfinished):
+    with scripted_model(thinker(1500, unfinished)) as model:
+        answers, _, warnings = ask(model, 2, parallel=1)
+    assert (answers, warnings) == ([ANSWER, ANSWER], [])
+    assert [request.json()["max_tokens"] for request in model.requests] == [100, 2148, 2148]
+
+
+@pytest.mark.parametrize(
+    ("unfinished", "words"),
+    [({"content": ""}, "all 8292 tokens of a reply on thought; try --llm-effort"), ({"content": "{"}, "off at 100")],
+)
+def test_a_reply_that_stays_cut_off_is_called_so(ask, unfinished, words):
+    with scripted_model(thinker(10**6, unfinished)) as model:
+        answers, _, [warning] = ask(model, effort="high")
+    assert answers == [None] and words in warning
+    assert model.requests[0].json()["reasoning_effort"] == "high"

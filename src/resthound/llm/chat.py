@@ -12,7 +12,7 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from resthound.files import replace_file
-from resthound.llm.endpoint import Endpoint, ModelError
+from resthound.llm.endpoint import Completion, Endpoint, ModelError
 from resthound.llm.ledger import Ledger
 from resthound.model.api import Schema
 from resthound.model.text import one_line
@@ -23,6 +23,7 @@ _FAILURES_IN_A_ROW = 5  # before the model is left alone
 _BYTES_A_TOKEN = 2  # at worst; prose has about four
 _TOKENS_A_MESSAGE = 16
 _OPENINGS_TRIED = 20
+_ROOM_TO_THINK = (2048, 8192)  # tokens beyond the answer's own, given step by step to a model that runs out
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +48,7 @@ class Chat:
         self._turns = asyncio.Semaphore(parallel)
         self._redact = redact
         self._failures = 0
+        self._room_to_think = 0
         self._fresh: set[str] = set()
 
     def recall(self, question: Question[Answer]) -> Answer | None:
@@ -79,26 +81,38 @@ class Chat:
             turns += [("user", shown), ("assistant", answered)]
         turns.append(("user", f"{question.text}\n{question.passing}".strip()))
         messages = [{"role": role, "content": self._redact(text)} for role, text in turns]
-        most = (sum(_most_tokens(text) + _TOKENS_A_MESSAGE for _, text in turns), question.longest)
+        while True:
+            room = self._room_to_think
+            if (reply := await self._complete(messages, question, question.longest + room)) is None:
+                return None
+            if (answer := _read(reply.text, question.answer)) is not None:
+                break
+            if not (reply.cut_off and reply.thought) or room >= _ROOM_TO_THINK[-1]:
+                raise ModelError(_flaw_of(reply, question.longest + room))
+            self._room_to_think = max(self._room_to_think, next(more for more in _ROOM_TO_THINK if more > room))
+        self._failures = 0
+        self._ledger.answered += 1
+        self._keep(self._path(question), answer)
+        return answer
+
+    async def _complete(
+        self, messages: list[dict[str, str]], question: Question[Any], longest: int
+    ) -> Completion | None:
+        """None if the caps leave no room for it."""
+        most = (sum(_most_tokens(each["content"]) + _TOKENS_A_MESSAGE for each in messages), longest)
         if not await self._ledger.hold(most):
             self.given_up = True
             return None
         used = (most[0], 0)  # stands if the question is abandoned, as the server may bill it even so
         try:
-            reply = await self.endpoint.complete(messages, self._masked(question.schema), question.longest)
-            used = reply.tokens or (most[0], min(_most_tokens(reply.text), most[1]))
+            reply = await self.endpoint.complete(messages, self._masked(question.schema), longest)
+            used = reply.tokens or (most[0], longest if reply.cut_off else min(_most_tokens(reply.text), longest))
         except ModelError as error:
             used = most if error.billed else (0, 0)
             raise
         finally:
             self._ledger.settle(most, used)
-        answer = _read(reply.text, question.answer)
-        if answer is None:
-            raise ModelError(f"a reply is not the JSON that was asked for: {one_line(reply.text, 60)!r}")
-        self._failures = 0
-        self._ledger.answered += 1
-        self._keep(self._path(question), answer)
-        return answer
+        return reply
 
     def _masked(self, value: Any) -> Any:
         if isinstance(value, Mapping):
@@ -121,13 +135,21 @@ class Chat:
             self._ledger.complain(f"replies cannot be cached in {self._cache}: {error.strerror}")
 
 
+def _flaw_of(reply: Completion, longest: int) -> str:
+    if reply.cut_off and reply.thought:
+        return f"it spent all {longest} tokens of a reply on thought; try --llm-effort low or none"
+    if reply.cut_off:
+        return f"a reply was cut off at {longest} tokens"
+    return f"a reply is not the JSON that was asked for: {one_line(reply.text, 60)!r}"
+
+
 def _most_tokens(text: str) -> int:
     return len(text.encode(errors="replace")) // _BYTES_A_TOKEN
 
 
 def _read(text: str, kind: type[Answer]) -> Answer | None:
     """The first JSON object of the right shape. Unconstrained models wrap it in thoughts, prose and code fences."""
-    text, start = text.rpartition("</think>")[2], -1
+    text, start = text.rpartition("</think>")[2].partition("<think>")[0], -1  # a draft in a thought is no answer
     for _ in range(_OPENINGS_TRIED):
         if (start := text.find("{", start + 1)) < 0:
             break

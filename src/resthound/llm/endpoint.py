@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from resthound.model.api import Schema
-from resthound.model.http import NoResponse, Outcome, Request, Response, Silence
+from resthound.model.http import ABSENT, NoResponse, Outcome, Request, Response, Silence
 from resthound.model.slots import follow
 from resthound.model.text import one_line
 from resthound.net.client import HttpClient
@@ -30,6 +30,13 @@ _CONCESSIONS = {
     "json_schema": ("response_format", "schema", "grammar"),
     "json_object": ("response_format", "json_object"),
 }
+# Where Ollama, llama.cpp and vLLM, and OpenAI show that a model thought.
+_THOUGHTS = (
+    ("choices", "0", "message", "reasoning"),
+    ("choices", "0", "message", "reasoning_content"),
+    ("usage", "completion_tokens_details", "reasoning_tokens"),
+)
+_NONE = (ABSENT, None, "", 0)
 
 
 class ModelError(Exception):
@@ -45,6 +52,8 @@ class ModelError(Exception):
 class Completion:
     text: str
     tokens: tuple[int, int] | None  # in and out, if the server says
+    cut_off: bool = False  # at the cap on its tokens
+    thought: bool = False  # some of them went on thinking
 
 
 class Endpoint:
@@ -55,6 +64,7 @@ class Endpoint:
         key: str | None,
         timeout: float,
         *,
+        effort: str | None = None,
         clock: Callable[[], float] = time.monotonic,
         sleep: Callable[[float], Awaitable[None]] = asyncio.sleep,
     ) -> None:
@@ -63,7 +73,7 @@ class Endpoint:
         self.path = (path.rstrip(b"/").removesuffix(_PATH) or b"/v1") + _PATH
         self.model = model
         self._target = self.path + mark + query
-        self._key = key
+        self._key, self._effort = key, effort
         self._headers = ((b"Content-Type", b"application/json"),) + (
             (checked_header("Authorization", f"Bearer {key}"),) if key else ()
         )
@@ -105,6 +115,8 @@ class Endpoint:
         body["max_completion_tokens" if "max_tokens" in self._conceded else "max_tokens"] = longest
         if "temperature" not in self._conceded:
             body["temperature"] = 0
+        if self._effort:
+            body["reasoning_effort"] = self._effort
         if "json_schema" not in self._conceded:
             body["response_format"] = {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
         elif "json_object" not in self._conceded:
@@ -137,4 +149,8 @@ def _completion(response: Response) -> Completion:
     text = follow(body, ("choices", "0", "message", "content"))
     tokens_in, tokens_out = (follow(body, ("usage", name)) for name in ("prompt_tokens", "completion_tokens"))
     counted = all(type(count) is int and 0 <= count < 10**9 for count in (tokens_in, tokens_out)) and tokens_in
-    return Completion(text if isinstance(text, str) else "", (tokens_in, tokens_out) if counted else None)
+    text = text if isinstance(text, str) else ""
+    cut_off = follow(body, ("choices", "0", "finish_reason")) == "length"
+    # Some servers hide the thought, and then a reply that is cut off has no text at all.
+    thought = "<think>" in text or not text.strip() or any(follow(body, place) not in _NONE for place in _THOUGHTS)
+    return Completion(text, (tokens_in, tokens_out) if counted else None, cut_off, thought)

@@ -34,5 +34,7 @@ class Models:
             raise UsageError(
                 f"the model {model} needs a server", hint="add --llm-url, such as http://localhost:11434/v1"
             )
-        endpoint = Endpoint(where, model, self._key if where == access.url else None, access.timeout)
+        endpoint = Endpoint(
+            where, model, self._key if where == access.url else None, access.timeout, effort=access.effort
+        )
         return Chat(endpoint, self.ledger, self._cache, access.parallel, self._redact)

@@ -75,6 +75,7 @@ class ModelAccess:
     timeout: float = 120  # seconds for one reply
     parallel: int = 4
     cache: Path | None = None  # None: in Resthound's cache folder
+    effort: str | None = None  # how hard a thinking model thinks; None leaves it to the server
 
 
 @dataclass(frozen=True, slots=True)

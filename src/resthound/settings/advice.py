@@ -39,9 +39,12 @@ def _model_access(
     ] = _DEFAULTS.access.timeout,
     llm_parallel: Annotated[int, Flag("N", "Questions in flight at once.", least=1)] = _DEFAULTS.access.parallel,
     llm_cache: Annotated[Path | None, Flag("DIR", "Keep replies here, not in Resthound's cache folder.")] = None,
+    llm_effort: Annotated[
+        str | None, Flag("LEVEL", "How hard a thinking model thinks: none, low, medium or high.")
+    ] = None,
 ) -> ModelAccess:
     return ModelAccess(
-        llm_url, llm_key_env, llm_max_tokens, llm_max_cost, llm_price, llm_timeout, llm_parallel, llm_cache
+        llm_url, llm_key_env, llm_max_tokens, llm_max_cost, llm_price, llm_timeout, llm_parallel, llm_cache, llm_effort
     )
 
 
