@@ -8,8 +8,10 @@ from urllib.parse import unquote
 import pytest
 from rich.console import Console
 
+from resthound.lab.report import figures, verdicts
 from resthound.lab.report.terminal import print_experiment
 from resthound.lab.study.runs import summarise_experiment
+from resthound.lab.study.whole import Study
 from resthound.store.experiments import ExperimentFolder
 from tests.support.reports import assert_fits_our_schema, experiment_folder, reported
 
@@ -124,3 +126,17 @@ def test_the_csv_has_its_columns_before_any_run_has_begun(tmp_path):
     heading = reported(folder, "csv", tmp_path).splitlines()[0]
     shutil.rmtree(folder / "runs")
     assert reported(folder, "csv", tmp_path).splitlines() == [heading]
+
+
+def test_unequal_effort_is_said_first_and_a_curve_ends_with_its_run(tmp_path):
+    results = {
+        ("slow", "one"): [{"operations": 0, "faults": 2}],
+        ("quick", "one"): [{"operations": 0, "faults": 6}],
+    }
+    study = Study(summarise_experiment(ExperimentFolder(experiment_folder(tmp_path, results))))
+    assert (
+        verdicts.ranking(study)[0] == "Effort was unequal on one. Faults in the first 2 requests: slow 2.0, quick 2.0."
+    )
+    [growth] = [each for each in study.systems[0].growth if (each.measure, each.axis) == ("faults", "requests")]
+    lines = {tool: figures.line_of(tool, 0, growth.xs, curve) for tool, curve in growth.curves.items()}
+    assert {tool: (line.xs[-1], line.ys[-1]) for tool, line in lines.items()} == {"slow": (2, 2), "quick": (6, 6)}

@@ -29,7 +29,7 @@ class Tuning:
     gamma: float = 0.0  # no choice changes which choices come next
     epsilon_start: float = 0.12  # low, as priors order the untried choices and failures move on to the next
     epsilon_floor: float = 0.05
-    rewards_novelty: bool = True  # else the paper's fixed rewards by status, with no priors and no blame
+    rewards_novelty: bool = True  # else AutoRestTest's fixed rewards by status, with no priors and no blame
     mutation_share: float | None = None  # None leaves it to the operation agent
     off: frozenset[str] = frozenset()
 

@@ -1,10 +1,11 @@
 """The figures of an experiment, each by a name that suits a file."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
 from urllib.parse import quote
 
-from resthound.lab.study.growth import AXES
+from resthound.lab.study.growth import AXES, Curve
 from resthound.lab.study.systems import SystemStudy
 from resthound.lab.study.trials import EFFECTIVENESS
 from resthound.lab.study.whole import Study
@@ -37,7 +38,7 @@ def curves_of(system: SystemStudy, tools: Sequence[str], axis: str) -> dict[str,
             MEASURES[growth.measure].heading,
             axis,
             [
-                Line(tool, colour, growth.xs, curve.mean, curve.low, curve.high)
+                line_of(tool, colour, growth.xs, curve)
                 for colour, tool in enumerate(tools)
                 if (curve := growth.curves.get(tool))
             ],
@@ -46,6 +47,13 @@ def curves_of(system: SystemStudy, tools: Sequence[str], axis: str) -> dict[str,
         for growth in system.growth
         if (growth.measure, growth.axis) == (measure, axis)
     }
+
+
+def line_of(tool: str, colour: int, xs: Sequence[float], curve: Curve) -> Line:
+    """It stops where the tool did: a level line would claim that further effort found nothing."""
+    count = min(bisect_left(xs, curve.end) + 1, len(xs))
+    low, high = (band and band[:count] for band in (curve.low, curve.high))
+    return Line(tool, colour, [*xs[: count - 1], curve.end], curve.mean[:count], low, high)
 
 
 def experiment_figures(study: Study) -> dict[str, Figure]:

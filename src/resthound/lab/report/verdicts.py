@@ -2,7 +2,9 @@
 
 from statistics import fmean
 
+from resthound.lab.study.growth import at_equal_requests
 from resthound.lab.study.leaderboards import Leaderboard
+from resthound.lab.study.trials import fields_of
 from resthound.lab.study.whole import Study
 from resthound.model.experiment import Experiment
 from resthound.report.tables import figure, p_value
@@ -11,6 +13,7 @@ from resthound.summary.measures import MEASURES
 
 _MANY_STARTS = 3
 _ADVISED_RUNS = 5
+_SYSTEMS_NAMED = 3
 _MAIN = ("faults", "operations_2xx", "line")
 
 
@@ -42,12 +45,25 @@ def headline(study: Study) -> str:
 
 
 def ranking(study: Study) -> list[str]:
-    """A sentence or two for each main measure."""
-    return [
+    """A sentence or two for each main measure, after a comparison at equal effort where that was not equal."""
+    return _at_equal_effort(study) + [
         f"{MEASURES[name].label}: {_order(leaderboard, MEASURES[name].unit)}. {_significance(study, name)}".rstrip()
         for name in _MAIN
         if (leaderboard := study.leaderboards.get(name))
     ]
+
+
+def _at_equal_effort(study: Study) -> list[str]:
+    sentences = []
+    for system, field in fields_of(study.summary).items():
+        if equal := at_equal_requests(field):
+            requests, faults = equal
+            scores = ", ".join(f"{tool} {figure(faults[tool])}" for tool in sorted(faults, key=lambda t: -faults[t]))
+            sentences.append(
+                f"Effort was unequal on {system}. Faults in the first {counted(requests, 'request')}: {scores}."
+            )
+    more = len(sentences) - _SYSTEMS_NAMED
+    return sentences[:_SYSTEMS_NAMED] + [f"It was unequal on {counted(more, 'more system')}."] * (more > 0)
 
 
 def cautions(study: Study) -> list[str]:
