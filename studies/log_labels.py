@@ -11,6 +11,7 @@ from collections import defaultdict
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import unquote
 
 OWN_CODE = {
     "scout-api": "se.devscout.",
@@ -49,6 +50,8 @@ def labels(server, recording, failed):
 
 
 def cause(server, entry, sent):
+    if server == "gitea" and "PANIC" in entry:
+        return "panic " + re.search(r"/work/(\S+)", entry.rpartition("/runtime/panic.go")[2])[1]
     if server == "gitea":
         found = re.search(r"(\w+\.go:\d+):\S+ \[E\] (.*)", entry)
         return found and f"{found[1]} {_words(found[2].removeprefix('InternalServerError: '), sent, 3)}"
@@ -152,13 +155,16 @@ def _jupyterhub(log, failed, _):
 
 
 def _gitea(log, failed, _):
-    """It logs no stack, but a place and the message that an administrator's reply repeats, with the second."""
-
-    lines = [
+    """An error has a place and the message that the reply repeats. A panic follows a line that has its path."""
+    stamped = [
         (datetime.strptime(entry[:19], "%Y/%m/%d %H:%M:%S").replace(tzinfo=UTC).timestamp(), entry)
-        for entry in _entries(log, r"\d{4}/\d\d/\d\d \d\d:")
-        if re.match(r".* \[E\] InternalServerError", entry)
+        for entry in _entries(log, r"\d{4}/\d\d/\d\d \d\d:")[1:]
     ]
+    lines = [(time, entry) for time, entry in stamped if re.match(r".* \[E\] InternalServerError", entry)]
+    paths = [
+        (time, found[1]) for time, entry in stamped if (found := re.match(r".* failed +\w+ (\S+) .* panic in", entry))
+    ]
+    panics = list(zip(paths, (entry for _, entry in stamped if "[E] PANIC" in entry), strict=True))
     entries = {}
     for each in failed:
         message = json.loads(each.reply).get("message") if each.reply.startswith("{") else None
@@ -166,6 +172,9 @@ def _gitea(log, failed, _):
         same = [entry for entry in near if message and message.split()[:12] == entry.split(": ", 1)[1].split()[:12]]
         if len({entry.split()[2] for entry in same}) == 1:
             entries[each.id] = same[0]
+        for (time, path), entry in panics if each.reply.lstrip().startswith("<") else ():
+            if each.started - 1 <= time <= each.ended and each.sent.startswith(unquote(path)):
+                entries.setdefault(each.id, entry)
     return entries
 
 

@@ -32,10 +32,11 @@ def hop(trace, name, parent, caller, service, status=200, *, at=1, method="GET",
     ]
 
 
-def summary_of(folder, exchanges, spans=(), *, spec=None, settings=None, **analysis):
+def summary_of(folder, exchanges, spans=(), *, spec=None, settings=None, logs=(), **analysis):
     path = folder / f"{len(list(folder.iterdir()))}.rec"
     return analyse(
-        recording_of(path, exchanges, spans=spans, spec=spec, settings=settings), AnalysisSettings(**analysis)
+        recording_of(path, exchanges, spans=spans, spec=spec, settings=settings, logs=logs),
+        AnalysisSettings(**analysis),
     )
 
 

@@ -43,7 +43,7 @@ def span(trace=1, span_id="a", parent=None, service="gateway", status=200, **fie
     return Span(trace_id_of(trace) if isinstance(trace, int) else trace, span_id, parent, service, **fields)
 
 
-def recording_of(path, exchanges=(), *, spans=(), spec=None, steps=None, samples=(), settings=None):
+def recording_of(path, exchanges=(), *, spans=(), spec=None, steps=None, samples=(), settings=None, logs=()):
     """Writes a recording and returns its path. `spec` is a SpecSource, a document or a file; `steps` go by id."""
     if isinstance(spec, Path):
         spec = SpecSource(str(spec), {str(spec): spec.read_bytes()})
@@ -55,6 +55,7 @@ def recording_of(path, exchanges=(), *, spans=(), spec=None, steps=None, samples
         for one in exchanges:
             writer.add_exchange(one, (steps or {}).get(one.id))
         writer.add_spans(spans)
+        writer.add_logs(logs)
         for sample in samples:
             writer.add_code_sample(sample)
     return path

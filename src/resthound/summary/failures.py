@@ -113,7 +113,7 @@ class FailureFinder:
         if crashed and not fatal:
             failures = [*failures, Failure(Check.NO_RESPONSE, exchange.id, key, "a service died of this request")]
         victim = self._crashed_services.get(str(exchange.id), "") if crashed else None
-        record = cause_among(self.logs.of(exchange), exchange) if fatal else None
+        record = cause_among(self.logs.of(exchange), exchange) if fatal or crashed else None
         logged, logged_by = (thrown_of(record), record.service or None) if record else (None, None)
         self._evidence += [
             self._examiner.examine(failure, exchange, match, tree, victim=victim, logged=logged, logged_by=logged_by)

@@ -1,6 +1,7 @@
 """A recording's log records, each with its request, and what to tell the user when they were of little use."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from resthound.model.api import Match
@@ -21,6 +22,10 @@ class JoinedLogs:
 
         records = list(recording.logs())
         flights = [flight_of(each, operation(each.request)) for each in recording.exchanges()] if records else []
+        facts = recording.settings if records else {}
+        # A request may be answered and then kill its server, and those that fail with it have logged nothing.
+        known = dict.fromkeys(facts.get("casualties") or (), False) | dict.fromkeys(facts.get("crashes") or (), True)
+        flights = [replace(flight, failed=known[flight.id]) if flight.id in known else flight for flight in flights]
         self.exist = bool(records)
         self._joined = join(flights, records)
         self._failures = [flight.id for flight in flights if flight.failed]

@@ -23,7 +23,7 @@ from resthound.tester.tuning import Mechanism
 from resthound.tester.world.drafts import Done, Draft
 from resthound.tester.world.operations import OperationState
 from resthound.tester.world.world import World
-from resthound.triage.fingerprints import quick_cause
+from resthound.triage.novelty import QuickCauses
 
 _VARYING = re.compile(r"\\?[`'\"][^`'\" ]*\\?[`'\"](?![:,}])|\w*\d\w*")
 
@@ -40,6 +40,7 @@ class Feedback:
     brief: Brief
 
     def __post_init__(self) -> None:
+        self._causes = QuickCauses()
         self._replies: defaultdict[OperationState, set[tuple[int, str]]] = defaultdict(set)  # statuses, with their gist
         traced = self.team.tuning.uses(Mechanism.TRACES)
         self.traces = TraceRewards(self.team, self.scheduler, self.world.operations) if traced else None
@@ -96,7 +97,7 @@ class Feedback:
 
     def _is_new_cause(self, done: Done) -> bool:
         logged = self.brief.logs.thrown_by(done.exchange) if self.brief.logs else None
-        done.cause = quick_cause(done.exchange, done.route.key, logged=logged)
+        done.cause = self._causes.key(done.exchange, done.route.key, logged)
         new = done.cause not in self.world.causes
         self.world.causes.add(done.cause)
         return new

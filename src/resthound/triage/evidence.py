@@ -96,6 +96,9 @@ class Examiner:
             died = Blame(victim, "its process ended during this request")
             blamed = died if victim else blame(exchange, tree, self._settings.target)
             evidence = self._evidence(failure, exchange, _CRASH, replace(blamed, unseen=False))
+            evidence = replace(evidence, reply=evidence.cause)
+            if logged and logged.stack and (not victim or logged_by in (None, victim)):
+                evidence = self._last_words(evidence, exchange, logged, blamed.service or logged_by)
         inspection = self.inspector.inspect(exchange.request, match)
         words = words_of(exchange.response.text, self._settings.payload) if exchange.response else b""
         return replace(
@@ -136,6 +139,19 @@ class Examiner:
         if failure.service:
             blamed = Blame(failure.service, "its spans show it", failure.span_id)
         return self._evidence(failure, exchange, Cause(Basis.CHECK, key, one_line(title), because), blamed)
+
+    def _last_words(self, crash: Evidence, exchange: Exchange, logged: Thrown, service: str | None) -> Evidence:
+        """A crash is known by the stack that the dying process printed."""
+        blamed = Blame(service, "its process ended during this request", thrown=logged)
+        cause = cause_of(exchange, blamed)
+        if cause.basis is not Basis.STACK:
+            return crash
+        cause = replace(
+            cause, key=f"crash|{cause.key}", title=f"A service dies of {cause.title}", variants=frozenset(), site=""
+        )
+        told = self._evidence(crash.failure, exchange, cause, blamed)
+        former = (crash.cause, None if service == crash.service else crash.service or "", crash.cause)
+        return replace(told, reply=crash.cause, former=former, source=Source.LOGS)
 
     def _fatal(
         self, failure: Failure, exchange: Exchange, tree: Tree, logged: Thrown | None, logged_by: str | None

@@ -13,8 +13,8 @@ from resthound.triage.fingerprints import Basis, Cause, without_varying
 
 _Words = tuple[str, ...]
 _MOST_VARYING = 3  # more, and these are two messages
-_ONCE_EACH = 3  # so many words that stand in one place, each only once, are references
-_A_NAME = re.compile(r"[A-Z]?[a-z]{2,}([A-Z][a-z]{2,}|_[a-z]+)+")  # from code, where each may be a bug of its own
+ONCE_EACH = 3  # so many words that stand in one place, each only once, are references
+A_NAME = re.compile(r"[A-Z]?[a-z]{2,}([A-Z][a-z]{2,}|_[a-z]+)+")  # from code, where each may be a bug of its own
 _COMPARED = 6  # replies to one request
 _UNRELATED_RESOURCES = 3
 
@@ -87,10 +87,10 @@ def _patterns_of_unique_words(said: list[tuple[Evidence, _Words]], uses: Counter
         (one.operation, words[:at], words[at + 1 :])
         for one, words in said
         for at, word in enumerate(words)
-        if uses[word] == 1 and len(words) > 1 and not _A_NAME.fullmatch(word)
+        if uses[word] == 1 and len(words) > 1 and not A_NAME.fullmatch(word)
     )
     for (_, before, after), count in places.items():
-        if count >= _ONCE_EACH:
+        if count >= ONCE_EACH:
             yield _pattern(before, after)
 
 
