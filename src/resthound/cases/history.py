@@ -142,13 +142,15 @@ class History:
         step = self.step(number)
         return step is not None and step.operation.partition(" ")[0] in SAFE_METHODS and not path_slots(step)
 
-    def rests_on_shared_data(self, number: int) -> bool:
-        """Whether it meets data that its own set-up does not make."""
+    def names_shared_data(self, number: int) -> bool:
         step = self.step(number)
         if step is None or self.reads_everything(number):
             return True
-        steps = filter(None, map(self.step, self.chain([number])))
-        return any(not isinstance(subject, int) for each in steps for subject in self._subjects(each))
+        return any(not isinstance(subject, int) for subject in self._subjects(step))
+
+    def rests_on_shared_data(self, number: int) -> bool:
+        """Whether it or its set-up meets data that the set-up does not make."""
+        return any(map(self.names_shared_data, self.chain([number])))
 
     def _subjects(self, step: Step) -> Iterator[Hashable]:
         """What a request is about: the write that made it, or else its name. Of a path, only the innermost part."""

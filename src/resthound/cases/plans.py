@@ -10,6 +10,7 @@ from resthound.model.http import Exchange
 from resthound.model.steps import ATTEMPT, Intent, Step
 from resthound.summary.results import Summary
 
+HELD_BACK = "the protections or the filters hold it back"
 _REFUSALS = (400, 403, 404, 405, 409, 422)
 
 
@@ -25,7 +26,9 @@ class Recorded:
 
     @property
     def spoiled(self) -> bool:
-        return self.step is not None and (self.step.intent is Intent.INVALID or self.step.mutated is not None)
+        return self.step is not None and (
+            self.step.intent is Intent.INVALID or bool(self.step.mutated or self.step.raw_body)
+        )
 
 
 @dataclass(frozen=True, slots=True)

@@ -33,6 +33,12 @@ class Proof:
         return 0 < len(self.showings) == self.tries
 
     @property
+    def renamed(self) -> bool:
+        """Whether the failing request had other bytes each time."""
+        sent = (each.request for attempt, shown in self.showings for each in attempt.sent if each.id == shown.exchange)
+        return len({request.body or request.target for request in sent}) > 1
+
+    @property
     def how_often(self) -> str:
         return f"it came {len(self.showings)} of {self.tries} times when sent again"
 

@@ -12,7 +12,7 @@ from functools import cached_property
 from resthound.cases import variety
 from resthound.cases.doubts import doubt
 from resthound.cases.history import History, without_inputs
-from resthound.cases.plans import FailureIndex, Inquiry, Plan, Resent
+from resthound.cases.plans import HELD_BACK, FailureIndex, Inquiry, Plan, Resent
 from resthound.cases.proving import Proof, Prover
 from resthound.cases.slicing import LONGEST, Slicer, names_a_thing, spare_steps
 from resthound.checks.definition import Severity
@@ -105,8 +105,9 @@ class Since:
         suspects: defaultdict[str | None, list[Failure]] = defaultdict(list)
         for failure in failures:
             then = self._originals.get(failure.exchange)
-            if then is not None and (before := self._then.like(failure, then)):
-                self._failing_again.update(each.id for each in [self._then.fault(before)] if each)
+            same_check = (each for each in self._then.at(then or 0) if each.check == failure.check)
+            self._failing_again.update(each.id for each in map(self._then.fault, same_check) if each)
+            if then is not None and self._then.like(failure, then):
                 self._say(failure, False, "the same request failed on the earlier build")
             elif then is not None and self._passed(then, fault):
                 suspects[failure.operation].append(failure)
@@ -120,8 +121,6 @@ class Since:
         definition, then = self._summary.definition(fault.check), self._repeats[number].then
         if not 0 < then.exchange.status < 500 or number in self._unsound or _is_masked(then.step):
             return False
-        if then.exchange.succeeded and then.spoiled and then.step and then.step.operation in self._clashing:
-            return False  # the server holds an earlier run's names, and a spoiled one cannot always be made anew
         if then.exchange.status in _NOT_THERE and self._may_be_there_now(number):
             return False
         if definition.severity is Severity.CRASH:
@@ -153,22 +152,36 @@ class Since:
             if same_data is False:
                 self._say(failure, None, "it passes again once it meets the data that it met then")
                 continue
-            unsure = same_data is None or then in self._late or self.history.rests_on_shared_data(then)
+            unsure = same_data is None or then in self._late or self._may_meet_leftovers(then, missed[failure])
             if (unsure and self._failed_on(failure, self.history.step(then))) or (same_data is None and not gating):
                 self._say(failure, None, "it depends on stored data, which may not be what it was then")
                 continue
             failed_before = bool(self._failures.get((failure.check, failure.operation)))
             times = (_TIMES_IF_IT_FAILED_BEFORE if failed_before else _TIMES) if gating else 1
-            proof = yield from prover.confirm(failure, index, times, has_double=failed_before)
-            status = self._repeats[then].then.exchange.status
+            recorded = self._repeats[then].then
+            status = recorded.exchange.status
+            by_input = recorded.spoiled and status in (400, 422)  # it was refused before stored data could matter
+            proof = yield from prover.confirm(failure, index, times, has_double=failed_before and not by_input)
             passed = f"the same request passed on the earlier build, with {status} (its exchange {then})"
             untried = not proof.tries and gating and (proof.cut_short or (same_data and not failed_before))
+            if failure.operation in self._clashing and recorded.exchange.succeeded and not proof.renamed:
+                self._say(failure, None, "the server holds an earlier run's names, and this one could not be made anew")
+                continue
             if proof.steady or untried:
                 self._say(failure, True, passed + ", though it could not be sent a second time" * bool(untried))
                 return
             self._say(failure, None, f"{passed}, but {proof.how_often}")
             if proof.showings:
                 return
+
+    def _may_meet_leftovers(self, then: int, missed: Sequence[int]) -> bool:
+        """Whether it names data that this run did not make, and which no later request shows to be sound."""
+        if not self.history.names_shared_data(then):
+            return False
+        request = self._repeats[then].then.exchange.request
+        later = (each for number, each in self._repeats.items() if number > then and each.alike)
+        worked = (each.then.exchange.request for each in later if each.then.exchange.succeeded)
+        return bool(missed) or not any((each.method, each.path) == (request.method, request.path) for each in worked)
 
     def _missed(self, then: int) -> list[int]:
         """The earlier writes that may bear on a request, and that were not repeated with the same result."""
@@ -259,7 +272,9 @@ class Since:
         sent = [each for each in self._repeats.values() if each.now]
         worked = [each for each in sent if each.then.exchange.succeeded]
         working = sum(each.now is not None and each.now.succeeded for each in worked)
-        tried = {each.then.step.operation for each in self._repeats.values() if each.then.step}
+        tried = {
+            each.then.step.operation for each in self._repeats.values() if each.then.step and each.obstacle != HELD_BACK
+        }
         before = (self.changes.keys.get(key) for key, each in self._summary.operations.items() if each.first_2xx)
         name = self._recording.path.name
         few = f"only {working} of the {len(worked)} repeated requests that worked in {name} still do"
@@ -282,6 +297,9 @@ class Since:
             return False
         repeats = [self._repeats[number] for number in fault.exchanges if number in self._repeats]
         sound = [each for each in repeats if each.then.spoiled or not self._missed(each.then.id)]
+        sound = [
+            each for each in sound if MASK not in each.then.exchange.request.path and not _is_masked(each.then.step)
+        ]
         return any(not doubt([each], fault.check, controlled=True) for each in sound)
 
     def _refused(self, worked: Iterable[Resent]) -> Iterable[str]:

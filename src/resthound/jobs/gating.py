@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from resthound.cases.against import Against
-from resthound.cases.plans import FailureIndex, Plan
+from resthound.cases.plans import HELD_BACK, FailureIndex, Plan
 from resthound.cases.since import Since
 from resthound.jobs.proving import Gate, Run, needs_traces
 from resthound.jobs.resending import Resender
@@ -25,7 +25,6 @@ from resthound.summary.recording import summarise
 from resthound.tester.brief import Brief
 from resthound.tester.driver import drive
 from resthound.tester.explorer import Explorer
-from resthound.tester.replaying import HELD_BACK
 from resthound.tester.scheduler import Scheduler
 from resthound.tester.strategies.cleaning import Cleaning
 from resthound.tester.strategies.strategy import Entry
@@ -126,7 +125,7 @@ class _SinceGate:
 
     async def _repeat(self, run: Run, numbers: Sequence[int], until: float) -> None:
         history, start = self._since.history, 0
-        while start < len(numbers) and run.progress < until and run.may_send(1):
+        while start < len(numbers) and run.progress < until and not run.interrupted:
             end = min(start + max(min(_AT_A_TIME, len(numbers) // 20), 1), len(numbers))
             while end < len(numbers) and (step := history.step(numbers[end])) and step.batch:
                 end += 1

@@ -6,7 +6,7 @@ from dataclasses import replace
 from random import Random
 
 from resthound.cases.doubts import had_credentials
-from resthound.cases.plans import Attempt, FailureIndex, Inquiry, Plan, Recorded, Resent
+from resthound.cases.plans import HELD_BACK, Attempt, FailureIndex, Inquiry, Plan, Recorded, Resent
 from resthound.jobs.sessions import Session
 from resthound.store.reader import Recording
 from resthound.store.writer import RecordingWriter
@@ -14,7 +14,7 @@ from resthound.summary.recording import summarise
 from resthound.summary.settings import AnalysisSettings
 from resthound.tester.driver import run_script
 from resthound.tester.explorer import Explorer
-from resthound.tester.replaying import HELD_BACK, Replayer, moved
+from resthound.tester.replaying import Replayer, moved
 from resthound.tester.sending import BudgetSpent, Sender
 
 

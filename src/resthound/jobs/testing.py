@@ -34,7 +34,7 @@ from resthound.summary.troubles import Symptoms
 from resthound.tester.brief import Brief
 from resthound.tester.explorer import Explorer
 from resthound.tester.graph.embeddings import load_ranker
-from resthound.tester.selection import named, select
+from resthound.tester.selection import named, select, suppliers
 from resthound.tester.sending import BudgetSpent
 from resthound.tester.settings import tuning_of
 from resthound.tester.strategies.cleaning import Cleaning
@@ -119,6 +119,7 @@ class _Run:
         self._settings, self._api, self._session, self._say, self._show = settings, api, session, say, show
         self._tuning = tuning_of(settings.preset, settings.without)
         self._selected = select(api, settings.include, settings.exclude, read_only=settings.read_only)
+        self._suppliers = suppliers(api, settings.include, settings.exclude, read_only=settings.read_only)
         self._hints = read_hints(api, settings.values, settings.dictionaries, settings.learn_from)
         self._advising = Advising(settings.advice, session.redactor, say)
         self._seed = secrets.randbelow(10**6) if settings.seed is None else settings.seed
@@ -136,6 +137,8 @@ class _Run:
         if self._budget is None and settings.time is None:
             self._budget = min(max(_PER_OPERATION * chosen, _SMALLEST), _LARGEST)
             self._say(f"No --budget or --time was given, so the budget is {self._budget} requests, to suit the spec.")
+        if self._suppliers and not settings.read_only:
+            self._say("Other operations may make what these need, and clean it up (--exclude forbids that).")
         if self._protect and not settings.read_only:
             self._say(_PROTECTED)
         if warnings := len(self._api.warnings):
@@ -154,6 +157,7 @@ class _Run:
             protect_login=settings.protect_login,
             clean_up=settings.clean_up,
             logs=self._session.log_watch,
+            suppliers=self._suppliers,
             named=named(self._api, settings.include),
             ranker=load_ranker() if settings.embeddings else None,
         )

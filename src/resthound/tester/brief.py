@@ -30,6 +30,7 @@ class Brief:
     clean_up: bool = True
     ranker: Ranker | None = None
     logs: LogWatch | None = None
+    suppliers: Collection[str] = ()  # operations that are not tested, but may make and delete what others need
     named: Collection[str] = ()  # operations that the user asked for one by one, and so accepts the harm of
 
 

@@ -69,6 +69,7 @@ class Policy:
         self.kept_back = {route.key: why for route, why in self._hazards.items() if route.key not in brief.named}
         for state in world.operations.values():
             state.avoided = "it was filtered out"
+            state.supplies = state.route.key in brief.suppliers and not self._hazard(state.route)
         for route in chosen:
             world.operations[route.key].avoided = self._refusal(route)
 
@@ -89,6 +90,22 @@ class Policy:
     def may_send(self, route: Route) -> bool:
         return not self._world.operations[route.key].avoided and not self.must_wait(route)
 
+    def may_supply(self, route: Route) -> bool:
+        """Whether it may be called for something that another operation needs."""
+        makes = (route.role is Role.CREATE and not route.may_act) or (route.role is Role.WRITE and route.is_item)
+        helps = route.role is Role.READ or (makes and route.operation.method != "PATCH")
+        return self.may_send(route) or (self._world.operations[route.key].supplies and helps)
+
+    def _only_supplies(self, draft: Draft) -> bool:
+        """An operation that was not chosen gets plain requests, and changes nothing that is there."""
+        route = draft.route
+        if not self._world.operations[route.key].supplies or draft.mutated or draft.raw_body is not None:
+            return False
+        if route.role is Role.DELETE:
+            return draft.intent is Intent.CLEAN_UP
+        anew = route.role is Role.READ or not route.is_item or route.variables[-1].slot in draft.invented
+        return self.may_supply(route) and anew and draft.intent in (Intent.VALID, Intent.SHRINK)
+
     def must_wait(self, route: Route) -> bool:
         """Whether it would spoil the rest of the run."""
         return not self._clock.late and (route in self._hazards or (is_bulk_delete(route) and not route.variables))
@@ -96,7 +113,7 @@ class Policy:
     def admit(self, draft: Draft, *, urgent: bool = False) -> Draft | None:
         """The request as it may be sent, if at all. An `urgent` one may go to an operation that was dropped since."""
         route = draft.route
-        allowed = self.may_send(route) or (urgent and route.key not in self.kept_back)
+        allowed = self.may_send(route) or self._only_supplies(draft) or (urgent and route.key not in self.kept_back)
         return self.amend(draft) if allowed else None
 
     def admits(self, draft: Draft) -> bool:

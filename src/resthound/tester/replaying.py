@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec import structs
 
-from resthound.cases.plans import Plan, Recorded, Resent
+from resthound.cases.plans import HELD_BACK, Plan, Recorded, Resent
 from resthound.model.http import ABSENT, SAFE_METHODS, Exchange, Request
 from resthound.model.slots import Location, Slot, value_at, walk, with_value
 from resthound.model.steps import ANONYMOUS, IMPOSTOR, Intent, Step
@@ -28,7 +28,6 @@ from resthound.tester.renaming import another
 from resthound.tester.scripts.script import Script, at_once
 from resthound.tester.world.drafts import Done, Draft
 
-HELD_BACK = "the protections or the filters hold it back"
 _OF_ONE_SENDING = CONTEXT_HEADERS | {b"host", b"content-length", b"transfer-encoding", b"connection"}
 _NOT_A_CLASH = (0, 401, 404, 405, 429)
 _WORD = 4  # characters, from which a text is taken to be the same name wherever it stands

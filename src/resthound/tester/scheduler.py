@@ -50,7 +50,7 @@ class Scheduler:
     def drop(self, route: Route, reason: str) -> None:
         """The operation is sent no more."""
         state = self._operations[route.key]
-        state.avoided = reason
+        state.avoided, state.supplies = reason, False
         self.update(state)
 
     def revive(self, state: OperationState) -> None:

@@ -42,6 +42,11 @@ def _matching(api: Api, patterns: Sequence[str], flag: str) -> set[str]:
     return found
 
 
+def suppliers(api: Api, include: Sequence[str], exclude: Sequence[str], *, read_only: bool) -> frozenset[str]:
+    """The operations that only `--include` leaves out. They may still make what the chosen ones need."""
+    return select(api, (), exclude, read_only=read_only) - select(api, include, exclude, read_only=read_only)
+
+
 def named(api: Api, include: Sequence[str]) -> frozenset[str]:
     """The operations that a pattern names by their path or their id, and not by a wildcard, a tag or a method."""
     spelled = {" ".join(pattern.split()) for pattern in include}

@@ -103,7 +103,7 @@ class Builder:
         def is_worth_calling(producer: Route) -> bool:
             proven = producer.role is not Role.READ and self.world.operations[producer.key].recipes
             fruitless = self._tried[producer, need.variable or need]
-            return self.policy.may_send(producer) and fruitless < _FRUITLESS_CALLS * (
+            return self.policy.may_supply(producer) and fruitless < _FRUITLESS_CALLS * (
                 tuning.PROVEN_PRODUCER_PATIENCE if proven else 1
             )
 

@@ -115,6 +115,8 @@ class Mutating(Strategy):
                 composer.again(live[-1].draft), intent=Intent.SEQUENCE, note="sent twice", after=(live[-1].id,)
             )
             self._work[state].uses_up = bool(repeated and not repeated.ok)
+            if repeated and repeated.made and repeated.draft.invented:  # and once with the very same names
+                yield replace(repeated.draft, after=(repeated.id,))
         if self._work[state].uses_up:
             return (yield from self._set_stage(state))
         if not live:

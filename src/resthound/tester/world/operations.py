@@ -20,6 +20,7 @@ class OperationState:
     tolerated: list[tuple[Slot, str]] = field(default_factory=list)  # mutations, by name, that it answered with 2xx
     slow: float = 0  # grows with the time that its slow replies have cost
     avoided: str | None = None  # why it is not sent, or no longer
+    supplies: bool = False  # though it is filtered out, it may make or delete what others need
 
     def remember(self, done: Done) -> None:
         self.recipes = [*self.recipes[:1], *self.recipes[1:][-(_RECIPES - 2) :], done]

@@ -37,7 +37,8 @@ class World:
             items = [route for route in self.routes.values() if route.role is role and route.is_item]
             found = [route for route in items if route.home == home or not nouns.isdisjoint(route.subject[-1:])]
             self._at_items[key] = sorted(found, key=lambda route: (route.home != home, len(route.variables)))
-        return [route for route in self._at_items[key] if not self.operations[route.key].avoided]
+        states = (self.operations[route.key] for route in self._at_items[key])
+        return [state.route for state in states if not state.avoided or (state.supplies and role is Role.DELETE)]
 
     def deleters(self, resource: Resource) -> list[Route]:
         return self.item_routes(resource, Role.DELETE)
