@@ -92,6 +92,7 @@ def test_times_and_levels(line, level, written, tick):
 NODE = "TypeError: no price\n    at price (/app/shop.js:1:33)"
 PYTHON = 'Traceback (most recent call last):\n  File "/app/shop.py", line 3, in price\n    o["p"]\nKeyError: \'p\''
 JAVA_FRAME = {"class": "shop.Shop", "method": "price", "file": "Shop.java", "line": 2}
+STRUCTLOG_FRAME = {"filename": "/app/shop.py", "lineno": 3, "name": "price"}
 MONOLOG = {"class": "TypeError", "message": "m", "file": "/app/Shop.php:3", "trace": ["/app/index.php:9"]}
 
 
@@ -103,6 +104,7 @@ MONOLOG = {"class": "TypeError", "message": "m", "file": "/app/Shop.php:3", "tra
         ({"level": "error", "message": f"failed\n{PYTHON}"}, "KeyError", "shop.py"),
         ({"thrown": {"name": "shop.Broke", "extendedStackTrace": [JAVA_FRAME]}}, "shop.Broke", "Shop.java"),
         ({"exception": {"name": "KeyError", "stack_trace": ["app/shop.rb:3:in `price'"]}}, "KeyError", "shop.rb"),
+        ({"exception": [{"exc_type": "KeyError", "frames": [STRUCTLOG_FRAME]}]}, "KeyError", "shop.py"),
         ({"level": 400, "level_name": "ERROR", "context": {"exception": MONOLOG}}, "TypeError", "Shop.php"),
     ],
 )
@@ -111,6 +113,10 @@ def test_the_stack_of_a_json_line_is_found_under_any_loggers_name(fields, kind, 
     stack = parse_stack(record.exception.stack)
     assert (stack.type or record.exception.type, stack.frames[0].file) == (kind, file)
     assert (record.request_id, record.trace_id) == ("r-1", "ab" * 16)
+
+
+def test_fields_after_a_message_in_text():
+    assert causes(read(f"error: failed {json.dumps({'stack': NODE})}")) == [("TypeError", "price")]
 
 
 def test_rails_and_laravel():

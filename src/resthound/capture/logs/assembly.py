@@ -143,6 +143,9 @@ class Assembler:
             Thrown(stack=text) if draft.framed else None,
             request_id=draft.tag,
         )
+        # Winston's and Pino's text formats put the fields after the message.
+        if not draft.framed and '"stack' in text and (fields := fields_in(text[text.find(' {"') + 1 :])):
+            record = replace(record, exception=record_of(fields, "", 0).exception)
         return [_stamped(record, head.stamp)]
 
     def flush(self) -> list[LogRecord]:

@@ -18,9 +18,9 @@ _NAMES = {
     "message": "message msg m renderedmessage event mt messagetemplate recordmessage fieldsmessage fieldsmsg",
     "service": "servicename service",
     "type": "exceptiontype errortype errtype errorkind errname errorname exceptionclass exceptionname thrownname "
-    "contextexceptionclass exceptionexceptionclass",
+    "contextexceptionclass exceptionexceptionclass exceptionexctype",
     "error": "exceptionmessage errormessage errmessage thrownmessage contextexceptionmessage "
-    "exceptionexceptionmessage error err exception panic",
+    "exceptionexceptionmessage exceptionexcvalue error err exception panic",
     "path": "path requestpath urlpath httptarget requrl requesturi uri url httppath fieldspath",
 }
 _TRACE_ID = re.compile(r"(traceid|trace|^tr)$")
