@@ -14,12 +14,13 @@ from resthound.store.redaction import Redactor
         '{\\"password\\":\\"s3cret\\",\\"user\\":\\"kept\\"}',
         'Parameters: {"password"=>"s3cret", "user"=>"kept"}',
         "Authorization: Bearer s3cret\nHost: kept",
+        "ssn=s3cret kept",
         "postgres://app:s3cret@kept/db",
         "kept eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.s3cret",
     ],
 )
 def test_a_secret_that_only_the_log_shows_is_masked(text):
-    record = Redactor().log(LogRecord(1, message=text, exception=Thrown("E", text, text), path=text))
+    record = Redactor(["ssn"]).log(LogRecord(1, message=text, exception=Thrown("E", text, text), path=text))
     for masked in (record.message, record.exception.message, record.exception.stack, record.path):
         assert "s3cret" not in masked
         assert "kept" in masked

@@ -1,6 +1,7 @@
 """Masks what a log names as a secret. A server logs credentials that no request of ours has shown."""
 
 import re
+from collections.abc import Callable
 
 from resthound.model.secret_names import is_credential_header, is_secret_field
 from resthound.store.secrets import MASK
@@ -18,12 +19,16 @@ _LINE = re.compile(r"[^\n]*")
 _JWT = re.compile(r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*")
 
 
-def without_named_secrets(text: str) -> str:
-    """As in `password=...`, `"api_key": "..."` and `Authorization: Bearer ...`."""
+def without_named_secrets(text: str, is_listed: Callable[[str], bool]) -> str:
+    """As in `password=...`, `"api_key": "..."` and `Authorization: Bearer ...`. The user may list more names."""
     pieces, position = [], 0
     for found in _NAMED.finditer(text):
         name, sign = found["name"], found["sign"]
-        if name and found.start() >= position and (is_credential_header(name) or is_secret_field(name)):
+        if (
+            name
+            and found.start() >= position
+            and (is_credential_header(name) or is_secret_field(name) or is_listed(name))
+        ):
             form = _QUOTED_VALUE if sign[-1] in "\"'" else _LINE if sign == ": " else _BARE_VALUE
             if (value := form.match(text, found.end())) and value[0] and not value[0].startswith(MASK):
                 pieces += [text[position : found.end()], MASK]

@@ -195,7 +195,7 @@ class Redactor:
 
     def log(self, record: LogRecord) -> LogRecord:
         def masked(text: str) -> str:
-            return without_named_secrets(self.text(text))
+            return without_named_secrets(self.text(text), lambda name: _plain(name.encode()) in self._parameters)
 
         found = record.exception
         thrown = found and Thrown(found.type, masked(found.message), masked(found.stack))

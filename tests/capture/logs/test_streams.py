@@ -145,6 +145,14 @@ def test_bare_messages_stay_with_their_stacks_and_a_failing_logger_hides_no_caus
     assert causes(records) == [("KeyError", "price")] * 3
 
 
+def test_a_stack_that_a_buffer_cuts_anywhere_is_still_one_record():
+    text = f"ERROR: failed\n{PYTHON}\n".encode()
+    for cut in range(len(text)):
+        stream = Stream()
+        records = stream.add(text[:cut], 1.0) + stream.flush(5.0) + stream.add(text[cut:], 9.0) + stream.flush(10.0)
+        assert causes(records) == [("KeyError", "price")]
+
+
 def test_a_record_is_bounded_and_keeps_both_ends():
     frames = '  File "/app/shop.py", line 3, in price\n' * 5000
     (record,) = read(f"ERROR: {'x ' * 600_000}\nTraceback (most recent call last):\n{frames}KeyError: 'p'\n")

@@ -28,6 +28,7 @@ _BETWEEN_FRAMES = re.compile(
     r"\.\.\. \d+ |goroutine \d+ |created by |\[signal |Stack trace:|\[stacktrace\]|--- End of |\"?\}|"
     r"[\w./-]+\.[\w.*()\[\]-]+(\(.*\))?$|panic\(.*\)$"  # Go names a function on a line of its own
 )
+_PYTHON_SOURCE = re.compile(r'(?m)^( *)(File ".*|Traceback .*)(\n\1 +.*)*\Z')
 _ALARM = re.compile(r"(?i)error|exception|fail|panic")
 _ACCESS = re.compile(r"\b(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS) +\"?/.*\b[1-5]\d\d\b")
 _RAILS_TAG = re.compile(r"\[([0-9a-f-]{32,36})\](?: |$)")
@@ -124,10 +125,14 @@ class Assembler:
         draft.add(line, arrived)
         return whole
 
-    @property
-    def latest(self) -> float | None:
-        """When the last line of the open record came; None if none is open."""
-        return self._draft.latest if self._draft else None
+    def is_quiet(self, since: float) -> bool:
+        """Whether the open record may be taken as whole. Python's stack is not, until it has named its exception."""
+        draft = self._draft
+        return (
+            draft is not None
+            and draft.latest <= since
+            and not (draft.python and _PYTHON_SOURCE.search("\n".join(draft.lines[-3:])))
+        )
 
     def peek(self) -> list[LogRecord]:
         """The open record, as far as it has come."""

@@ -48,12 +48,15 @@ class Stream:
 
     def flush(self, quiet_since: float) -> list[LogRecord]:
         """The open records to which nothing was added after that time."""
-        quiet = [each for each in self._processes.values() if each.latest is not None and each.latest <= quiet_since]
+        if self._partial:  # a buffer holds the rest of this line, and so of its record
+            return []
+        quiet = [each for each in self._processes.values() if each.is_quiet(quiet_since)]
         return [record for process in quiet for record in process.flush()]
 
     def close(self) -> list[LogRecord]:
         last, self._partial = self._partial, ""
-        return [*(self._line(last, self._partial_since) if last else ()), *self.flush(float("inf"))]
+        records = self._line(last, self._partial_since) if last else []
+        return records + [record for process in self._processes.values() for record in process.flush()]
 
     def _line(self, line: str, arrived: float) -> list[LogRecord]:
         stamp: Stamp | None = None

@@ -74,7 +74,7 @@ def cause_among(records: Sequence[LogRecord], exchange: Exchange) -> LogRecord |
 
     A service logs before its callers do, and its last error is the one that it did not recover from.
     """
-    errors = [record for record in records if record.is_error]
+    errors = [record for record in records if record.is_error and not _is_cut_short(record)]
     telling = [record for record in errors if has_stack(record)] or _better_than_the_reply(errors, exchange)
     telling = [record for record in telling if record.level in (Level.ERROR, Level.UNKNOWN)] or telling
     if len({record.service for record in telling}) > 1:
@@ -86,7 +86,12 @@ def cause_among(records: Sequence[LogRecord], exchange: Exchange) -> LogRecord |
 def masked_among(records: Sequence[LogRecord]) -> list[LogRecord]:
     """Of a request that succeeded. A stack at a lower level is of something that its author expects."""
     errors = (record for record in records if has_stack(record) and record.level in (Level.ERROR, Level.UNKNOWN))
-    return list({signature(record): record for record in errors}.values())
+    return list({signature(record): record for record in errors if not _is_cut_short(record)}.values())
+
+
+def _is_cut_short(record: LogRecord) -> bool:
+    """Python names the failing line and the exception last, so the start of its stack misleads."""
+    return "Traceback (most recent" in thrown_of(record).stack and not _type_of(record)
 
 
 def _type_of(record: LogRecord) -> str:
