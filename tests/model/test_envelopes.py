@@ -49,3 +49,9 @@ def test_a_recording_judges_an_early_reply_by_later_ones(tmp_path):
     with Recording(tmp_path / "a.rec") as recording:
         assert not recording.exchange(1).succeeded
         assert [each.succeeded for each in recording.exchanges()] == [False, True]
+
+
+def test_a_list_of_errors_that_was_asked_for_is_data():
+    body = {"errors": [{"text": "disk full"}], "total": 1}
+    asked, other = (exchange(1, line, reply=body) for line in ("GET /errors", "GET /orders"))
+    assert (Envelopes().opened(asked).refusal, Envelopes().opened(other).refusal) == (None, 400)

@@ -67,6 +67,25 @@ def test_a_run_that_lost_its_way_says_so_first_and_still_shows_its_faults(tmp_pa
     assert "GET /health" in done.stdout and "The run lost its way" in done.stdout
 
 
+@pytest.mark.parametrize(
+    ("answer", "said"),
+    [
+        (reply(401, {}), "401, and hardly any was tested; give credentials"),
+        (TURNED_AWAY[1], "302, and hardly any was tested; give credentials"),
+        (reply(404, {}), "404, and hardly any was tested; check the base path"),
+        (reply(200, {"success": False, "msg": "no tenant"}), "400, and hardly any was tested"),
+        (reply(200, b"<!doctype html>", {"Content-Type": "text/html"}), "gave a web page in place of data"),
+        (reply(200, b"[]", {"Content-Type": "text/html"}), None),
+    ],
+)
+def test_an_open_health_check_alone_is_no_pass(tmp_path, answer, said):
+    read = {"get": {"responses": {"200": {"description": "", "content": {"application/json": {}}}}}}
+    api = document(dict.fromkeys(("/health", "/notes", "/tags", "/teams"), read))
+    server = lambda request: reply(200, {}) if request.path == "/health" else answer  # noqa: E731
+    trouble = run_against(server, api, tmp_path, budget=12)[0].trouble
+    assert said in trouble if said else trouble is None
+
+
 def test_operations_that_are_never_allowed_are_no_lapse(tmp_path):
     shelves = Shelves()
 

@@ -81,7 +81,12 @@ def _envelope_of(exchange: Exchange) -> _Envelope | None:
     if not isinstance(body, dict):
         return None
     fields = {name.lower().replace("_", ""): value for name, value in body.items()}
-    others = {name: value for name, value in fields.items() if name not in _OWN_FIELDS}
+    asked_for = exchange.request.path.rstrip("/").rpartition("/")[2].lower()  # as by GET /errors or GET /messages
+    others = {
+        name: value
+        for name, value in fields.items()
+        if name not in _OWN_FIELDS or (name == asked_for and isinstance(value, list))
+    }
     if "id" in others:  # a resource that has such fields, as a failed job does
         return None
     has_data = any(value not in (None, "", [], {}) for value in others.values())

@@ -8,7 +8,9 @@ from resthound.model.api import Operation
 from resthound.model.http import Exchange
 from resthound.model.steps import Intent, Step
 from resthound.model.text import one_line
+from resthound.net.lapses import TURNED_AWAY
 from resthound.net.urls import BaseUrl
+from resthound.summary.barriers import PAGE, Barriers
 from resthound.summary.lockouts import Lockouts
 
 _NEARLY_ALL = 0.8  # of the replies: some mutated requests are refused before anything looks at them
@@ -30,7 +32,7 @@ class Symptoms:
         self._statuses: Counter[int] = Counter()  # 0 for no response
         self._reached: set[str] = set()
         self._redirect: str | None = None  # where the first one led
-        self._lockouts = Lockouts()
+        self._lockouts, self._barriers = Lockouts(), Barriers(selected)
         self._any_failure = self._crashed = False
         self._stopped: str | None = None
         self._lost: str | None = None
@@ -40,6 +42,7 @@ class Symptoms:
         if step is None or step.intent is Intent.CREDENTIALS:
             return
         self._statuses[exchange.refusal or exchange.status] += 1
+        self._barriers.observe(exchange, step.operation)
         if exchange.succeeded:
             self._reached.add(step.operation)
         elif exchange.response and 300 <= exchange.status < 400:
@@ -62,7 +65,7 @@ class Symptoms:
         if not found_faults and not self._reached and (obstacle := self._obstacle()):
             return obstacle
         lost = None if self._stopped else self._lost
-        return self._refusals() or lost or self._nothing_worked(found_faults)
+        return self._refusals() or lost or self._nothing_worked(found_faults) or self._barrier(found_faults)
 
     def _refusals(self) -> str | None:
         statuses = self._statuses
@@ -70,18 +73,30 @@ class Symptoms:
             return None
         server_errors = sum(times for status, times in statuses.items() if status >= 500)
         if (statuses[401] or statuses[403] > statuses[404]) and statuses[401] + statuses[403] >= server_errors:
-            advice = (
-                "check the credentials"
-                if self._first_identity is not None
-                else "give credentials with --bearer, --header or --auth"
-            )
-            return f"the server refused the requests as unauthorised; {advice}"
+            return f"the server refused the requests as unauthorised; {self._about_credentials()}"
         if statuses[404] + statuses[405] >= _NEARLY_ALL * statuses.total():
-            bases = [base for base in self._base_paths if base and base != self._url.base_path]
-            return "the server answered 404 throughout; " + (
-                f"try --url {self._url.origin}{bases[0]}" if bases else "check the base path of --url"
-            )
+            return f"the server answered 404 throughout; {self._about_the_url()}"
         return None
+
+    def _about_credentials(self) -> str:
+        given = self._first_identity is not None
+        return "check the credentials" if given else "give credentials with --bearer, --header or --auth"
+
+    def _about_the_url(self) -> str:
+        bases = [base for base in self._base_paths if base and base != self._url.base_path]
+        return f"try --url {self._url.origin}{bases[0]}" if bases else "check the base path of --url"
+
+    def _barrier(self, found_faults: bool) -> str | None:
+        if found_faults or (barrier := self._barriers.found()) is None:
+            return None
+        status, some = barrier.status, f"{barrier.operations} of {len(self._selected)} operations"
+        if status == PAGE:
+            return f"{some} gave a web page in place of data; {self._about_the_url()}, or {self._about_credentials()}"
+        if status in (404, 405):
+            advice = self._about_the_url()
+        else:
+            advice = self._about_credentials() if status in TURNED_AWAY else "see the reason given for each operation"
+        return f"{some} were refused with {status}, and hardly any was tested; {advice}"
 
     def _obstacle(self) -> str | None:
         """Something in front of the API may have given every answer."""
