@@ -65,6 +65,7 @@ def test_a_wrapper_may_leave_its_server_in_the_background(port, url):
     ("words", "said"),
     [
         (["--", "sh", "-c", "echo no database, s3cret-token; exit 7"], r"\| no database, \S*REDACTED.*\n.*code 7"),
+        (["--", "sh", "-c", "echo cannot use DB_PASSWORD=hunter$((1+1))"], r"\| cannot use DB_PASSWORD=REDACTED\n"),
         (["--", "true"], "must keep running"),
         (["--start-timeout=0.3", "--", "sleep 600"], "did not answer within 0.3s"),
         (["--", "no-such-program", "--budget"], "cannot run 'no-such-program'"),

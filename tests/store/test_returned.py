@@ -29,6 +29,16 @@ XML = {"Content-Type": "application/xml"}
         exchange(1, "POST /login", 200, {"sessionId": SECRET}),
         exchange(1, "POST /api-keys", 201, {"key": SECRET}),
         exchange(1, "POST /users/ann/tokens", 201, {"sha1": SECRET}),
+        exchange(1, "POST /token", 200, SECRET + "\n"),
+        exchange(1, "POST /login", 200, json.dumps(SECRET)),
+        exchange(reply={"token": {"value": SECRET, "expires": "2030-01-01"}}),
+        exchange(reply={"secrets": {"db": SECRET}}),
+        exchange(reply={"authorization": f"Bearer {SECRET}"}),
+        exchange(reply={"data": json.dumps({"token": SECRET})}),
+        exchange(1, "GET /", 500, {"detail": f"cannot connect: password={SECRET}"}),
+        exchange(
+            1, "GET /", 500, f"&#39;password&#39;: &#39;{SECRET}&#39;", reply_headers={"Content-Type": "text/html"}
+        ),
     ],
 )
 def test_a_returned_secret_is_masked_there_and_wherever_it_goes_next(leaky):
@@ -53,10 +63,17 @@ def test_a_returned_secret_is_masked_there_and_wherever_it_goes_next(leaky):
         exchange(reply={"password": "********", "token": "ETH", "key": SECRET, "author": SECRET}),
         exchange(1, "GET /talks/1", 200, {"sessionId": SECRET}),
         exchange(1, "POST /users", 400, {"password": "Needs 8 characters.", "token": "errors.invalid_token"}),
+        exchange(1, "GET /", 500, "User(password=form.password, token=make_token(), key=a1b2c3d4)"),
+        exchange(reply={"token": {"id": SECRET}, "contact": "https://a.test:8080/to/ann@a.test"}),
     ],
 )
 def test_paging_tokens_messages_and_ordinary_data_stay(ordinary):
     assert Redactor().exchange(ordinary) is ordinary
+
+
+def test_the_password_in_a_returned_address_is_masked():
+    masked = Redactor().exchange(exchange(reply={"dsn": "postgres://shop:hunter2-Xy@db/shop"}))
+    assert masked.response.json() == {"dsn": "postgres://shop:REDACTED-1@db/shop"}
 
 
 def test_equal_secrets_stay_equal_and_others_apart():

@@ -95,7 +95,7 @@ async def _command(settings: TestSettings, say: Say) -> AsyncIterator[System]:
             tls=access.tls(),
             timeout=settings.start_timeout,
             say=say,
-            redact=access.redactor(None).text,
+            redact=access.redactor(None).output,
         )
         try:
             await server.start()

@@ -23,7 +23,7 @@ _PARAMETER = re.compile(
 )
 _HEADER = re.compile(
     rf".*(authorization|cookie|{_KEY}|secret|password|jwt|{_LOGIN_TOKEN}|{_OTHER_TOKEN})"
-    r"|x?(auth|authentication|token|sessionid)"
+    r"|x?(auth|authentication|token|sessionid)|xsession"
 )
 _FIELD = re.compile(
     rf".*({_PASSWORD}|passwordhash|secret|token|{_KEY}|(private|signing|encryption|session)key)|pass|pwd|pin|jwt"

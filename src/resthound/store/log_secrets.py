@@ -1,7 +1,7 @@
 """Masks what a log names as a secret. A server logs credentials that no request of ours has shown."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from resthound.model.secret_names import is_credential_header, is_secret_field
 from resthound.store.secrets import MASK
@@ -19,9 +19,11 @@ _LINE = re.compile(r"[^\n]*")
 _JWT = re.compile(r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*")
 
 
-def without_named_secrets(text: str, is_listed: Callable[[str], bool]) -> str:
-    """As in `password=...`, `"api_key": "..."` and `Authorization: Bearer ...`. The user may list more names."""
-    pieces, position = [], 0
+def named_secrets(
+    text: str, is_listed: Callable[[str], bool] = lambda _: False
+) -> Iterator[tuple[str, re.Match[str]]]:
+    """As in `password=...`, `"api_key": "..."` and `Authorization: Bearer ...`. Gives each name and value."""
+    position = 0
     for found in _NAMED.finditer(text):
         name, sign = found["name"], found["sign"]
         if (
@@ -31,6 +33,14 @@ def without_named_secrets(text: str, is_listed: Callable[[str], bool]) -> str:
         ):
             form = _QUOTED_VALUE if sign[-1] in "\"'" else _LINE if sign == ": " else _BARE_VALUE
             if (value := form.match(text, found.end())) and value[0] and not value[0].startswith(MASK):
-                pieces += [text[position : found.end()], MASK]
+                yield name, value
                 position = value.end()
+
+
+def without_named_secrets(text: str, is_listed: Callable[[str], bool]) -> str:
+    """The user may list more names."""
+    pieces, position = [], 0
+    for _, value in named_secrets(text, is_listed):
+        pieces += [text[position : value.start()], MASK]
+        position = value.end()
     return _JWT.sub(MASK, "".join([*pieces, text[position:]]))

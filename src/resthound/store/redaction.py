@@ -193,11 +193,12 @@ class Redactor:
             attributes={key: self._attribute(key, value) for key, value in span.attributes.items()},
         )
 
-    def log(self, record: LogRecord) -> LogRecord:
-        def masked(text: str) -> str:
-            return without_named_secrets(self.text(text), lambda name: _plain(name.encode()) in self._parameters)
+    def output(self, text: str) -> str:
+        """What a server printed, which may name secrets that no request has shown."""
+        return without_named_secrets(self.text(text), lambda name: _plain(name.encode()) in self._parameters)
 
-        found = record.exception
+    def log(self, record: LogRecord) -> LogRecord:
+        masked, found = self.output, record.exception
         thrown = found and Thrown(found.type, masked(found.message), masked(found.stack))
         path = record.path and masked(record.path)
         return replace(record, message=masked(record.message), exception=thrown, path=path)

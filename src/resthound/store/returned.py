@@ -3,6 +3,7 @@
 Each gets a mask of its own, such as REDACTED-3, so that a recording still shows which values were equal.
 """
 
+import html
 import json
 import re
 import threading
@@ -17,6 +18,7 @@ from resthound.model.http import Exchange, Message
 from resthound.model.secret_names import is_credential_field, is_credential_parameter, is_secret_field, is_session_field
 from resthound.model.slots import BODY, walk
 from resthound.model.steps import Ref
+from resthound.store.log_secrets import named_secrets
 from resthound.store.secrets import MASK_BYTES, is_common, spellings
 
 _KEPT = 10_000  # the secrets that were seen last
@@ -27,11 +29,16 @@ _STRING = rb'"((?:[^"\\]|\\.)*+)"'
 _JSON_FIELD = re.compile(rb'"([\w.-]{1,80})"\s*:\s*(?:%s|(\[\s*"[^\]]*+\]))' % _STRING)
 _XML_FIELD = re.compile(rb'<(?:\w{1,40}:)?([\w.-]{1,80})(?:\s[^<>]{0,500})?>([^<]+)</|\s([\w.-]{1,80})="([^"<]*)"')
 _FORM_FIELD = re.compile(rb"(?:^|[?&#;]|\\u0026)([\w.-]{1,80})=([^&#\s\"'<>\\]+)")
-_HINTS = (b"token", b"secret", b"pass", b"pwd", b"key", b"jwt", b'pin"')
+_HINTS = (b"token", b"secret", b"pass", b"pwd", b"key", b"jwt", b'pin"', b"bearer")
 # Where a server makes secrets, it often returns one under a name that says nothing.
 _MINT = re.compile(rb"(api[-_]?keys?|access[-_]?keys?|tokens?|secrets?|credentials?)([/.;]|$)", re.IGNORECASE)
 _MINTED = (b"key", b"value", b"sha1")
 _OPAQUE = re.compile(rb"(?=.*\d)(?=.*[A-Za-z])[\w.~+/=\\-]{20,}")
+_HOLDER = re.compile(rb'"([\w.-]{1,80})"\s*:\s*\{([^{}]{1,4000}+)\}')
+_BEARER = re.compile(rb'[Bb]earer(?: |"\s*:\s*")([\w.~+/=-]{20,}+)')
+_URL_PASSWORD = re.compile(rb"""://[^/?#@:\s"'<>\\]{0,200}+:([^/?#@\s"'<>\\]{1,500}+)@""")
+_WORD_WITH_DIGITS = re.compile(rb"(?=.*\d)[^\s(\[<]+")  # so not a line of code, as in password=form.get(
+_TEXT_READ = 64 << 10
 # What cannot be taken for a word, a path or a number, and so can be masked in any place.
 _DISTINCT = re.compile(rb"(?=.*\d)(?=.*[A-Za-z]).{6,}|(?![a-z]{0,15}\Z).{12,}", re.DOTALL)
 _NO_VALUE = re.compile(rb"[*xX.\s-]*|<.*>|\[.*\]")  # the server has masked it itself
@@ -147,6 +154,31 @@ def _secrets_in(exchange: Exchange, reply: Message, *, login: bool) -> Iterator[
         value = unquote_to_bytes(written)
         if is_credential_parameter(name.decode()) and _DISTINCT.fullmatch(value) and MASK_BYTES not in value:
             yield name, value[:_LONGEST]
+    for name, value in _outside_fields(reply, exchange.status, issues=mints or logs_in):
+        if _DISTINCT.fullmatch(value) and len(value) <= _LONGEST and MASK_BYTES not in value:
+            yield name, value
+
+
+def _outside_fields(reply: Message, status: int, *, issues: bool) -> Iterator[tuple[bytes, bytes]]:
+    """Those that are the whole reply, stand in a text, or have their name on the object that holds them."""
+    content = reply.content
+    if issues and status < 300 and _OPAQUE.fullmatch(whole := content.strip().strip(b'"')):
+        yield b"token", whole
+    if b"@" in content:
+        yield from ((b"password", value) for value in _URL_PASSWORD.findall(content))
+    if not _may_hold(content):
+        return
+    yield from ((b"token", value) for value in _BEARER.findall(content) if _OPAQUE.fullmatch(value))
+    for holder, inner in _HOLDER.findall(content):
+        if _names_secret(name := holder.removesuffix(b"s")) or name == b"credential":
+            for field, value, _ in _JSON_FIELD.findall(inner):
+                if (field.lower() in _MINTED or holder == b"secrets") and _OPAQUE.fullmatch(value):
+                    yield name, _unescaped(value)
+    if status >= 500 or b'\\":' in content:  # an error page shows variables, and a text may hold a document
+        text = content[:_TEXT_READ].decode(errors="replace")
+        for label, found in named_secrets(html.unescape(text) if reply.media_type == "text/html" else text):
+            if _WORD_WITH_DIGITS.fullmatch(value := _bytes(found[0])):
+                yield label.encode(), value
 
 
 def _is_code(value: bytes) -> bool:
