@@ -42,6 +42,19 @@ def api_with(key, **text):
         ("POST /bye", {"summary": "Log out"}, "login"),
         ("POST /secret", {"operationId": "changePassword"}, "login"),
         ("POST /leave", {"summary": "Delete your account"}, "login"),
+        ("POST /api/v{version}/admin/reset", {}, "wipe"),
+        ("DELETE /{tenant}/me", {}, "login"),
+        ("PUT /api/{apiVersion}/password", {}, "login"),
+        ("POST /resetdb", {}, "wipe"),
+        ("POST /quitquitquit", {}, "stop"),
+        ("POST /auth/logoutall", {}, "login"),
+        ("POST /admin/backups/{name}/restore", {}, "wipe"),
+        ("POST /user/change-email", {}, "login"),
+        ("POST /auth/users/set_username", {}, "login"),
+        ("POST /me/2fa/enable", {}, "login"),
+        ("POST /newsletter/change-email", {}, None),
+        ("POST /versions/{version}/reset", {}, None),
+        ("POST /machines/{id}/backups/{name}/restore", {}, None),
         ("PUT /boarding-pass", {}, None),
         ("POST /cache/invalidate", {}, None),
         ("POST /cache/reset", {"summary": "Reset the server's cache"}, None),
@@ -58,6 +71,11 @@ def api_with(key, **text):
 def test_what_stops_or_wipes_the_server_or_ends_a_login_is_kept_back(key, text, harm):
     reason = explorer_of(api_with(key, **text), identities=("me",)).policy.kept_back.get(key)
     assert harm in reason if harm else reason is None
+
+
+@pytest.mark.parametrize(("key", "asks"), [("POST /cart/check", True), ("POST /cart/check-out", False)])
+def test_checking_out_is_no_question(key, asks):
+    assert (explorer_of(api_with(key), protect_existing=True).world.operations[key].avoided is None) == asks
 
 
 @pytest.mark.parametrize(("include", "sent"), [((), False), (("*", "POST"), False), (("*", "post /shutdown"), True)])

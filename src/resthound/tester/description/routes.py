@@ -39,7 +39,8 @@ def sets_password(route: Route) -> bool:
 
 def only_asks(route: Route) -> bool:
     """A POST that is named, or summed up, like a question."""
-    verbs = (*words(route.shape.rpartition("/")[2])[:1], *words(route.operation.summary)[:1])
+    names = (words(route.shape.rpartition("/")[2]), words(route.operation.summary))
+    verbs = [name[0] for name in names if name and name[:2] not in (("check", "in"), ("check", "out"))]
     acts = route.operation.method == "POST" and route.may_act
     return acts and not ASKING.isdisjoint(verbs) and DISRUPTIVE.isdisjoint(route.tail) and MAKING.isdisjoint(verbs)
 

@@ -30,6 +30,8 @@ _OPENING = r"(?:^|[.!:;,]\s+|\b(?:and|then|will|this|it|endpoint|call|\w+ly)\s+)
 _ARTICLES = r"(?:(?:the|a|an|all|of|this|your|my|own|its|entire|whole|running|current|stored|existing|\w+'s)\s+)*"
 _ENDS_PHRASE = r"(?=\s*(?:$|[^\w\s'-]|(?:and|to|in|with|after|for|from|by|at|if|so|now|process|\w+ly)\b))"
 _SENTENCES_READ = 3
+_SCOPES = frozenset({"version", "ver", "lang", "language", "locale", "tenant", "realm"})
+_RUN_TOGETHER = re.compile(rf"({'|'.join(sorted(WIPING | STOPPING | LEAVING))})(db|database|data|all|\1+)")
 
 
 def _done_to(verbs: Iterable[str], things: str) -> re.Pattern[str]:
@@ -68,12 +70,25 @@ def _joined(names: Words) -> set[str]:
     return {*names, *map("".join, pairwise(names))}
 
 
+def _tail(route: Route) -> Words:
+    """With `resetdb` as two words."""
+    parts = (found.groups() if (found := _RUN_TOGETHER.fullmatch(word)) else (word,) for word in route.tail)
+    return words(" ".join(part for each in parts for part in each if not part.startswith(each[0] * 2)))
+
+
+def _names_a_target(route: Route) -> bool:
+    """The variable in /api/{version}/reset is part of every path, and so narrows nothing."""
+    return route.is_item or any(
+        _SCOPES.isdisjoint(words(each.slot.name)) or not SYSTEM.issuperset(each.context) for each in route.variables
+    )
+
+
 def _verbs(route: Route) -> set[str]:
     """The words that may say what it does: its path's last, unless that is a plural, as in /restarts."""
     last = route.shape.rstrip("/").rpartition("/")[2]
     if route.is_item or (is_plural(last) and len(words(last)) == 1):
         return set()
-    return _joined(route.tail[-2:] if route.role is not Role.READ else words(last))
+    return _joined(_tail(route)[-2:] if route.role is not Role.READ else words(last))
 
 
 def shuts_down_its_target(route: Route) -> bool:
@@ -82,10 +97,11 @@ def shuts_down_its_target(route: Route) -> bool:
 
 
 def harm_to_server(route: Route) -> str | None:
-    if route.variables:
-        return None
+    if _names_a_target(route):
+        restores = "restore" in _verbs(route) and route.role is not Role.READ and "backup" in route.vocabulary
+        return "it could wipe the server's data" if restores and route.parents <= {"backup"} else None
     verbs = _verbs(route)
-    rest = {word for word in route.tail if not _VERSION.fullmatch(word)} - SYSTEM - ADMINISTRATION
+    rest = {word for word in _tail(route) if not _VERSION.fullmatch(word)} - SYSTEM - ADMINISTRATION
     rest -= {"shut", "down", "power", "off"}
     if route.role is Role.READ and route.operation.summary and not _says(route, _STOPS, _SHUTS_DOWN, _WIPES, _RESETS):
         verbs = verbs if words(route.operation.summary)[:1] in [(verb,) for verb in verbs] else set()
@@ -102,8 +118,8 @@ def harm_to_server(route: Route) -> str | None:
 
 def ends_login(route: Route) -> bool:
     """Where the path names an account, the policy looks at which one it is."""
-    leaves = not LEAVING.isdisjoint(_joined(route.tail))
-    if route.variables:  # a tenant's name does not say whose login ends
+    leaves = not LEAVING.isdisjoint(_joined(_tail(route)))
+    if _names_a_target(route):  # a tenant's name does not say whose login ends
         return leaves and (route.role is Role.READ or not is_about_accounts(route))
     if leaves or _says(route, _LOGS_OUT, _ENDS_LOGIN, _ENDS_ACCOUNT):
         return True
@@ -112,6 +128,8 @@ def ends_login(route: Route) -> bool:
         asks_for_link = not {"forgot", "forgotten", "recover", "request"}.isdisjoint(route.tail)
         by_link = "reset" in route.tail and not own and route.role is not Role.WRITE
         return route.role is not Role.READ and not asks_for_link and not by_link
+    if route.role is not Role.READ and _changes_how_we_log_in(route):
+        return True
     credentials = concerns_login(set(route.tail) - {"user", "role", "me"}) or not AUTHENTICATION.isdisjoint(route.tail)
     if route.role is Role.DELETE:
         return concerns_login(route.subject[-2:]) or not (SELF | AUTHENTICATION).isdisjoint(route.tail[-1:])
@@ -120,3 +138,11 @@ def ends_login(route: Route) -> bool:
     things = {word for word in route.tail if not _VERSION.fullmatch(word)} - ENDING - {"api"}
     of_self = bool(things) and things <= SELF
     return not ENDING.isdisjoint(verbs) and (credentials or of_self or ("revoke" in verbs and not things))
+
+
+def _changes_how_we_log_in(route: Route) -> bool:
+    """By giving our account another name, or a second factor."""
+    names = {"email", "username", "login"} & _joined(route.tail[-2:])
+    if names and not CHANGING.isdisjoint(route.tail[-3:]):
+        return not (SELF | AUTHENTICATION).isdisjoint(route.tail[:-2]) or len(route.tail) == 2
+    return not {"2fa", "mfa", "totp"}.isdisjoint(_joined(route.tail)) and route.tail[-1] in ("enable", "activate")
