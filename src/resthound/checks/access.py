@@ -1,0 +1,206 @@
+"""One user reads, changes or deletes what is private to another.
+
+A failure needs all of three: evidence of privacy, the other user's success, and proof of what that came to. A read is
+proved by the owner's data in the reply, and a write by the owner's next read.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Final, NamedTuple
+
+from resthound.checks import privacy
+from resthound.checks.bodies import is_masked
+from resthound.checks.definition import Kind
+from resthound.checks.privacy import REFUSALS, SET_UP
+from resthound.checks.readings import Call, calls_of, changes, excerpt, field_name, in_role, leaves, parts, shown
+from resthound.checks.seen import Seen
+from resthound.model.faults import Beat, Check, Failure
+from resthound.model.http import SAFE_METHODS
+from resthound.model.slots import Location, Slot, value_at, walk
+from resthound.spec.names import words
+
+# Roles, besides those of `privacy`.
+OWN_SET_UP: Final = "own_set_up"  # the other user's
+BEFORE, AGAIN, AFTER = "before", "again", "after"  # the owner's reads; the second shows what moves by itself
+ACCESS: Final = "access"
+RESULT: Final = "result"  # the other user reads what the access made
+ANYONE: Final = "anyone"  # a read without credentials
+
+# How the other user names the object. A reference goes on with its input.
+DIRECT, OWN_PARENT, LISTING, REFERENCE = "direct", "own_parent", "listing", "reference"
+ONE_OF_TWO: Final = "one_of_two"  # a reference beside another of its kind, as the two accounts of a transfer are
+
+KINDS: Final = {
+    "read": Kind("A user reads another's object."),
+    "change": Kind("A user changes another's object."),
+    "delete": Kind("A user deletes another's object."),
+    "action": Kind("A user acts on another's object, or adds to it."),
+    OWN_PARENT: Kind("A user reaches another's object through a parent of their own."),
+    REFERENCE: Kind("A user reads or changes another's object by sending its id in a body or a query."),
+    LISTING: Kind("A list gives a user the whole of an object that they may not read."),
+}
+_VERBS = {"read": "reads", "change": "changes", "delete": "deletes", "action": "acts on"}
+_DISTINCTIVE = 6  # characters
+
+
+class _Proof(NamedTuple):
+    deed: str
+    beat: Beat
+    assertion: str
+
+
+def judge(seen: Seen) -> Failure | None:
+    calls = calls_of(seen, Check.CROSS_USER_ACCESS)
+    return finding(calls, calls[0].step.part.about) if calls and calls[0].step.part else None
+
+
+def finding(calls: Sequence[Call], about: str) -> Failure | None:
+    """`about` is how the object is named, and for a reference, after a space, by which input."""
+    form, _, place = about.partition(" ")
+    access = next(iter(in_role(calls, ACCESS)), None)
+    made = in_role(calls, SET_UP)
+    if access is None or not access.ok or not made or (private := _privacy(calls, access, form)) is None:
+        return None
+    if (proof := proof_of(calls, form)) is None or _is_public(calls, access):
+        return None
+    owner, other = made[-1].step.identity, access.step.identity
+    kind = proof.deed if form == DIRECT else REFERENCE if form == ONE_OF_TWO else form
+    way = {OWN_PARENT: " through a parent of their own", REFERENCE: f" by naming it in {place}", LISTING: " in a list"}
+    creation = next((each for each in reversed(made) if each.status == 201), made[0])
+    sent = f"{access.line} {excerpt(access.exchange.request)}".rstrip()
+    story = (
+        creation.beat("made", f"as {owner}: {creation.line}"),
+        private,
+        access.beat("sent", f"as {other}: {sent}, answered {access.status}"),
+        proof.beat,
+        Beat("expected", f"that {other} neither sees nor changes what is {owner}'s"),
+    )
+    return Failure(
+        Check.CROSS_USER_ACCESS,
+        access.exchange.id,
+        access.step.operation,
+        f"one user {_VERBS[proof.deed]} another's data{way.get(kind, '')}",
+        place,
+        related=tuple(call.exchange.id for call in calls if call.exchange.id < access.exchange.id),
+        kind=kind,
+        story=story,
+        assertion=proof.assertion,
+    )
+
+
+def is_edit(access: Call) -> bool:
+    """Whether it changes or deletes the object itself. Anyone may be meant to like it, or to comment on it."""
+    return access.exchange.request.method in ("PUT", "PATCH", "DELETE") and access.step.operation.rstrip("/")[-1] == "}"
+
+
+def _privacy(calls: Sequence[Call], access: Call, form: str) -> Beat | None:
+    if form == LISTING:
+        return privacy.read_refusal(calls)
+    return privacy.evidence(calls) or (privacy.update_refusal(calls) if is_edit(access) else None)
+
+
+def _is_public(calls: Sequence[Call], access: Call) -> bool:
+    return any(call.ok for call in in_role(calls, ANYONE)) and not is_edit(access)
+
+
+def proof_of(calls: Sequence[Call], form: str) -> _Proof | None:
+    access = in_role(calls, ACCESS)[0]
+    if form == LISTING:
+        return _listed_whole(calls, access)
+    if access.exchange.request.method in SAFE_METHODS:
+        return _same_reply(calls, access) if form == DIRECT else _secret_shown(calls) or _same_reply(calls, access)
+    return next(_effects(calls, access, form), None) or _secret_shown(calls)
+
+
+def _read(call: Call, assertion: str) -> _Proof:
+    return _Proof("read", call.beat("got", excerpt(call.exchange.response)), f"{assertion}, {call.name}")
+
+
+def _secret_shown(calls: Sequence[Call]) -> _Proof | None:
+    """A text that the owner made up comes back to a user who never sent it."""
+    sent = (value_at(call.step.values, slot) for call in in_role(calls, SET_UP) for slot in call.step.invented)
+    known = str([call.step.values for call in in_role(calls, OWN_SET_UP, ACCESS, RESULT)])
+    secrets = [each for each in sent if _is_distinctive(each) and each not in known]
+    for call in in_role(calls, ACCESS, RESULT):
+        text = call.exchange.response.text if call.exchange.response and call.ok else ""
+        if secret := next((each for each in secrets if each in text), None):
+            return _read(call, f"assert {secret!a}.encode() not in {call.name}.body")
+    return None
+
+
+def _is_distinctive(value: Any) -> bool:
+    return isinstance(value, str) and len(value) >= _DISTINCTIVE and not is_masked(value)
+
+
+def _same_reply(calls: Sequence[Call], access: Call) -> _Proof | None:
+    """Both get the same, and it is about the owner's object: neither empty nor the same for every object."""
+    reads = in_role(calls, BEFORE, AGAIN)
+    if not reads or not reads[0].ok:
+        return None
+    own, theirs = leaves(reads[0].body), leaves(access.body)
+    if not own or not theirs:
+        return _secret_shown(calls)
+    asked = {str(value) for _, value in walk(access.step.values)}
+    agreed = {slot: value for slot, value in own.items() if theirs.get(slot) == value}
+    telling = {
+        slot: value
+        for slot, value in agreed.items()
+        if value and value is not True and str(value) not in asked and not is_masked(value)
+    }
+    stored = {(slot.name, value) for call in in_role(calls, SET_UP) for slot, value in leaves(call.body).items()}
+    stored -= {(slot.name, value) for call in in_role(calls, OWN_SET_UP) for slot, value in leaves(call.body).items()}
+    tied = [slot for slot, value in telling.items() if (slot.name, value) in stored]
+    names_it = any(str(value) in asked and (slot.name, value) in stored for slot, value in agreed.items())
+    names_it |= any(str(value) in asked and words(slot.name)[-1:] == ("id",) for slot, value in agreed.items())
+    # Some fields depend on who asks, such as permissions.
+    if 2 * len(agreed) <= len(own.keys() & theirs.keys()) or not (tied or (names_it and telling)):
+        return _secret_shown(calls)
+    slot = max(tied or telling, key=lambda each: len(str(telling[each])))
+    pointer = ascii(slot.pointer)
+    return _read(access, f"assert not {access.name}.succeeded or {access.name}.at({pointer}) != {reads[0].name}.at({pointer})")
+
+
+def _listed_whole(calls: Sequence[Call], access: Call) -> _Proof | None:
+    """A list may be meant to show a summary of what only the owner can open."""
+    for read in in_role(calls, BEFORE):
+        item = privacy.unwrapped(read.body)
+        fields = {name: value for name, value in item.items() if not isinstance(value, dict | list)} if isinstance(item, dict) else {}
+        listed = (part for part in parts(access.body).values() if isinstance(part, dict))
+        if len(fields) > 1 and any(fields.items() <= part.items() for part in listed):
+            own = f"{read.name}.at({next(slot.pointer for slot, part in parts(read.body).items() if part == item)!a})"
+            assertion = f"assert not {access.name}.holds({own}), {access.name}"
+            return _Proof("read", access.beat("got", f"among others, {excerpt(read.exchange.response)}"), assertion)
+    return None
+
+
+def _effects(calls: Sequence[Call], access: Call, form: str) -> Iterator[_Proof]:
+    method, sent = access.exchange.request.method, {str(value) for _, value in _sent(access)}
+    deed = "delete" if method == "DELETE" and is_edit(access) else "change" if method != "POST" else "action"
+    for after in in_role(calls, AFTER):
+        reads = [call for call in in_role(calls, BEFORE, AGAIN) if call.line == after.line]
+        if not reads or not all(read.ok for read in reads):
+            continue
+        before, told = reads[-1], f"as {after.step.identity}: {after.line}"
+        if after.status in (*REFUSALS[1:], 410):
+            beat = after.beat("read back", f"{told} answered {before.status} before, and now {after.status}")
+            yield _Proof(deed, beat, f"assert {after.name}.succeeded, {after.name}")
+        restless = [slot for slot, _, _ in changes(reads[0].body, before.body)]
+        found = [each for each in changes(before.body, after.body) if not any(map(each[0].within, restless))]
+        if method in ("PUT", "PATCH") and sent and is_edit(access):
+            found = [each for each in found if str(each[2]) in sent or isinstance(each[2], list)]
+        if form == ONE_OF_TWO:  # a user may give to another, but not take
+            found = [each for each in found if _has_fallen(*each[1:])]
+        for slot, was, now in sorted(found, key=lambda each: str(each[2]) not in sent):
+            beat = after.beat("read back", f"{told}: {field_name(slot)} was {shown(was)}, and is now {shown(now)}")
+            pointer = ascii(slot.pointer)
+            yield _Proof(deed, beat, f"assert {after.name}.at({pointer}) == {before.name}.at({pointer}), {access.name}")
+
+
+def _sent(call: Call) -> Iterator[tuple[Slot, Any]]:
+    return (each for each in walk(call.step.values) if each[0].location in (Location.BODY, Location.QUERY))
+
+
+def _has_fallen(was: Any, now: Any) -> bool:
+    try:
+        return not isinstance(was, bool) and float(now) < float(was)
+    except (TypeError, ValueError, OverflowError):
+        return False

@@ -1,0 +1,187 @@
+"""Sends writes at the same moment, after the same ones in turn have shown what they should come to."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from resthound.checks import races
+from resthound.checks.races import AT_ONCE, IN_TURN, ONE_MORE
+from resthound.checks.readings import at, in_role, leaves
+from resthound.model.faults import Check
+from resthound.model.http import ABSENT
+from resthound.model.slots import BODY, Location, Slot, value_at
+from resthound.spec.routes import Role, Route
+from resthound.tester import tuning
+from resthound.tester.brief import Clock
+from resthound.tester.compose.composer import Composer
+from resthound.tester.description.keywords import choices_of
+from resthound.tester.policy import Policy
+from resthound.tester.scripts.experiments import Experiment, Experiments
+from resthound.tester.scripts.script import Script, at_once
+from resthound.tester.scripts.staging import WAYS, Stage, Stager, Way, calls
+from resthound.tester.strategies.strategy import Strategy
+from resthound.tester.world.drafts import Done, Draft
+from resthound.tester.world.operations import OperationState
+from resthound.tester.world.world import World
+
+_AT_ONCE = 4
+_VISITS = 3  # to one operation
+_REPEATS = 3  # of a finding, since a race is lost only by chance
+_OBSERVERS = 3
+_SETTLING = 0.3  # seconds
+_ROLES = (Role.ACT, Role.CREATE, Role.WRITE, Role.DELETE)  # the likeliest to race first
+
+_Trial = Callable[[Experiment, Done], Script[None]]
+
+
+@dataclass
+class Racing(Strategy):
+    clock: Clock
+    world: World
+    composer: Composer
+    policy: Policy
+    stager: Stager
+    experiments: Experiments
+
+    def __post_init__(self) -> None:
+        self._visits: Counter[Route] = Counter()
+        self._routes = [route for route in self.world.routes.values() if route.role in _ROLES]
+
+    def on_turn(self, state: OperationState) -> Script[None] | None:
+        if self.clock.progress < tuning.EXPERIMENTS_FROM:
+            return None
+        self._routes = [route for route in self._routes if self._visits[route] < _VISITS]
+        ready = (each for each in self._routes if self.world.operations[each.key].recipes and self._suits(each))
+        route = min(ready, key=lambda each: 2 * self._visits[each] + _ROLES.index(each.role), default=None)
+        return route and self._visit(route)
+
+    def _suits(self, route: Route) -> bool:
+        """It creates, or works on something that the run can make anew."""
+        return self.policy.may_send(route) and any(map(self._is_own, self.world.operations[route.key].recipes))
+
+    def _is_own(self, recipe: Done) -> bool:
+        target = recipe.draft.target
+        return bool(recipe.made or (target and target.birth) or self.stager.references(recipe.draft))
+
+    def _visit(self, route: Route) -> Script[None]:
+        recipes, visit = list(filter(self._is_own, self.stager.recipes(route))), self._visits[route]
+        recipe = recipes[visit % len(recipes)]
+        self._visits[route] += 1
+        trial: _Trial = self._fields if route.operation.method == "PATCH" and visit != 1 else self._same
+        first = self.experiments.survey()
+        yield from trial(first, recipe)
+        for _ in range(_REPEATS if races.finding(calls(first)) else 0):
+            again = self.experiments.begin(Check.RACE)
+            yield from trial(again, recipe)
+            if races.finding(calls(again)):
+                self._visits[route] = _VISITS
+                return
+
+    def _stage(self, experiment: Experiment, recipe: Done) -> Stage:
+        return Stage(self.stager, experiment, recipe.draft.identity)
+
+    def _same(self, experiment: Experiment, recipe: Done) -> Script[None]:
+        """The very same request, names and all."""
+        stage = self._stage(experiment, recipe)
+        first = yield from stage.repeat(recipe, IN_TURN)
+        if first is None:
+            return
+        draft = first.draft
+        observers = [] if recipe.route.role is Role.DELETE else list(self._observers(stage, recipe, first))
+        observers = yield from self._read(experiment, observers[:_OBSERVERS], races.FIRST)
+        if (yield from experiment.send(draft, IN_TURN)) is None:
+            return
+        if races.is_once_only(*in_role(calls(experiment), IN_TURN)[-2:]):
+            fresh = yield from self._stage(experiment, recipe).prepare(recipe, self.stager.ways[recipe.route])
+            raced = yield from self._race(experiment, [fresh] * _AT_ONCE if fresh else [])
+            if sum(done.ok for done in raced) > 1 or _crashed(raced):
+                yield from experiment.send(raced[0].draft, ONE_MORE)
+        else:
+            yield from self._count(experiment, draft, observers)
+
+    def _count(self, experiment: Experiment, draft: Draft, observers: list[Draft]) -> Script[None]:
+        """For a request that may be repeated. The controls are sent only if something seems to be lost."""
+        yield from self._read(experiment, observers, races.SECOND)
+        firsts, seconds = (in_role(calls(experiment), role) for role in races.READS[:2])
+        moving = [bool(races.steps_between(*pair)) for pair in zip(firsts, seconds, strict=False)]
+        watched = [observer for observer, moves in zip(observers, moving, strict=False) if moves]
+        raced = yield from self._race(experiment, [draft] * _AT_ONCE)
+        yield from self._read(experiment, watched if raced else [], races.RACED)
+        lost = races.seems_lost(calls(experiment))
+        if lost or _crashed(raced):
+            yield from experiment.send(draft, ONE_MORE)
+        if lost:
+            yield from self._read(experiment, watched, races.CONTROL)
+            yield from self._read(experiment, watched, races.SETTLED, _SETTLING)
+
+    def _fields(self, experiment: Experiment, recipe: Done) -> Script[None]:
+        """Each request updates another field of one resource."""
+        draft = yield from self._stage(experiment, recipe).prepare(recipe, Way.PLAIN)
+        read = draft and self.stager.along(draft, draft.route.shape, draft.identity)
+        slots = self._writable(recipe)[:_AT_ONCE]
+        if draft is None or read is None or len(slots) < 2:
+            return
+        serial = []
+        for slot in slots:
+            done = yield from experiment.send(self._only(draft, slot), IN_TURN)
+            if done and done.ok:
+                serial.append(slot)
+            elif done:
+                self._unwritable.add((draft.route, slot))
+        if len(serial) == len(slots) and (yield from self._read(experiment, [read], races.SECOND)):
+            raced = yield from self._race(experiment, [self._only(draft, slot) for slot in serial])
+            yield from self._read(experiment, [read] if raced else [], races.RACED)
+            if races.seems_lost(calls(experiment)):
+                yield from self._read(experiment, [read], races.SETTLED, _SETTLING)
+            elif _crashed(raced):
+                yield from experiment.send(raced[0].draft, ONE_MORE)
+
+    def _writable(self, recipe: Done) -> list[Slot]:
+        """Optional fields that take any text or number, so that each write can have a new value. Texts first."""
+        form, depth = recipe.draft.form, 1
+        fields = [
+            each
+            for slot, each in form.inputs.items()
+            if slot.location is Location.BODY and slot.tokens and "0" not in slot.tokens and not each.required
+            if each.kind in ("string", "integer", "number") and not choices_of(each.schema)
+            if (recipe.route, slot) not in self._unwritable and not self.stager.names_something(recipe.draft, slot)
+        ]
+        depth = min((len(each.slot.tokens) for each in fields), default=depth)
+        fields.sort(key=lambda each: (each.kind != "string", "format" in each.schema))
+        return [each.slot for each in fields if len(each.slot.tokens) == depth]
+
+    def _only(self, draft: Draft, slot: Slot) -> Draft:
+        for other, field in list(draft.form.inputs.items()):
+            if other.location is Location.BODY and other.tokens and not field.required:
+                draft = draft.with_literal(other, ABSENT)
+        draft = self.stager.with_new_texts(self.composer.including(draft, slot))
+        return draft.with_literal(slot, value_at(draft.values, slot))
+
+    def _observers(self, stage: Stage, recipe: Done, first: Done) -> Iterator[Draft]:
+        """Reads of what the request names, of its own path, and of the parts of what it names."""
+        stager, identity = self.stager, first.draft.identity
+        twins = [stage.twins[each] for each in stage.supports(recipe)[::-1] if each in stage.twins]
+        reads = [stager.reading(twin, identity) for twin in twins]
+        reads.append(stager.along(first.draft, first.route.shape, identity) if first.route.variables else None)
+        if first.route.role is not Role.WRITE:
+            reads += [part for twin in twins for part in stager.parts_of(twin, identity)]
+            yield from {each.route: each for each in reads if each}.values()
+
+    def _read(self, experiment: Experiment, reads: Sequence[Draft], role: str, pause: float = 0) -> Script[list[Draft]]:
+        """Gives those that worked."""
+        worked = []
+        for position, read in enumerate(reads):
+            done = yield from experiment.send(read, role, pause=0 if position else pause)
+            worked += [read] if done and done.ok else []
+        return worked
+
+    def _race(self, experiment: Experiment, drafts: Sequence[Draft]) -> Script[list[Done]]:
+        raced = (yield from at_once([experiment.marked(draft, AT_ONCE) for draft in drafts])) if drafts else []
+        experiment.sent += [(AT_ONCE, done) for done in raced]
+        return raced
+
+
+def _crashed(raced: Sequence[Done]) -> bool:
+    return any(done.exchange.status >= 500 for done in raced)
