@@ -16,12 +16,15 @@ from resthound.checks.seen import Seen
 from resthound.model.faults import Beat, Check, Failure
 from resthound.model.http import SAFE_METHODS
 from resthound.model.slots import Location, Slot, value_at, walk
+from resthound.model.steps import ATTEMPT
 from resthound.spec.names import words
+
+TRIAL: Final = "access_trial"  # the kind of a first look, which is not judged
 
 # Roles, besides those of `privacy`.
 OWN_SET_UP: Final = "own_set_up"  # the other user's
 BEFORE, AGAIN, AFTER = "before", "again", "after"  # the owner's reads; the second shows what moves by itself
-ACCESS: Final = "access"
+ACCESS: Final = ATTEMPT
 RESULT: Final = "result"  # the other user reads what the access made
 ANYONE: Final = "anyone"  # a read without credentials
 
@@ -156,14 +159,20 @@ def _same_reply(calls: Sequence[Call], access: Call) -> _Proof | None:
         return _secret_shown(calls)
     slot = max(tied or telling, key=lambda each: len(str(telling[each])))
     pointer = ascii(slot.pointer)
-    return _read(access, f"assert not {access.name}.succeeded or {access.name}.at({pointer}) != {reads[0].name}.at({pointer})")
+    return _read(
+        access, f"assert not {access.name}.succeeded or {access.name}.at({pointer}) != {reads[0].name}.at({pointer})"
+    )
 
 
 def _listed_whole(calls: Sequence[Call], access: Call) -> _Proof | None:
     """A list may be meant to show a summary of what only the owner can open."""
     for read in in_role(calls, BEFORE):
         item = privacy.unwrapped(read.body)
-        fields = {name: value for name, value in item.items() if not isinstance(value, dict | list)} if isinstance(item, dict) else {}
+        fields = (
+            {name: value for name, value in item.items() if not isinstance(value, dict | list)}
+            if isinstance(item, dict)
+            else {}
+        )
         listed = (part for part in parts(access.body).values() if isinstance(part, dict))
         if len(fields) > 1 and any(fields.items() <= part.items() for part in listed):
             own = f"{read.name}.at({next(slot.pointer for slot, part in parts(read.body).items() if part == item)!a})"

@@ -1,7 +1,9 @@
 """Requests sent at once end as no order of them could. The same requests, one after another, are the control."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import dropwhile
 from math import isclose
 from typing import Any, Final
 
@@ -27,6 +29,7 @@ KINDS: Final = {
     "duplicate": Kind("What can exist only once, such as a unique name, was created more often."),
     "crash": Kind("A request fails only when it is sent at the same time as another."),
 }
+_LOST = "requests at once lose an update"
 _DELIBERATE = (429, 501, 503)
 
 
@@ -35,8 +38,10 @@ def judge(seen: Seen) -> Failure | None:
 
 
 def finding(calls: Sequence[Call]) -> Failure | None:
-    serial, raced = in_role(calls, IN_TURN), in_role(calls, AT_ONCE)
-    if len(serial) < 2 or len(raced) < 2 or not serial[0].ok:
+    """Requests in turn count from the first that worked."""
+    serial, raced = list(dropwhile(lambda call: not call.ok, in_role(calls, IN_TURN))), in_role(calls, AT_ONCE)
+    calls = [call for call in calls if call.role != IN_TURN or call in serial]
+    if len(serial) < 2 or len(raced) < 2:
         return None
     if any(call.status in (0, *_DELIBERATE) for call in serial):
         return None
@@ -69,7 +74,9 @@ def _replies(calls: Sequence[Call]) -> str:
     return f"({', '.join(call.name for call in calls)})"
 
 
-def _failure(calls: Sequence[Call], blamed: Call, kind: str, message: str, ending: Sequence[Beat], test: str) -> Failure:
+def _failure(
+    calls: Sequence[Call], blamed: Call, kind: str, message: str, ending: Sequence[Beat], test: str
+) -> Failure:
     serial, raced = in_role(calls, IN_TURN), in_role(calls, AT_ONCE)
     bodies = dict.fromkeys(excerpt(call.exchange.request) for call in raced)
     sent = f"{len(raced)} at once: {raced[0].line} {' and '.join(bodies)}".rstrip()
@@ -78,7 +85,9 @@ def _failure(calls: Sequence[Call], blamed: Call, kind: str, message: str, endin
         raced[0].beat("sent", f"{sent}, answered {_statuses(raced)}"),
         *ending,
     )
-    return Failure(Check.RACE, blamed.exchange.id, blamed.step.operation, message, kind=kind, story=story, assertion=test)
+    return Failure(
+        Check.RACE, blamed.exchange.id, blamed.step.operation, message, kind=kind, story=story, assertion=test
+    )
 
 
 def _done_twice(calls: Sequence[Call]) -> Failure | None:
@@ -91,7 +100,9 @@ def _done_twice(calls: Sequence[Call]) -> Failure | None:
     if serial[1].ok:
         if len(ids - {None}) < 2 or _id(more[0]) not in ids:
             return None
-        test = f"assert len({{each.at({_id_pointer(serial[0])!a}) for each in {_replies(raced)} if each.succeeded}}) <= 1"
+        test = (
+            f"assert len({{each.at({_id_pointer(serial[0])!a}) for each in {_replies(raced)} if each.succeeded}}) <= 1"
+        )
     elif more[0].ok or more[0].status in _DELIBERATE:
         return None
     else:
@@ -99,17 +110,28 @@ def _done_twice(calls: Sequence[Call]) -> Failure | None:
     expected = Beat("expected", "one success, as in any order")
     if len(ids - {None}) > 1 or won[0].status == 201:
         made = [won[0].beat("got", f"the ids {', '.join(sorted(ids - {None}))}")] if ids - {None} else []
-        return _failure(calls, raced[0], "duplicate", "requests at once create what can exist only once", [*made, expected], test)
-    return _failure(calls, raced[0], "done_twice", "requests at once do twice what can be done only once", [expected], test)
+        return _failure(
+            calls, raced[0], "duplicate", "requests at once create what can exist only once", [*made, expected], test
+        )
+    return _failure(
+        calls, raced[0], "done_twice", "requests at once do twice what can be done only once", [expected], test
+    )
 
 
 def _readings(calls: Sequence[Call], *roles: str) -> Iterator[list[Call]]:
     """For each thing that was read in all of these roles, those reads."""
-    by_role = [in_role(calls, role) for role in roles]
-    for position in range(min(map(len, by_role))):
-        reads = [each[position] for each in by_role]
-        if all(read.body is not ABSENT for read in reads) and len({read.step.operation for read in reads}) == 1:
-            yield reads
+    by_role = [{call.line: call for call in in_role(calls, role) if call.body is not ABSENT} for role in roles]
+    return ([each[line] for each in by_role] for line in by_role[0] if all(line in each for each in by_role))
+
+
+def seems_lost(calls: Sequence[Call]) -> bool:
+    """Right after the race, before the controls."""
+    won = sum(call.ok for call in in_role(calls, AT_ONCE))
+    return any(any(_shortfalls(*reads, won)) for reads in _readings(calls, FIRST, SECOND, RACED)) or any(
+        at(raced.body, place) == at(second.body, place)
+        for second, raced in _readings(calls, SECOND, RACED)
+        for _, place, _ in _written(calls, second)
+    )
 
 
 def _amount(value: Any) -> float | None:
@@ -130,7 +152,7 @@ def steps_between(first: Call, second: Call) -> dict[Slot, float]:
     return {slot: new - old for slot, old, new in pairs if old is not None and new is not None and abs(new - old) > 0}
 
 
-def shortfalls(first: Call, second: Call, raced: Call, won: int) -> Iterator[tuple[Slot, float]]:
+def _shortfalls(first: Call, second: Call, raced: Call, won: int) -> Iterator[tuple[Slot, float]]:
     """The amounts that moved by fewer steps than there were successes, each with its step."""
     moved = steps_between(second, raced)
     for slot, step in steps_between(first, second).items():
@@ -145,7 +167,7 @@ def _lost_steps(calls: Sequence[Call]) -> Iterator[Failure]:
     won = sum(call.ok for call in raced)
     sent = {_amount(value) for value in leaves(raced[0].step.values.get(BODY, ABSENT)).values()}
     for first, second, after, control, settled in _readings(calls, *READS) if all(c.ok for c in in_turn) else ():
-        for slot, step in shortfalls(first, second, after, won):
+        for slot, step in _shortfalls(first, second, after, won):
             steady = isclose(steps_between(after, control).get(slot, 0), step, abs_tol=1e-6)
             # Equal updates leave the same data, whatever becomes of the count of its versions.
             matters = raced[0].exchange.request.method == "POST" or (abs(step) in sent and abs(step) != 1)
@@ -161,44 +183,36 @@ def _lost_steps(calls: Sequence[Call]) -> Iterator[Failure]:
                     f"accepted = sum(each.succeeded for each in {_replies(raced)})\n"
                     f"assert {three} - {two} == pytest.approx(accepted * ({two} - {one}))"
                 )
-                yield _failure(calls, raced[0], "lost_update", "requests at once lose an update", ending, test)
+                yield _failure(calls, raced[0], "lost_update", _LOST, ending, test)
 
 
 def _lost_fields(calls: Sequence[Call]) -> Iterator[Failure]:
     """Each request writes a field of its own. In turn all are stored; at once, one keeps its old value."""
-    serial, raced = in_role(calls, IN_TURN), in_role(calls, AT_ONCE)
-    if len(serial) != len(raced) or not all(call.ok for call in serial):
-        return
-    for before, in_turn, settled in _readings(calls, FIRST, SECOND, SETTLED):
-        for control, call in zip(serial, raced, strict=True):
-            for slot, value in _own_fields(call, raced).items() if call.ok else ():
-                wanted = at(control.step.values.get(BODY), slot)
-                places = [each for each in leaves(in_turn.body) if each.tokens[-len(slot.tokens) :] == slot.tokens]
-                for place in places[:1]:
-                    now = at(settled.body, place)
-                    if at(in_turn.body, place) == wanted and now == at(before.body, place) and now not in (value, ABSENT):
-                        ending = [
-                            settled.beat("read back", f"{settled.line}: {field_name(place)} is still {shown(now)}"),
-                            Beat("expected", f"{shown(value)}, as when they are sent one after another"),
-                        ]
-                        yield _failure(calls, raced[0], "lost_update", "requests at once lose an update", ending, _all_stored(raced, settled, place, slot))
+    for before, settled, control in _readings(calls, SECOND, SETTLED, CONTROL):
+        stored = [each for each in _written(calls, before) if at(control.body, each[1]) == each[2]]
+        test = "\n".join(
+            f"assert not {call.name}.succeeded or {settled.name}.at({place.pointer!a}) == {value!a}, {settled.name}"
+            for call, place, value in stored
+        )
+        for _, place, value in stored:
+            if (now := at(settled.body, place)) == at(before.body, place):
+                ending = [
+                    settled.beat("read back", f"{settled.line}: {field_name(place)} is still {shown(now)}"),
+                    Beat("expected", f"{shown(value)}, as when they are sent one after another"),
+                ]
+                yield _failure(calls, in_role(calls, AT_ONCE)[0], "lost_update", _LOST, ending, test)
 
 
-def _own_fields(call: Call, raced: Sequence[Call]) -> dict[Slot, Any]:
-    others = {slot for each in raced if each is not call for slot in leaves(each.step.values.get(BODY, ABSENT))}
-    fields = leaves(call.step.values.get(BODY, ABSENT))
-    return {slot: value for slot, value in fields.items() if slot not in others and slot.tokens}
-
-
-def _all_stored(raced: Sequence[Call], read: Call, place: Slot, slot: Slot) -> str:
-    """Which of them loses is up to chance, so the test asks for every field that it can."""
-    envelope = place.pointer.removesuffix(slot.pointer)
-    return "\n".join(
-        f"assert not {call.name}.succeeded or {read.name}.at({envelope + own.pointer!a}) == {value!a}, {read.name}"
-        for call in raced
-        for own, value in _own_fields(call, raced).items()
-        if own == slot or at(read.body, Slot(own.location, envelope + own.pointer)) == value
-    )
+def _written(calls: Sequence[Call], read: Call) -> Iterator[tuple[Call, Slot, Any]]:
+    """The new values that only one of the accepted requests sent, each with its place in the read."""
+    bodies = [(call, leaves(call.step.values.get(BODY, ABSENT))) for call in in_role(calls, AT_ONCE)]
+    senders, shown_now = Counter(slot for _, fields in bodies for slot in fields), leaves(read.body)
+    for call, fields in bodies:
+        for slot in (each for each in fields if call.ok and senders[each] == 1 and each.tokens):
+            places = (each for each in shown_now if each.pointer.endswith(slot.pointer))
+            place = min(places, key=lambda each: len(each.tokens), default=None)
+            if place and shown_now[place] != fields[slot]:
+                yield call, place, fields[slot]
 
 
 def _crash(calls: Sequence[Call]) -> Failure | None:

@@ -3,7 +3,17 @@
 from collections.abc import Iterable, Mapping
 from typing import Final
 
-from resthound.checks import auth, availability, conformance, expectations, headers, http_rules, lifecycle
+from resthound.checks import (
+    access,
+    auth,
+    availability,
+    conformance,
+    expectations,
+    headers,
+    http_rules,
+    lifecycle,
+    races,
+)
 from resthound.checks.definition import Category, Definition, Kind, Severity
 from resthound.model.errors import UsageError, nearest
 from resthound.model.faults import Check
@@ -127,6 +137,27 @@ _ENTRIES = (
         Category(206, "SCHEMA_VALIDATION_BYPASS"),
         expectations.judge,
         assertion=_REFUSED,
+    ),
+    Definition(
+        Check.CROSS_USER_ACCESS,
+        "Another user's data",
+        "One user read, changed or deleted what is private to another.",
+        Severity.WRONG,
+        Category(306, "SECURITY_WRONG_AUTHORIZATION"),
+        access.judge,
+        kinds=access.KINDS,
+        by_experiment=True,
+    ),
+    Definition(
+        Check.RACE,
+        "Race",
+        "Requests sent at once ended as no order of them could.",
+        Severity.WRONG,
+        Category(915, "RESTHOUND_RACE"),
+        races.judge,
+        kinds=races.KINDS,
+        by_experiment=True,
+        tries=10,
     ),
     Definition(
         Check.HTTP_RULE,

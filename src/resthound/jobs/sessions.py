@@ -79,6 +79,7 @@ class Session:
         return replace(
             brief,
             identities=tuple(each.name for each in self.authenticators),
+            roles={each.name: each.role for each in self._identities if each.role},
             taken=frozenset(slot for each in self.authenticators for slot in each.slots),
             own_names=frozenset(name for each in self.authenticators for name in each.names),
             protect_existing=not self.url.is_loopback if protect_existing is None else protect_existing,

@@ -27,6 +27,7 @@ from resthound.tester.scheduler import Scheduler
 from resthound.tester.scripts.building import Builder
 from resthound.tester.scripts.chains import Chains
 from resthound.tester.scripts.experiments import Experiments
+from resthound.tester.scripts.staging import Stager
 from resthound.tester.scripts.walking import Walker
 from resthound.tester.tuning import Mechanism
 from resthound.tester.world.history import History
@@ -84,5 +85,5 @@ def assemble(brief: Brief) -> Parts:
     parts = Parts(
         brief, brief.tuning, clock, Notes(), random, chance, world, graph, binder, composer, policy, team, scheduler
     )
-    parts.add(Builder, Walker, Experiments, Chains, Refusals, Feedback)
+    parts.add(Builder, Walker, Experiments, Stager, Chains, Refusals, Feedback)
     return parts

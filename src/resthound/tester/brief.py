@@ -1,6 +1,6 @@
 """What a run is to do, how far it has come, and what it has to tell."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -31,6 +31,7 @@ class Brief:
     ranker: Ranker | None = None
     logs: LogWatch | None = None
     suppliers: Collection[str] = ()  # operations that are not tested, but may make and delete what others need
+    roles: Mapping[str, str] = field(default_factory=dict)  # of the identities that have one
     named: Collection[str] = ()  # operations that the user asked for one by one, and so accepts the harm of
 
 

@@ -51,6 +51,11 @@ PRESETS = {
 LATE_FROM = 0.8  # deleting what was there before starves later requests, so it waits for this much of the budget
 PER_POSTPONED = 10  # requests kept for each operation that has to wait until then
 
+# --- Experiments on access and races
+EXPERIMENTS_FROM = 0.15  # of the budget; by then most operations have a request that works
+REPLANNING = 0.01  # of the budget, between two looks for operations to try
+SHARED_AFTER = 2  # objects of one kind that showed no sign of privacy, before no more are tried
+
 # --- The agents
 # Breaks ties, and keeps the slots of a request from all changing their choice at the same moment.
 JITTER = 0.12

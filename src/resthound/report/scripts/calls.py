@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from resthound.cases.lineage import Lineage
 from resthound.model.http import ABSENT, Exchange, Request, is_json
 from resthound.model.slots import Location, Slot, value_at, with_value
-from resthound.model.steps import IMPOSTOR, Ref, Step
+from resthound.model.steps import ATTEMPT, IMPOSTOR, Ref, Step
 from resthound.report.findings import Findings
 from resthound.report.placeholders import lasting_headers, split_masked
 from resthound.report.scripts.literals import Code, bracketed, identifier, interpolated, source
@@ -54,7 +54,12 @@ class Calls:
             together = list(group)
             calls = [self.arguments(exchange) for exchange in together]
             names = ", ".join(f"reply_{exchange.id}" for exchange in together)
-            if together[1:]:
+            step = self._steps[together[0].id]
+            self._lines += [f"time.sleep({step.pause})"] if step and step.pause else []
+            if step and step.part and step.part.role == ATTEMPT and together[0].succeeded:
+                self._lines.append(bracketed(f"{names} = api.send(", calls[0], ")", 4))
+                self._lines += [f"if 400 <= {names}.status < 500 and {names}.status != 429:", "    return"]
+            elif together[1:]:
                 self._lines.append(f"{names} = api.at_once(")
                 self._lines += [f"    {bracketed('lambda: api.send(', each, '),', 8)}" for each in calls]
                 self._lines.append(")")

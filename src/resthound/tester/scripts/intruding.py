@@ -44,7 +44,7 @@ class Intrusion:
         self._owners = Stage(self.stager, self.experiment, self.owner)
         self._others = Stage(self.stager, self.experiment, self.other, access.OWN_SET_UP)
         self.access: Done | None = None
-        self.is_private = False
+        self.staged = self.is_private = False
 
     @property
     def finding(self) -> Failure | None:
@@ -59,6 +59,7 @@ class Intrusion:
         send, draft = self.experiment.send, (yield from self._stage())
         if draft is None:
             return
+        self.staged = True
         victim, reads = self._owners.twins[self.aim.victims[-1]], draft.route.role is Role.READ
         self.is_private = yield from self._look_for_privacy(victim, draft)
         if not self.is_private:

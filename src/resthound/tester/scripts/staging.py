@@ -81,13 +81,16 @@ class Stager:
     def along(self, draft: Draft, shape: str, identity: str | None) -> Draft | None:
         """A read of the request's own path, or of a beginning of it."""
         route = next((each for each in self.world.by_shape.get(shape, ()) if each.operation.method == "GET"), None)
-        places = {variable.place: variable.slot for variable in draft.route.variables}
+        places = {variable.place for variable in draft.route.variables}
         if route is None or any(variable.place not in places for variable in route.variables):
             return None
-        read = self.composer.compose(route, Wish(combination="required", identity=identity))
-        for variable in route.variables:
-            read = _with_input(read, variable.slot, draft, places[variable.place])
-        return read
+        return self.at_path_of(self.composer.compose(route, Wish(combination="required", identity=identity)), draft)
+
+    def at_path_of(self, draft: Draft, other: Draft) -> Draft:
+        places = {variable.place: variable.slot for variable in other.route.variables}
+        for variable in draft.route.variables:
+            draft = _with_input(draft, variable.slot, other, places[variable.place])
+        return draft
 
     def reading(self, resource: Resource, identity: str | None) -> Draft | None:
         routes = (each for each in self.world.item_routes(resource, Role.READ)[:2] if each.operation.method == "GET")
@@ -132,13 +135,14 @@ class Stage:
             done = yield from self._experiment.send((yield from self.prepare(original, way)), role)
             self._sent += 1
             if done is None or done.exchange.status in (0, 401, 403, 429):
-                stager.forbidden.update([(route, self.identity)] if done and not route.variables and done.exchange.status == 403 else [])
+                stager.forbidden.update(
+                    [(route, self.identity)] if done and not route.variables and done.exchange.status == 403 else []
+                )
                 return None
             if done.ok:
                 stager.ways[route] = way
                 self.twins.update({original.made: done.made} if original.made and done.made else {})
                 return done
-            self._experiment.sent.pop()
         return None
 
     def prepare(self, original: Sent, way: Way) -> Script[Draft | None]:

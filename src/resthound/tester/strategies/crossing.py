@@ -11,12 +11,12 @@ from itertools import combinations
 
 from msgspec.structs import replace
 
-from resthound.checks.access import DIRECT, LISTING, ONE_OF_TWO, OWN_PARENT, REFERENCE, TRIAL
+from resthound.checks.access import ACCESS, BEFORE, DIRECT, LISTING, ONE_OF_TWO, OWN_PARENT, REFERENCE, TRIAL
 from resthound.checks.privacy import REFUSALS
 from resthound.model.faults import Check
 from resthound.spec.routes import Role, Route
 from resthound.tester import tuning
-from resthound.tester.brief import Brief, Clock
+from resthound.tester.brief import Brief, Clock, Notes
 from resthound.tester.description.forms import generic
 from resthound.tester.policy import Policy
 from resthound.tester.scripts.experiments import Experiments
@@ -38,6 +38,7 @@ _ATTEMPTS = len(WAYS)
 class Crossing(Strategy):
     brief: Brief
     clock: Clock
+    notes: Notes
     world: World
     policy: Policy
     stager: Stager
@@ -61,6 +62,15 @@ class Crossing(Strategy):
         if not self._agenda and self.clock.progress >= self._planned + tuning.REPLANNING:
             self._agenda, self._planned = self._plan(), self.clock.progress
         return self._ask(*self._agenda.pop(0)) if self._agenda else None
+
+    def closing(self) -> Script[None] | None:
+        identities, has_data = self.brief.identities, any(each.owner for each in self.world.pool.created)
+        if has_data and not self._pairs:
+            advice = "two identities of one role" if identities[1:] else "a second identity"
+            self.notes.remarks.append(
+                f"With {advice} in --auth, the run would also check that one user cannot read or change another's data."
+            )
+        return None
 
     def _plan(self) -> list[tuple[_Question, Aim]]:
         """The questions that have had the fewest attempts."""
@@ -124,9 +134,9 @@ class Crossing(Strategy):
         draft, owner = aim.recipe.draft, aim.victims[-1].owner
         if aim.form == DIRECT and draft.is_live() and owner in pair and not self.stager.references(draft):
             glance = self.experiments.begin(TRIAL, DIRECT)
-            done = yield from glance.send(replace(draft, identity=pair[owner == pair[0]]), "access")
+            done = yield from glance.send(replace(draft, identity=pair[owner == pair[0]]), ACCESS)
             if done and done.exchange.status == 404:  # it may be gone
-                own = yield from glance.send(self.stager.reading(aim.victims[-1], owner), "before")
+                own = yield from glance.send(self.stager.reading(aim.victims[-1], owner), BEFORE)
                 return bool(own and own.ok)
         else:
             intrusion = self._intrusion(TRIAL, aim, *pair)

@@ -4,14 +4,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from msgspec.structs import replace
-
 from resthound.checks import races
 from resthound.checks.races import AT_ONCE, IN_TURN, ONE_MORE
-from resthound.checks.readings import at, in_role, leaves
+from resthound.checks.readings import in_role
 from resthound.model.faults import Check
 from resthound.model.http import ABSENT
-from resthound.model.slots import BODY, Location, Slot, value_at
+from resthound.model.slots import Location, Slot, value_at
 from resthound.spec.routes import Role, Route
 from resthound.tester import tuning
 from resthound.tester.brief import Clock
@@ -20,7 +18,7 @@ from resthound.tester.description.keywords import choices_of
 from resthound.tester.policy import Policy
 from resthound.tester.scripts.experiments import Experiment, Experiments
 from resthound.tester.scripts.script import Script, at_once
-from resthound.tester.scripts.staging import WAYS, Stage, Stager, Way, calls
+from resthound.tester.scripts.staging import Stage, Stager, Way, calls
 from resthound.tester.strategies.strategy import Strategy
 from resthound.tester.world.drafts import Done, Draft
 from resthound.tester.world.operations import OperationState
@@ -47,6 +45,7 @@ class Racing(Strategy):
 
     def __post_init__(self) -> None:
         self._visits: Counter[Route] = Counter()
+        self._unwritable: set[tuple[Route, Slot]] = set()
         self._routes = [route for route in self.world.routes.values() if route.role in _ROLES]
 
     def on_turn(self, state: OperationState) -> Script[None] | None:
@@ -89,7 +88,8 @@ class Racing(Strategy):
         if first is None:
             return
         draft = first.draft
-        observers = [] if recipe.route.role is Role.DELETE else list(self._observers(stage, recipe, first))
+        repeatable = recipe.route.operation.method not in ("PUT", "DELETE")  # which by HTTP's rules add nothing
+        observers = list(self._observers(stage, recipe, first)) if repeatable else []
         observers = yield from self._read(experiment, observers[:_OBSERVERS], races.FIRST)
         if (yield from experiment.send(draft, IN_TURN)) is None:
             return
@@ -135,20 +135,23 @@ class Racing(Strategy):
             yield from self._read(experiment, [read] if raced else [], races.RACED)
             if races.seems_lost(calls(experiment)):
                 yield from self._read(experiment, [read], races.SETTLED, _SETTLING)
+                for done in raced:
+                    yield from experiment.send(done.draft, ONE_MORE)
+                yield from self._read(experiment, [read], races.CONTROL)
             elif _crashed(raced):
                 yield from experiment.send(raced[0].draft, ONE_MORE)
 
     def _writable(self, recipe: Done) -> list[Slot]:
         """Optional fields that take any text or number, so that each write can have a new value. Texts first."""
-        form, depth = recipe.draft.form, 1
+        form = recipe.draft.form
         fields = [
             each
             for slot, each in form.inputs.items()
             if slot.location is Location.BODY and slot.tokens and "0" not in slot.tokens and not each.required
             if each.kind in ("string", "integer", "number") and not choices_of(each.schema)
-            if (recipe.route, slot) not in self._unwritable and not self.stager.names_something(recipe.draft, slot)
+            if (recipe.route, slot) not in self._unwritable and not self.stager.refers(recipe.draft, slot)
         ]
-        depth = min((len(each.slot.tokens) for each in fields), default=depth)
+        depth = min((len(each.slot.tokens) for each in fields), default=1)
         fields.sort(key=lambda each: (each.kind != "string", "format" in each.schema))
         return [each.slot for each in fields if len(each.slot.tokens) == depth]
 
@@ -165,9 +168,8 @@ class Racing(Strategy):
         twins = [stage.twins[each] for each in stage.supports(recipe)[::-1] if each in stage.twins]
         reads = [stager.reading(twin, identity) for twin in twins]
         reads.append(stager.along(first.draft, first.route.shape, identity) if first.route.variables else None)
-        if first.route.role is not Role.WRITE:
-            reads += [part for twin in twins for part in stager.parts_of(twin, identity)]
-            yield from {each.route: each for each in reads if each}.values()
+        reads += [part for twin in twins for part in stager.parts_of(twin, identity)]
+        yield from {(each.route, each.target): each for each in reads if each}.values()
 
     def _read(self, experiment: Experiment, reads: Sequence[Draft], role: str, pause: float = 0) -> Script[list[Draft]]:
         """Gives those that worked."""

@@ -3,9 +3,11 @@
 from resthound.tester.strategies.aiming import Aiming
 from resthound.tester.strategies.cleaning import Cleaning
 from resthound.tester.strategies.controls import Controls
+from resthound.tester.strategies.crossing import Crossing
 from resthound.tester.strategies.identities import Identities
 from resthound.tester.strategies.isolating import Isolating
 from resthound.tester.strategies.mutating import Mutating
+from resthound.tester.strategies.racing import Racing
 from resthound.tester.strategies.rate_limits import RateLimits
 from resthound.tester.strategies.reaching import Reaching
 from resthound.tester.strategies.recovery import Recovery
@@ -17,6 +19,8 @@ from resthound.tester.strategies.varying import Varying
 
 STRATEGIES = (
     Entry(Trials),
+    Entry(Crossing, "cross-user", share=0.12, alone=True),
+    Entry(Racing, "races", share=0.08, alone=True),
     Entry(Mutating, "mutation"),
     Entry(Aiming, "aiming"),
     Entry(Reaching),
