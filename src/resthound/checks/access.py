@@ -4,6 +4,7 @@ A failure needs all of three: evidence of privacy, the other user's success, and
 proved by the owner's data in the reply, and a write by the owner's next read.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any, Final, NamedTuple
 
@@ -26,7 +27,9 @@ OWN_SET_UP: Final = "own_set_up"  # the other user's
 BEFORE, AGAIN, AFTER = "before", "again", "after"  # the owner's reads; the second shows what moves by itself
 ACCESS: Final = ATTEMPT
 RESULT: Final = "result"  # the other user reads what the access made
+RECEIVED: Final = "received"  # and so does the owner
 ANYONE: Final = "anyone"  # a read without credentials
+GUEST: Final = "guest"  # the request that showed privacy, without credentials
 
 # How the other user names the object. A reference goes on with its input.
 DIRECT, OWN_PARENT, LISTING, REFERENCE = "direct", "own_parent", "listing", "reference"
@@ -42,6 +45,7 @@ KINDS: Final = {
     LISTING: Kind("A list gives a user the whole of an object that they may not read."),
 }
 _VERBS = {"read": "reads", "change": "changes", "delete": "deletes", "action": "acts on"}
+_UNGUESSABLE = re.compile(r"/(?=[\w-]*\d)[\w-]{20,}(/|$)")  # knowing such a link may be the permission
 _DISTINCTIVE = 6  # characters
 
 
@@ -102,7 +106,13 @@ def _privacy(calls: Sequence[Call], access: Call, form: str) -> Beat | None:
 
 
 def _is_public(calls: Sequence[Call], access: Call) -> bool:
-    return any(call.ok for call in in_role(calls, ANYONE)) and not is_edit(access)
+    """Open to anyone. That says nothing if a caller without credentials is served everywhere like one more user."""
+    opened = [call for call in in_role(calls, ANYONE) if call.ok]
+    if not opened or is_edit(access):
+        return False
+    others = {call.line: call.status for call in in_role(calls, privacy.OTHER_READ, privacy.OTHER_LIST)}
+    as_a_user = any(others.get(call.line) == call.status != 403 for call in in_role(calls, GUEST))
+    return not as_a_user or bool(_UNGUESSABLE.search(opened[0].exchange.request.path))
 
 
 def proof_of(calls: Sequence[Call], form: str) -> _Proof | None:
@@ -111,7 +121,17 @@ def proof_of(calls: Sequence[Call], form: str) -> _Proof | None:
         return _listed_whole(calls, access)
     if access.exchange.request.method in SAFE_METHODS:
         return _same_reply(calls, access) if form == DIRECT else _secret_shown(calls) or _same_reply(calls, access)
-    return next(_effects(calls, access, form), None) or _secret_shown(calls)
+    return next(_effects(calls, access, form), None) or _secret_shown(calls) or _planted(calls, form)
+
+
+def _planted(calls: Sequence[Call], form: str) -> _Proof | None:
+    """What one user made is now the owner's alone. A message or a transfer would be open to both."""
+    lost = [call for call in in_role(calls, RESULT) if call.status in REFUSALS]
+    for read in in_role(calls, RECEIVED) if lost and form != ONE_OF_TWO else ():
+        if read.ok:
+            text = f"{read.line} answers {read.status} to {read.step.identity}, {lost[0].status} to its maker"
+            return _Proof("action", read.beat("read back", text), f"assert not {read.name}.succeeded, {read.name}")
+    return None
 
 
 def _read(call: Call, assertion: str) -> _Proof:

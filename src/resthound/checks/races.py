@@ -16,6 +16,8 @@ from resthound.model.http import ABSENT
 from resthound.model.slots import BODY, Slot
 from resthound.spec.names import words
 
+TRIAL: Final = "race_trial"  # the kind of a first look, which is not judged
+
 # Roles
 IN_TURN: Final = "in_turn"
 AT_ONCE: Final = "at_once"
@@ -50,8 +52,12 @@ def finding(calls: Sequence[Call]) -> Failure | None:
     return found and replace(found, related=related)
 
 
-def is_once_only(first: Call, second: Call) -> bool:
-    """The second is refused, or is given what the first one made."""
+def can_be_done_once(calls: Sequence[Call]) -> bool:
+    """Of two equal requests in turn, the second is refused, or is given what the first one made."""
+    serial = in_role(calls, IN_TURN)[-2:]
+    if len(serial) < 2 or not serial[0].ok or serial[0].step.values != serial[1].step.values:
+        return False
+    first, second = serial
     return not second.ok or (first.status == 201 and _id(first) is not None and _id(first) == _id(second))
 
 
@@ -94,7 +100,7 @@ def _done_twice(calls: Sequence[Call]) -> Failure | None:
     """Two deletions or two equal updates that both succeed leave what one would, so they do not count."""
     serial, raced, more = in_role(calls, IN_TURN), in_role(calls, AT_ONCE), in_role(calls, ONE_MORE)
     won, method = [call for call in raced if call.ok], raced[0].exchange.request.method
-    if method == "DELETE" or len(won) < 2 or not is_once_only(*serial[:2]) or not more:
+    if method == "DELETE" or len(won) < 2 or not can_be_done_once(calls) or not more:
         return None
     ids = {_id(call) for call in won}
     if serial[1].ok:

@@ -12,6 +12,7 @@ from resthound.coverage.criteria import LEVELS
 from resthound.model.code import Count
 from resthound.model.faults import Fault
 from resthound.report import wording
+from resthound.report.access import access_table
 from resthound.report.families import Weight
 from resthound.report.figures.recording import growth_of
 from resthound.report.figures.service_map import service_map
@@ -68,6 +69,7 @@ def recording_page(findings: Findings, *, back: str | None = None, run: str | No
         checks={fault.check: findings.definition(fault).title for fault in findings.faults},
         operations=_within_bytes(operations, len(summary.operations)),
         paths=_within_bytes(_paths(summary), len(summary.coverage.paths) if summary.coverage else 0),
+        access=access_table(findings),
         levels=LEVELS,
         growth=growth_of(summary).values(),
         tables=[table for table in (_code(summary), _strategies(summary)) if table.rows],

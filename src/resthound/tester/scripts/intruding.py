@@ -14,7 +14,7 @@ from resthound.spec.routes import Role
 from resthound.tester.scripts.experiments import Experiment
 from resthound.tester.scripts.script import Script
 from resthound.tester.scripts.staging import Stage, Stager, Way, calls
-from resthound.tester.world.drafts import Done, Draft
+from resthound.tester.world.drafts import Done, Draft, Sent
 from resthound.tester.world.resources import Resource
 
 _OBSERVERS = 3
@@ -22,7 +22,7 @@ _ANCESTORS = 3
 
 
 class Aim(NamedTuple):
-    recipe: Done
+    recipe: Sent
     about: str  # as `access.finding` takes it
     victims: tuple[Resource, ...]  # those of the recipe that are to be the owner's, the innermost last
     way: Way
@@ -50,6 +50,10 @@ class Intrusion:
     def finding(self) -> Failure | None:
         return access.finding(calls(self.experiment), self.aim.about)
 
+    @property
+    def is_public(self) -> bool:
+        return any(role == access.ANYONE and done.ok for role, done in self.experiment.sent)
+
     def glance(self) -> Script[None]:
         """Only to see whether the other user is let in."""
         self.access = yield from self.experiment.send((yield from self._stage()), ACCESS)
@@ -76,7 +80,7 @@ class Intrusion:
         for observer in observers:
             yield from send(observer, AFTER)
         if done.made and not access.proof_of(calls(self.experiment), self.aim.form):
-            yield from send(self.stager.reading(done.made, self.other), access.RESULT)
+            yield from self._compare(self.stager.reading(done.made, self.other), access.RESULT, access.RECEIVED)
         if reads and self.finding:
             yield from self._as_anyone(draft)
 
@@ -88,10 +92,26 @@ class Intrusion:
             self._others.lent[victim] = twin
         for victim in aim.victims if Way.HISTORY in aim.way else ():
             yield from owners.change(victim, aim.recipe)
+        if aim.recipe.route.role is Role.READ and aim.form != LISTING and not aim.recipe.route.is_item:
+            yield from self._fill_list(aim.victims[-1])
         return (yield from self._others.prepare(aim.recipe, aim.way))
 
+    def _fill_list(self, victim: Resource) -> Script[None]:
+        """An empty list shows nothing. The owner adds an item that belongs to the object."""
+        stager, owners = self.stager, self._owners
+        makers = (each for each in stager.world.by_shape[self.aim.recipe.route.shape] if each.role is not Role.READ)
+        for recipe in (each for route in makers if route.role is not Role.DELETE for each in stager.recipes(route)):
+            if alike := next((each for each in owners.supports(recipe) if each.nouns == victim.nouns), None):
+                owners.twins[alike] = owners.twins[victim]
+                yield from owners.repeat(recipe, privacy.SET_UP)
+                return
+
     def _as_anyone(self, read: Draft) -> Script[None]:
-        yield from self.experiment.send(replace(read, identity=ANONYMOUS, intent=Intent.CREDENTIALS), access.ANYONE)
+        send, roles = self.experiment.send, (privacy.OTHER_READ, privacy.OTHER_LIST)
+        private = [done.draft for role, done in self.experiment.sent if role in roles][-1]
+        done = yield from send(replace(read, identity=ANONYMOUS, intent=Intent.CREDENTIALS), access.ANYONE)
+        if done and done.ok:
+            yield from send(replace(private, identity=ANONYMOUS, intent=Intent.CREDENTIALS), access.GUEST)
 
     def _observers(self, victim: Resource, draft: Draft) -> Iterator[Draft]:
         """The owner's reads that may show what the other user saw or did."""
@@ -130,10 +150,10 @@ class Intrusion:
             return True
         return draft.route.is_item and draft.route.role is not Role.READ and (yield from self._is_guarded(draft))
 
-    def _compare(self, draft: Draft, other_role: str, owner_role: str) -> Script[bool]:
+    def _compare(self, draft: Draft | None, other_role: str, owner_role: str) -> Script[bool]:
         """Whether the other user may. A refusal says something only if the owner may."""
         done = yield from self.experiment.send(draft, other_role)
-        if done and done.exchange.status in privacy.REFUSALS:
+        if draft and done and done.exchange.status in privacy.REFUSALS:
             yield from self.experiment.send(replace(draft, identity=self.owner), owner_role)
         return bool(done and done.ok)
 

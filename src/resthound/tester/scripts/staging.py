@@ -200,10 +200,10 @@ class Stage:
             inner = [draft.picks.get(each.slot) for each in variables[position + 1 :]]
             twin = next((each for each in inner if each and each.resource.birth), None)
             need = supplies.graph.need(draft.route, draft.form.input_at(variable.slot))
-            if twin and need and not (old and old.resource in self.twins | self.lent):
-                if pick := supplies.binder.companion(twin, variable, need):
-                    values = with_value(draft.values, variable.slot, pick.value)
-                    draft = replace(draft, values=values, picks={**draft.picks, variable.slot: pick})
+            is_twin = old and old.resource in self.twins | self.lent
+            if twin and need and not is_twin and (pick := supplies.binder.companion(twin, variable, need)):
+                values = with_value(draft.values, variable.slot, pick.value)
+                draft = replace(draft, values=values, picks={**draft.picks, variable.slot: pick})
         return draft
 
 

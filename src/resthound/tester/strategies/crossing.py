@@ -14,6 +14,8 @@ from msgspec.structs import replace
 from resthound.checks.access import ACCESS, BEFORE, DIRECT, LISTING, ONE_OF_TWO, OWN_PARENT, REFERENCE, TRIAL
 from resthound.checks.privacy import REFUSALS
 from resthound.model.faults import Check
+from resthound.model.http import ABSENT
+from resthound.model.slots import Location
 from resthound.spec.routes import Role, Route
 from resthound.tester import tuning
 from resthound.tester.brief import Brief, Clock, Notes
@@ -24,7 +26,7 @@ from resthound.tester.scripts.intruding import Aim, Intrusion
 from resthound.tester.scripts.script import Script
 from resthound.tester.scripts.staging import WAYS, Stager, Way
 from resthound.tester.strategies.strategy import Strategy
-from resthound.tester.world.drafts import Done
+from resthound.tester.world.drafts import Done, Sent
 from resthound.tester.world.operations import OperationState
 from resthound.tester.world.resources import Resource
 from resthound.tester.world.world import World
@@ -112,12 +114,14 @@ class Crossing(Strategy):
         if (route, aim.about) in self._found:
             return
         way = self.stager.ways.get(route, WAYS[0]) if attempt == 0 else WAYS[attempt]
-        aim = aim._replace(way=way | Way.HISTORY if route.role is Role.READ and not route.is_item else way)
+        aim = aim._replace(way=way | Way.HISTORY if route.role is Role.READ and route.variables and route.tail else way)
+        if route.role is Role.READ and attempt < 2:
+            aim = aim._replace(recipe=self._unfiltered(aim))
         birth = aim.victims[-1].birth
         maker, edits = birth and birth.route, route.is_item and route.role is not Role.READ
         kind = (maker, edits and route)
         users = [each for each in (pair, pair[::-1]) if self._shared[kind, *each] < tuning.SHARED_AFTER]
-        if users and attempt == 0 and (yield from self._is_refused(aim, pair)):
+        if users and attempt == 0 and aim.form != LISTING and (yield from self._is_refused(aim, pair)):
             self._settle(question)
         elif users:
             owner, other = users[attempt % len(users)]
@@ -128,6 +132,19 @@ class Crossing(Strategy):
                 self._settle(question)
             elif first.finding:
                 yield from self._repeat(question, aim, owner, other)
+            elif first.is_private and (aim.form == LISTING or first.is_public):
+                self._attempts[question] = _ATTEMPTS
+            elif aim.form != DIRECT or not first.is_private:
+                self._attempts[question] += 1
+
+    def _unfiltered(self, aim: Aim) -> Sent:
+        """Other filters, and paging, could keep the owner's data out of the reply."""
+        recipe, draft = aim.recipe, aim.recipe.draft
+        kept = [slot.root for slot, each in self.stager.references(draft).items() if each in aim.victims]
+        for root in draft.form.roots:
+            if root.location is Location.QUERY and not draft.form.inputs[root].required and root not in kept:
+                draft = draft.with_literal(root, ABSENT)
+        return Sent(recipe.id, draft, recipe.ok, recipe.ended)
 
     def _is_refused(self, aim: Aim, pair: _Pair) -> Script[bool]:
         """Most operations check, and one request on a resource that is there already shows it."""

@@ -25,7 +25,8 @@ from resthound.tester.world.operations import OperationState
 from resthound.tester.world.world import World
 
 _AT_ONCE = 4
-_VISITS = 3  # to one operation
+_VISITS = 8  # to an operation that can be done only once, or that moves an amount
+_DULL = 4  # what a visit to any other counts for
 _REPEATS = 3  # of a finding, since a race is lost only by chance
 _OBSERVERS = 3
 _SETTLING = 0.3  # seconds
@@ -45,6 +46,7 @@ class Racing(Strategy):
 
     def __post_init__(self) -> None:
         self._visits: Counter[Route] = Counter()
+        self._turns: Counter[Route] = Counter()
         self._unwritable: set[tuple[Route, Slot]] = set()
         self._routes = [route for route in self.world.routes.values() if route.role in _ROLES]
 
@@ -53,7 +55,7 @@ class Racing(Strategy):
             return None
         self._routes = [route for route in self._routes if self._visits[route] < _VISITS]
         ready = (each for each in self._routes if self.world.operations[each.key].recipes and self._suits(each))
-        route = min(ready, key=lambda each: 2 * self._visits[each] + _ROLES.index(each.role), default=None)
+        route = min(ready, key=lambda each: (self._turns[each] > 0, self._visits[each], _ROLES.index(each.role)), default=None)
         return route and self._visit(route)
 
     def _suits(self, route: Route) -> bool:
@@ -65,12 +67,15 @@ class Racing(Strategy):
         return bool(recipe.made or (target and target.birth) or self.stager.references(recipe.draft))
 
     def _visit(self, route: Route) -> Script[None]:
-        recipes, visit = list(filter(self._is_own, self.stager.recipes(route))), self._visits[route]
-        recipe = recipes[visit % len(recipes)]
-        self._visits[route] += 1
-        trial: _Trial = self._fields if route.operation.method == "PATCH" and visit != 1 else self._same
-        first = self.experiments.survey()
+        recipes, turn = list(filter(self._is_own, self.stager.recipes(route))), self._turns[route]
+        recipe = recipes[turn % len(recipes)]
+        self._turns[route] += 1
+        trial: _Trial = self._fields if route.operation.method == "PATCH" and turn != 1 else self._same
+        first = self.experiments.begin(races.TRIAL)
         yield from trial(first, recipe)
+        roles = {role for role, _ in first.sent}
+        telling = races.RACED in roles or (route.role is not Role.DELETE and races.can_be_done_once(calls(first)))
+        self._visits[route] += 1 if telling else _DULL if AT_ONCE in roles else 2
         for _ in range(_REPEATS if races.finding(calls(first)) else 0):
             again = self.experiments.begin(Check.RACE)
             yield from trial(again, recipe)
@@ -93,7 +98,7 @@ class Racing(Strategy):
         observers = yield from self._read(experiment, observers[:_OBSERVERS], races.FIRST)
         if (yield from experiment.send(draft, IN_TURN)) is None:
             return
-        if races.is_once_only(*in_role(calls(experiment), IN_TURN)[-2:]):
+        if races.can_be_done_once(calls(experiment)):
             fresh = yield from self._stage(experiment, recipe).prepare(recipe, self.stager.ways[recipe.route])
             raced = yield from self._race(experiment, [fresh] * _AT_ONCE if fresh else [])
             if sum(done.ok for done in raced) > 1 or _crashed(raced):
