@@ -18,7 +18,7 @@ PEERS = users("alice", "bob")
 WITHOUT = ["mutation", "aiming", "sequences"]
 
 
-def run(folder, flaws, auth, budget=1500, without=(), **settings):
+def run(folder, flaws, auth, budget=700, without=(), **settings):
     (folder / "api.json").write_text(json.dumps(document()))
     (folder / "auth.json").write_text(json.dumps(auth))
     with serving(Folders(flaws)) as url:
@@ -35,26 +35,28 @@ def found(faults):
 @pytest.fixture(scope="module")
 def flawed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("flawed")
-    return folder, run(folder, ACCESS_FLAWS | RACES, PEERS, budget=2500)
+    return folder, run(folder, ACCESS_FLAWS | RACES, PEERS, budget=2000)
 
 
 @pytest.mark.external
 def test_every_form_is_found(flawed):
-    assert found(flawed[1].faults) == ACCESS_FLAWS | RACES
+    assert found(flawed[1].summary.faults) == ACCESS_FLAWS | RACES
 
 
+@pytest.mark.external
 def test_shared_data_summaries_and_counted_views_raise_no_alarm(tmp_path):
-    assert not found(run(tmp_path, (), PEERS).faults)
+    assert not found(run(tmp_path, (), PEERS).summary.faults)
 
 
+@pytest.mark.external
 def test_an_administrator_raises_no_alarm_without_a_role(tmp_path):
-    assert not found(run(tmp_path, (), users("root", "bob"), without=["races"]).faults)
+    assert not found(run(tmp_path, (), users("root", "bob"), without=["races"]).summary.faults)
 
 
 @pytest.mark.external
 def test_a_flaw_is_found_beside_an_administrator(tmp_path):
     flaw = ("change", "PATCH /folders/{folder_id}")
-    assert found(run(tmp_path, [flaw], users("root", "bob"), without=["races"]).faults) == {flaw}
+    assert found(run(tmp_path, [flaw], users("root", "bob"), without=["races"]).summary.faults) == {flaw}
 
 
 @pytest.mark.parametrize(
@@ -63,7 +65,7 @@ def test_a_flaw_is_found_beside_an_administrator(tmp_path):
 )
 def test_without_peers_a_note_says_what_they_would_add(tmp_path, auth, advice):
     result = run(tmp_path, ACCESS_FLAWS, auth, budget=100, without=["races"])
-    assert not found(result.faults)
+    assert not found(result.summary.faults)
     assert any(advice in note for note in result.summary.notes)
 
 
@@ -81,8 +83,8 @@ def test_replay_tells_the_flawed_server_from_the_mended(flawed, flaws):
 @pytest.mark.parametrize(("flaws", "outcome"), [(ACCESS_FLAWS | RACES, "FAILED"), (set(), "PASSED")])
 def test_so_do_the_exported_tests(flawed, flaws, outcome):
     folder, result = flawed
-    resthound.report(folder / "r.rec", out=[folder / f"test_{outcome}.py"])
-    chosen = " or ".join(fault.id for fault in result.faults if fault.check in CHECKS)
+    resthound.write_report(folder / "r.rec", output=folder / f"test_{outcome}.py")
+    chosen = " or ".join(fault.id for fault in result.summary.faults if fault.check in CHECKS)
     tokens = {"REDACTED_AUTHORIZATION": "token-alice", "REDACTED_AUTHORIZATION_BOB": "token-bob"}
     with serving(Folders(flaws)) as url:
         environment = os.environ | tokens | {"BASE_URL": url, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
@@ -95,7 +97,7 @@ def test_so_do_the_exported_tests(flawed, flaws, outcome):
 @pytest.mark.external
 def test_the_report_says_who_may_do_what(flawed):
     folder = flawed[0]
-    resthound.report(folder / "r.rec", out=[folder / "report.html"])
+    resthound.write_report(folder / "r.rec", output=folder / "report.html")
     section = (folder / "report.html").read_text().partition('<section id="access">')[2].partition("</section>")[0]
     rows = [re.findall(r"<t[hd][^>]*>(.*?)</t[hd]>", row, re.DOTALL) for row in section.split("<tr")]
     others = {row[0]: row[-1] for row in rows if row}

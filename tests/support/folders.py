@@ -46,7 +46,9 @@ _OPERATIONS = {
 
 
 def users(*names, **roles):
-    return [{"name": name, "bearer": f"token-{name}"} | ({"role": roles[name]} if name in roles else {}) for name in names]
+    return [
+        {"name": name, "bearer": f"token-{name}"} | ({"role": roles[name]} if name in roles else {}) for name in names
+    ]
 
 
 def document():
@@ -54,7 +56,9 @@ def document():
     for key, body in _OPERATIONS.items():
         method, path = key.split()
         variables = re.findall(r"{(\w+)}", path)
-        parameters = [{"name": name, "in": "path", "required": True, "schema": {"type": "integer"}} for name in variables]
+        parameters = [
+            {"name": name, "in": "path", "required": True, "schema": {"type": "integer"}} for name in variables
+        ]
         operation = {"parameters": parameters, "responses": {"default": {"description": ""}}}
         if body:
             schema = {"type": "object", "properties": body[0], "required": body[1]}
@@ -96,7 +100,11 @@ class Folders:
 
     def _is_valid(self, body, properties, required):
         kinds = {name: int if schema["type"] == "integer" else str for name, schema in properties.items()}
-        return isinstance(body, dict) and set(required) <= set(body) and all(type(body[name]) is kinds.get(name) for name in body)
+        return (
+            isinstance(body, dict)
+            and set(required) <= set(body)
+            and all(type(body[name]) is kinds.get(name) for name in body)
+        )
 
     def _own(self, table, number, user, unchecked=False):
         if number not in table:

@@ -55,7 +55,9 @@ class Racing(Strategy):
             return None
         self._routes = [route for route in self._routes if self._visits[route] < _VISITS]
         ready = (each for each in self._routes if self.world.operations[each.key].recipes and self._suits(each))
-        route = min(ready, key=lambda each: (self._turns[each] > 0, self._visits[each], _ROLES.index(each.role)), default=None)
+        route = min(
+            ready, key=lambda each: (self._turns[each] > 0, self._visits[each], _ROLES.index(each.role)), default=None
+        )
         return route and self._visit(route)
 
     def _suits(self, route: Route) -> bool:
