@@ -7,11 +7,11 @@ import pytest
 
 from resthound.model.faults import Check, Failure
 from resthound.model.traces import Thrown
+from resthound.model.trees import Tree
 from resthound.triage.baseline import accepts, baseline_text, parse_baseline
 from resthound.triage.evidence import Examiner
 from resthound.triage.grouping import group
 from resthound.triage.settings import TriageSettings
-from resthound.triage.trees import Tree
 from tests.support.failures import GENERIC
 from tests.support.known_faults import behind_gateway, python_stack
 from tests.support.traffic import exchange

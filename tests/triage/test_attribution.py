@@ -6,8 +6,8 @@ from resthound.capture.traces.files import read_spans
 from resthound.model.faults import Check
 from resthound.model.http import Silence
 from resthound.model.traces import SpanKind, Thrown
+from resthound.model.trees import Tree
 from resthound.triage.attribution import blame
-from resthound.triage.trees import Tree
 from tests.support.failures import GENERIC, call, groups, hop, summary_of
 from tests.support.traffic import exchange, span
 

@@ -1,7 +1,7 @@
 """What an entry in the table of checks says."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import NamedTuple, TypeAlias
 
@@ -38,6 +38,7 @@ class Kind:
     wfc: Category | None = None
     assertion: Assertion | None = None
     judge: Judge | None = None  # called beside the check's own
+    severity: Severity | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +56,10 @@ class Definition:
     needs_traces: bool = False  # a replay that reads none cannot tell whether the fault is gone
     by_experiment: bool = False  # its failures carry their own assertion, and came twice on fresh data already
     tries: int = 1  # for a fault that comes by chance: how often its case must pass before it is taken to be gone
+
+    def of_kind(self, kind: str | None) -> "Definition":
+        severity = self._kind(kind).severity
+        return replace(self, severity=severity) if severity else self
 
     def category_of(self, kind: str | None) -> Category:
         return (self._kind(kind).wfc) or self.wfc

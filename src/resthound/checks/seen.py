@@ -12,6 +12,7 @@ from resthound.model.http import ABSENT, REDIRECTS, Exchange, Request
 from resthound.model.logs import LogRecord
 from resthound.model.steps import Step
 from resthound.model.traces import Span
+from resthound.model.trees import Tree
 from resthound.spec.resources import Address, Resources
 from resthound.spec.routing import ends_otherwise, indistinguishable
 from resthound.store.reader import Recording
@@ -86,6 +87,10 @@ class Seen:
     @cached
     def trace(self) -> tuple[Span, ...]:
         return self.traffic.recording.trace(self.exchange) if self.traffic.recording else ()
+
+    @cached
+    def tree(self) -> Tree:
+        return Tree(self.trace)
 
     @cached
     def logs(self) -> tuple[LogRecord, ...]:

@@ -52,9 +52,9 @@ _ENTRIES = (
         Category(901, "RESTHOUND_MASKED_ERROR"),
         None,
         kinds={
-            "retried": Kind("A call failed, and worked when it was made again."),
+            "retried": Kind("A call failed, and worked when it was made again.", severity=Severity.ADVISORY),
             "fallback": Kind("A call failed, and its caller answered without it."),
-            "job": Kind("Work that went on after the answer failed."),
+            "job": Kind("Work that went on after the answer failed.", severity=Severity.WRONG),
             "logged": Kind("A service logged an exception."),
         },
         in_any_service=True,
@@ -174,7 +174,12 @@ CHECKS: Final[Mapping[str, Definition]] = {entry.name: entry for entry in _ENTRI
 
 
 def of_severity(*severities: Severity) -> tuple[Check, ...]:
-    return tuple(Check.named(name) for name, check in CHECKS.items() if check.severity in severities)
+    """As CHECK, or as CHECK:KIND where only that kind has one of them."""
+    names = []
+    for name, check in CHECKS.items():
+        kinds = [f"{name}:{kind}" for kind, each in check.kinds.items() if each.severity in severities]
+        names += [name] if check.severity in severities else kinds
+    return tuple(map(Check.named, names))
 
 
 def spelt(name: str) -> str:

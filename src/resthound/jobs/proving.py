@@ -154,7 +154,8 @@ class Run:
         severities, crashes = list(Severity), set(self._explorer.notes.crashes)
         proved = {case.exchange for case in self.prover.cases}
         ranked = [
-            (severities.index(index.summary.definition(each.check).severity), each) for each in index.summary.faults
+            (severities.index(index.summary.definition(each.check, each.kind).severity), each)
+            for each in index.summary.faults
         ]
         for rank, fault in sorted(ranked, key=lambda each: (not self.is_gating(each[1]), each[0])):
             matters = self.is_gating(fault) or severities[rank] in (Severity.CRASH, Severity.WRONG)

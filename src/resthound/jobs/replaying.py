@@ -91,7 +91,9 @@ def _chosen(summary: Summary, settings: ReplaySettings) -> list[Fault]:
     faults = summary.faults
     if not settings.faults:
         checks = settings.fail_on or {
-            fault.check for fault in faults if summary.definition(fault.check).severity is not Severity.ADVISORY
+            fault.check
+            for fault in faults
+            if summary.definition(fault.check, fault.kind).severity is not Severity.ADVISORY
         }
         chosen = [fault for fault in faults if fault.is_among(checks) and not fault.accepted]
         return sorted(chosen, key=lambda fault: fault.check is Check.NO_RESPONSE)  # these may take the server down

@@ -30,7 +30,8 @@ def lists(summary: Summary, fail_on: Collection[Check]) -> Iterator[tuple[str, S
     serious = [
         fault
         for fault in summary.faults
-        if fault.is_among(fail_on) or summary.definition(fault.check).severity in (Severity.CRASH, Severity.WRONG)
+        if fault.is_among(fail_on)
+        or summary.definition(fault.check, fault.kind).severity in (Severity.CRASH, Severity.WRONG)
         if not fault.accepted
     ]
     minor = [fault for fault in summary.faults if fault.new and not fault.accepted and not fault.is_among(fail_on)]

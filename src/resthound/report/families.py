@@ -52,13 +52,13 @@ class Family:
 def families_of(summary: Summary, fail_on: Collection[Check]) -> list[Family]:
     def badness(fault: Fault) -> tuple[bool, int]:
         """A valid request that crashes comes before harm done quietly, and that before a hostile request's crash."""
-        severity = summary.definition(fault.check).severity
+        severity = summary.definition(fault.check, fault.kind).severity
         return not fault.new, _AFTER_CRASHES.get(severity, 0 if fault.by_valid_request else 2)
 
     def weight(fault: Fault) -> Weight:
         if fault.accepted or fault in failing:
             return Weight.ACCEPTED if fault.accepted else Weight.FAILING
-        grave = summary.definition(fault.check).severity in (Severity.CRASH, Severity.WRONG)
+        grave = summary.definition(fault.check, fault.kind).severity in (Severity.CRASH, Severity.WRONG)
         if fault.excused and (grave or fault.is_among(fail_on)):
             return Weight.OLD
         return Weight.GRAVE if grave else Weight.MINOR

@@ -83,7 +83,7 @@ class Findings:
         return wording.grave(self.summary, self.fail_on)
 
     def definition(self, fault: Fault) -> Definition:
-        return self.summary.definition(fault.check)
+        return self.summary.definition(fault.check, fault.kind)
 
     def check_title(self, fault: Fault) -> str:
         return wording.check_title(self.summary, fault)

@@ -74,7 +74,7 @@ def severity(fault: Fault, fail_on: Collection[Check]) -> str:
     """One of SARIF's levels."""
     if fault.accepted:
         return "note"
-    advisory = fault.check in CHECKS and CHECKS[fault.check].severity is Severity.ADVISORY
+    advisory = fault.check in CHECKS and CHECKS[fault.check].of_kind(fault.kind).severity is Severity.ADVISORY
     return "error" if fault.is_among(fail_on) and not fault.excused else "note" if advisory else "warning"
 
 
@@ -91,7 +91,7 @@ def grave(summary: Summary, fail_on: Collection[Check]) -> list[Fault]:
     return [
         fault
         for fault in summary.faults
-        if summary.definition(fault.check).severity in (Severity.CRASH, Severity.WRONG)
+        if summary.definition(fault.check, fault.kind).severity in (Severity.CRASH, Severity.WRONG)
         if not fault.excused and not fault.is_among(fail_on)
     ]
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from resthound.model.http import Exchange, NoResponse
 from resthound.model.traces import Span
-from resthound.triage.trees import Tree, endpoint, is_served
+from resthound.model.trees import Tree, endpoint, is_served
 
 
 def describe(exchange: Exchange, trace: Sequence[Span]) -> tuple[str, str, str]:

@@ -14,6 +14,7 @@ from resthound.model.api import Api, Match
 from resthound.model.faults import Check, Failure
 from resthound.model.http import Exchange, Request
 from resthound.model.steps import Step
+from resthound.model.trees import Tree
 from resthound.spec.loading import reload
 from resthound.spec.routing import Router
 from resthound.store.reader import Recording
@@ -27,7 +28,6 @@ from resthound.triage.logs.errors import cause_among, masked_among, thrown_of
 from resthound.triage.payload import parse_payload
 from resthound.triage.provocations import Provocation
 from resthound.triage.settings import TriageSettings
-from resthound.triage.trees import Tree
 
 _TRACES_TO_FIND_TARGET = 50
 _SUCCESSES_TO_COMPARE = 200  # of one operation

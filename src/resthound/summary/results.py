@@ -138,9 +138,9 @@ class Summary:
     def traced_share(self) -> float:
         return self.traced / self.requests if self.requests else 0.0
 
-    def definition(self, check: str) -> Definition:
-        """The entry of one of our checks or of the user's."""
-        return CHECKS.get(check) or next(each for each in self.user_checks if each.name == check)
+    def definition(self, check: str, kind: str | None = None) -> Definition:
+        """The entry of one of our checks or of the user's, with the severity of that kind."""
+        return (CHECKS.get(check) or next(each for each in self.user_checks if each.name == check)).of_kind(kind)
 
     def count(self, check: Check = Check.SERVER_ERROR, downstream: bool | Anywhere | None = ANY) -> int:
         """Faults of a check: all, or those downstream (True), in the target (False) or of unknown origin (None)."""

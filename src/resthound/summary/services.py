@@ -2,8 +2,8 @@
 
 from collections import Counter, defaultdict
 
+from resthound.model.trees import Tree, callee, endpoint, failed, is_call, is_served
 from resthound.summary.results import Call, Service, ServiceMap, Traffic
-from resthound.triage.trees import Tree, callee, endpoint, failed, is_call, is_served
 
 # A proxy gives paths, not templates, and a tester makes up paths without end.
 _MOST_OPERATIONS = 500

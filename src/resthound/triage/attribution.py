@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from resthound.model.http import Exchange, Silence
 from resthound.model.traces import Span, SpanKind, Thrown
-from resthound.triage.trees import Tree, callee, endpoint, failed, is_call, is_served, refused
+from resthound.model.trees import Tree, callee, endpoint, failed, is_call, is_served, refused
 
 # Exceptions that only pass on another service's failure.
 RELAYED = re.compile(
@@ -52,22 +52,28 @@ def blame(exchange: Exchange, tree: Tree, target: str | None) -> Blame:
 
 def masked(tree: Tree) -> list[Blame]:
     """For an exchange that did not fail: each failure that was kept from its client."""
-    found, pending = [], [(root, False) for root in tree.roots]
+    found, pending = [], [(root, root) for root in tree.roots]
     while pending:
-        span, in_job = pending.pop()
-        in_job = in_job or span.kind is SpanKind.CONSUMER
-        if failed(span) and (is_served(span) or (is_call(span) and not _is_cancelled(span))):
-            kind = "job" if in_job else "retried" if _was_retried(span, tree.spans) else "fallback"
+        span, served = pending.pop()
+        is_job = span.kind is SpanKind.CONSUMER or _outlives(span, served)
+        if failed(span) and (is_job or is_served(span) or (is_call(span) and not _is_cancelled(span))):
+            kind = "retried" if _was_retried(span, tree.spans) else "job" if is_job else "fallback"
             found.append(replace(_descend(tree, span), deep=True, kind=kind))
         else:
-            pending += [(child, in_job) for child in tree.children(span)]
+            pending += [(child, span if is_served(span) else served) for child in tree.children(span)]
     return found
+
+
+def _outlives(span: Span, served: Span) -> bool:
+    """Whether it is a task that the service went on with after it had answered, and that ended in an exception."""
+    is_task = span.kind is SpanKind.INTERNAL and bool(span.exceptions) and span.service == served.service
+    return is_task and served.kind is SpanKind.SERVER and span.end > served.end > 0
 
 
 def _was_retried(call: Span, spans: Sequence[Span]) -> bool:
     """The same call was made again, and worked."""
     return any(
-        (one.service, callee(one), endpoint(one)) == (call.service, callee(call), endpoint(call))
+        (one.service, one.kind, callee(one), endpoint(one)) == (call.service, call.kind, callee(call), endpoint(call))
         for one in spans
         if one.start >= call.end > 0 and one is not call and not failed(one)
     )

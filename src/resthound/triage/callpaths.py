@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from resthound.model.traces import SpanKind
-from resthound.triage.trees import Tree, callee, endpoint, is_call
+from resthound.model.trees import Tree, callee, endpoint, is_call
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,6 +12,7 @@ from resthound.model.http import Exchange
 from resthound.model.logs import LogRecord
 from resthound.model.text import one_line
 from resthound.model.traces import Thrown
+from resthound.model.trees import Tree, footprint
 from resthound.triage.attribution import RELAYED, UNREACHABLE, UNTRACED, Blame, blame, masked
 from resthound.triage.bodies import Said, read_body
 from resthound.triage.callpaths import CallPaths, call_paths
@@ -24,7 +25,6 @@ from resthound.triage.rules import apply_rules
 from resthound.triage.settings import TriageSettings
 from resthound.triage.stacks import parse_stack
 from resthound.triage.templates import template_of
-from resthound.triage.trees import Tree, footprint
 
 _Shared = TypeVar("_Shared")
 _CRASH = Cause(Basis.REQUEST, "crash", "kills a service", "a service died of each request")

@@ -9,12 +9,12 @@ from enum import StrEnum
 from resthound.model.http import Exchange, NoResponse, Request
 from resthound.model.text import one_line
 from resthound.model.traces import Span, Thrown
+from resthound.model.trees import Tree
 from resthound.triage.attribution import RELAYED, Blame, blame
 from resthound.triage.bodies import Said, read_body, read_text
 from resthound.triage.provocations import broken_envelope, sent_values
 from resthound.triage.stacks import EXCEPTION_NAME, Frame, Owner, Stack, parse_stack
 from resthound.triage.templates import Template, template_of, without_words
-from resthound.triage.trees import Tree
 
 # Part of every fault's id. A change that gives some faults other ids belongs in `former`, so that baselines still hold.
 ALGORITHM = 1

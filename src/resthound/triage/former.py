@@ -7,10 +7,10 @@ import re
 from dataclasses import replace
 
 from resthound.model.http import Exchange
+from resthound.model.trees import Tree, panicked
 from resthound.triage.attribution import HUNG_UP, UNREACHABLE, Blame
 from resthound.triage.fingerprints import StackReader
 from resthound.triage.stacks import TOMCAT_7_CAUSE, Frame, Owner, Stack, parse_stack
-from resthound.triage.trees import Tree, panicked
 
 _NEWER_FORMS = re.compile(rf"{TOMCAT_7_CAUSE}|\.rb:|\.php|\.go:\d+ \(0x|io\.dropwizard\.|long for column")
 _BARE_GO_FRAME = re.compile(r"(?m)(\.go:\d+ \(0x\w+\))\s*\n(?=\s*(\S+)\.go:)")

@@ -87,8 +87,9 @@ def _fault(name: str, title: str, origin: Origin, members: Sequence[Evidence], b
     exchanges = tuple(sorted({one.failure.exchange for one in members}))
     operations = tuple(sorted({one.failure.operation for one in members if one.failure.operation}))
     fault = Fault(name, members[0].failure.check, one_line(title), origin, exchanges, operations, because, stack)
+    kinds = {one.failure.kind for one in members if one.failure.kind}
     return replace(
         fault,
-        kind=min(filter(None, (one.failure.kind for one in members)), default=None),
+        kind="job" if "job" in kinds else min(kinds, default=None),  # a dead job is not excused by a fallback elsewhere
         by_valid_request=any(one.valid and not one.hazards for one in members),
     )

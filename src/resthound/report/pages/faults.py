@@ -10,13 +10,13 @@ from markupsafe import Markup
 from resthound.checks.definition import Severity
 from resthound.model.faults import Fault
 from resthound.model.http import ABSENT, Exchange, Message, NoResponse
+from resthound.model.trees import failed
 from resthound.report import wording
 from resthound.report.curl import variables_in
 from resthound.report.families import Family, Weight
 from resthound.report.findings import Findings
 from resthound.report.pages.rendering import render
 from resthound.report.pages.waterfall import Waterfall, waterfall
-from resthound.triage.trees import failed
 
 # Bytes of the page, which is to stay under 5 MB whatever the recording holds.
 _FULL_BYTES = 2_000_000

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from resthound.model.traces import Span
-from resthound.triage.trees import Tree, callee, endpoint, failed, is_call
+from resthound.model.trees import Tree, callee, endpoint, failed, is_call
 
 _MOST_ROWS = 40
 _DEEPEST = 10

@@ -84,6 +84,7 @@ class Tree:
         known = {span.span_id: span for span in spans}
         if any(span.links for span in spans):
             known = _with_links_followed(known)
+        self._known = known
         self.spans = sorted(known.values(), key=_IN_ORDER)
         self._children: dict[str, list[Span]] = {}
         self.roots: list[Span] = []
@@ -97,6 +98,20 @@ class Tree:
 
     def children(self, span: Span) -> Sequence[Span]:
         return self._children.get(span.span_id, ())
+
+    def above(self, span: Span) -> list[Span]:
+        """Its parent, that one's parent, and so on."""
+        found: dict[str, Span] = {}
+        while (parent := self._known.get(span.parent_id or "")) and parent.span_id not in found:
+            found[parent.span_id] = span = parent
+        return list(found.values())
+
+    def served_by(self, span: Span) -> Span | None:
+        """The request or message that its service was working on."""
+        return next(filter(is_served, self.above(span)), None)
+
+    def get(self, span_id: str | None) -> Span | None:
+        return self._known.get(span_id or "")
 
     def adopt(self, parent: Span, orphan: Span) -> None:
         """Bridges a gap in the trace."""
