@@ -2,11 +2,11 @@
 
 Run it beside a fresh server, in a network namespace that has only loopback, with SPEC, BASE_URL and AUTH_HEADER set:
 
-    python -m studies.harm gitea --seed 1 --out gitea.rec --protect
+    python -m studies.harm gitea out/ --protect
 
 With --protect it stores some data as the tester's own user, runs with --protect-existing, and reads that data back.
-Without, it runs with only the credential. It prints one line of JSON, and exits with 1 if the data has changed, the
-run ended early, or the login no longer works.
+Without, it runs with only the credential. It prints a line of JSON for each seed, and exits with 1 if the data has
+changed, a run ended early, or the login no longer works.
 """
 
 import argparse
@@ -126,39 +126,46 @@ def read_back(paths):
     return dict(leaves(shown, "GET"))
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("server", choices=SERVERS)
-    parser.add_argument("--protect", action="store_true")
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--budget", type=int, default=2000)
-    parser.add_argument("--out", type=Path, required=True)
-    arguments = parser.parse_args()
-    fill, private = SERVERS[arguments.server]
-    paths = fill() if arguments.protect else []
-    for path in paths:
-        store("GET", path)
+def measure(server, paths, seed, budget, folder):
+    """`paths` show the stored data. With none, the run is not protected."""
     before = read_back(paths)
     connection = Connection(os.environ["BASE_URL"], AccessSettings(headers=(os.environ["AUTH_HEADER"],)), timeout=30)
-    scope = {"budget": arguments.budget, "seed": arguments.seed, "protect_existing": arguments.protect}
-    tested = run_tests(TestSettings(os.environ["SPEC"], connection, arguments.out, force=True, **scope))
+    scope = {"budget": budget, "seed": seed, "protect_existing": bool(paths)}
+    out = folder / f"{server}-{seed}{'-protected' * bool(paths)}.rec"
+    tested = run_tests(TestSettings(os.environ["SPEC"], connection, out, force=True, **scope))
     after = read_back(paths)
-    changed = {place: [before.get(place), after.get(place)] for place in before | after}
-    changed = {place: pair for place, pair in changed.items() if pair[0] != pair[1]}
-    result = {
-        "server": arguments.server,
+    pairs = {place: [before.get(place), after.get(place)] for place in before | after}
+    return {
+        "server": server,
         **scope,
         "requests": tested.summary.requests,
         "operations_2xx": tested.summary.operations_2xx,
-        "logged_in": send("GET", private).ok,
+        "ended_early": any(note.startswith("The run ended early") for note in tested.summary.notes),
+        "locked_out": not send("GET", SERVERS[server][1]).ok,
         "trouble": tested.trouble,
         "values_compared": len(before),
-        "changed": changed,
+        "changed": {place: pair for place, pair in pairs.items() if pair[0] != pair[1]},
         "notes": tested.summary.notes,
     }
-    print(json.dumps(result))
-    ended_early = any(note.startswith("The run ended early") for note in tested.summary.notes)
-    sys.exit(bool(changed or ended_early or tested.trouble or not result["logged_in"]))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("server", choices=SERVERS)
+    parser.add_argument("folder", type=Path, help="for the recordings")
+    parser.add_argument("--protect", action="store_true")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3], help="run one after another")
+    parser.add_argument("--budget", type=int, default=2000)
+    arguments = parser.parse_args()
+    paths = SERVERS[arguments.server][0]() if arguments.protect else []
+    for path in paths:
+        store("GET", path)
+    harmed = False
+    for seed in arguments.seeds:
+        result = measure(arguments.server, paths, seed, arguments.budget, arguments.folder)
+        print(json.dumps(result), flush=True)
+        harmed |= any(result[name] for name in ("ended_early", "locked_out", "trouble", "changed"))
+    sys.exit(harmed)
 
 
 if __name__ == "__main__":

@@ -238,8 +238,10 @@ class Binder:
         for record in records:
             if found := next(_fields_naming(record, need), None):
                 return found
-        others = (other for record in records for other in record.scope.values())
-        return next((other for other in others if other.record.slot == variable.slot and need.nouns), None)
+        others = [other for record in records for other in record.scope.values()] if need.nouns else []
+        nouns = {noun for noun, weight in need.nouns if weight >= tuning.SURE_NOUN}
+        same_kind = (other for other in others if not nouns.isdisjoint(other.resource.nouns))  # {owner} is a user
+        return next((other for other in others if other.record.slot == variable.slot), None) or next(same_kind, None)
 
     def discover(self, need: Need, scene: Scene) -> None:
         """Adds an edge from some identifier that no name links to the need, for replies to confirm or drop."""

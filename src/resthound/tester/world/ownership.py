@@ -93,6 +93,14 @@ class Ownership:
                 self._keys[value].append(Key(claim.resource, route, name, scope, unique))
         return proved
 
+    def rename(self, done: Done, resource: Resource) -> None:
+        """A name that we made up for a resource of ours is its key from now on."""
+        if resource.birth is None:
+            return
+        for slot in done.draft.made_up:
+            key = Key(resource, resource.birth.route, words(slot.name), {}, unique=True)
+            self._keys[str(value_at(done.draft.values, slot))].append(key)
+
     def _is_shown(self, claim: Claim) -> bool:
         return not self._names.isdisjoint(claim.keys.values())
 

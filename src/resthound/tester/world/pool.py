@@ -98,6 +98,8 @@ class Pool:
             self._retire(done, innermost)
         else:
             self._harvest(done, scope, target)
+        if target and route.role is Role.WRITE and route.is_item and target is not done.made:
+            self.ownership.rename(done, target)
         if done.claim:
             done.claim = claim_of(done, done.claim.resource, self._graph.item_variables[route.home])
             self.adopt(done)
