@@ -34,6 +34,7 @@ class Test(TypedDict, total=False):
     command: File | Iterable[File] | None
     start_timeout: str | float | timedelta | None
     app: Any
+    file: File | Iterable[File] | Mapping[str, Any] | None
     url: str | None
     timeout: str | float | timedelta | None
     rate: str | float | None

@@ -3,14 +3,16 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 from resthound.documents import read_document
+from resthound.files import read_file
 from resthound.model.api import Api
 from resthound.model.errors import UsageError, nearest
-from resthound.model.hints import Hints, Named
+from resthound.model.hints import ANY_INPUT, Hints, Named
 from resthound.model.slots import Location, Values, walk
 from resthound.net.urls import BaseUrl
 from resthound.spec.decoding import decode
@@ -23,6 +25,7 @@ from resthound.tester.description.forms import Form
 
 _REQUESTS_KEPT = 3  # of each operation, from a recording
 _VALUES_KEPT = 8
+_LARGEST_UPLOAD = 2 << 20  # the recording holds it for each request that sends it
 
 
 def read_hints(api: Api, pinned: Sequence[str], dictionaries: Sequence[Path], recordings: Sequence[Path]) -> Hints:
@@ -39,12 +42,23 @@ def read_hints(api: Api, pinned: Sequence[str], dictionaries: Sequence[Path], re
     )
 
 
+def read_files(api: Api, given: Sequence[str]) -> tuple[Named, ...]:
+    """Each is FILE, or NAME=FILE as in `--value`."""
+    entries = []
+    for text in map(str, given):
+        left, equals, path = ("", "", text) if "=" not in text or Path(text).exists() else text.partition("=")
+        entry = _pinned(api, f"{left}=", "--file") if equals else Named(ANY_INPUT, ())
+        content = read_file(Path(path).expanduser(), _LARGEST_UPLOAD).decode(errors="surrogateescape")
+        entries.append(replace(entry, values=(content,)))
+    return tuple(entries)
+
+
 def unused(entries: Sequence[Named], forms: Iterable[Form]) -> str | None:
     """A remark on values whose names fit no input, as a misspelt one would otherwise go unnoticed."""
     known: set[tuple[str | None, str]] = set()
     for form in forms if entries else ():
         operation = form.route.operation
-        names = {name for slot in form.inputs for name in spellings(slot)}
+        names = {squashed(ANY_INPUT), *(name for slot in form.inputs for name in spellings(slot))}
         known.update(product((None, operation.key, operation.operation_id), names))
     strays = [
         f"{each.operation}:{each.name}" if each.operation else each.name
@@ -55,14 +69,14 @@ def unused(entries: Sequence[Named], forms: Iterable[Form]) -> str | None:
     return f"Values were given for {', '.join(strays[:3])}{more}, but the spec has no such input." if strays else None
 
 
-def _pinned(api: Api, text: str) -> Named:
+def _pinned(api: Api, text: str, flag: str = "--value") -> Named:
     left, equals, spelled = text.partition("=")
     operation, _, name = (part.strip() for part in left.rpartition(":"))
     if not equals or not name:
-        raise UsageError(f"--value {text!r} is not NAME=VALUE", hint="write sku=A-100, or 'POST /orders:sku=A-100'")
+        raise UsageError(f"{flag} {text!r} is not NAME=VALUE", hint="write sku=A-100, or 'POST /orders:sku=A-100'")
     known = {each for found in api.operations.values() for each in (found.key, found.operation_id) if each}
     if operation and operation not in known:
-        raise UsageError(f"--value {text!r}: no operation is named {operation!r}", hint=nearest(operation, known))
+        raise UsageError(f"{flag} {text!r}: no operation is named {operation!r}", hint=nearest(operation, known))
     try:
         value = json.loads(spelled)
     except ValueError:

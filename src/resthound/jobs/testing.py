@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 
-from resthound.advice.user_values import read_hints, unused
+from resthound.advice.user_values import read_files, read_hints, unused
 from resthound.jobs.advising import Advising
 from resthound.jobs.analysis import analyse
 from resthound.jobs.gating import check_gate, gate_of
@@ -120,7 +120,8 @@ class _Run:
         self._tuning = tuning_of(settings.preset, settings.without)
         self._selected = select(api, settings.include, settings.exclude, read_only=settings.read_only)
         self._suppliers = suppliers(api, settings.include, settings.exclude, read_only=settings.read_only)
-        self._hints = read_hints(api, settings.values, settings.dictionaries, settings.learn_from)
+        hints = read_hints(api, settings.values, settings.dictionaries, settings.learn_from)
+        self._hints = replace(hints, files=read_files(api, settings.files))
         self._advising = Advising(settings.advice, session.redactor, say)
         self._seed = secrets.randbelow(10**6) if settings.seed is None else settings.seed
         self._budget = settings.budget
@@ -199,7 +200,7 @@ class _Run:
         for key, reason in explorer.policy.kept_back.items():
             self._say(f"Keeping back {one_line(key)}: {reason}. To send it, name it in --include.")
         typed = hints.pinned if self._settings.learn_from else (*hints.pinned, *hints.suggested)
-        if remark := unused(typed, map(explorer.composer.form, explorer.world.routes.values())):
+        if remark := unused((*typed, *hints.files), map(explorer.composer.form, explorer.world.routes.values())):
             self._say(remark)
 
     async def _until_done(self, run: Run, explorer: Explorer) -> None:

@@ -8,6 +8,8 @@ from resthound.model.constraints import Rule
 from resthound.model.http import Exchange
 from resthound.model.slots import Slot, Values
 
+ANY_INPUT = "*"  # in place of a name
+
 
 @dataclass(frozen=True, slots=True)
 class Named:
@@ -59,3 +61,4 @@ class Hints:
     dependencies: tuple[Dependency, ...] = ()
     rules: Mapping[str, tuple[Rule, ...]] = field(default_factory=dict)  # by operation
     trials: Mapping[str, tuple[Trial, ...]] = field(default_factory=dict)  # by operation
+    files: tuple[Named, ...] = ()  # contents to upload

@@ -86,6 +86,9 @@ class TestSettings:
     ] = ()
     start_timeout: Annotated[float, Flag("TIME", "How long that server may take to answer.", parse=seconds)] = 120.0
     app: Annotated[Any, Flag("", "An ASGI or WSGI object, to be served on loopback.", python_only=True)] = None
+    files: Annotated[
+        tuple[str, ...], _Values("[[OPERATION:]NAME=]FILE", "Upload this file where one is wanted.", name="file")
+    ] = ()
 
     def __post_init__(self) -> None:
         settle_fail_on(self)

@@ -9,8 +9,9 @@ from typing import Any, Final
 from resthound.model.api import Api, Content, Operation, Parameter
 from resthound.model.http import ABSENT, Request, essence, is_json, is_xml
 from resthound.model.slots import BODY, Location, Slot, Values
+from resthound.spec.file_types import covers, type_of_file
 from resthound.spec.forms import write_form, write_multipart
-from resthound.spec.media import FORM, JSON, JSON_LINES, concrete, content_for
+from resthound.spec.media import BINARY, FORM, JSON, JSON_LINES, TEXT, concrete, content_for
 from resthound.spec.scalars import bytes_of, escaped, json_bytes, text_of
 from resthound.spec.schemas import Schemas, schemas_of, types_of
 from resthound.spec.styles import write_pairs, write_single
@@ -84,6 +85,9 @@ def encode_body(value: Any, media_type: str, content: Content, schemas: Schemas)
     """The Content-Type, with any wildcard settled and any boundary added, and the bytes."""
     if media_type == JSON:
         return JSON, json_bytes(value)
+    if media_type.endswith("/*") and isinstance(value, str) and not value.isprintable():
+        shown = type_of_file(value)
+        media_type = shown if shown not in (TEXT, BINARY) and covers(media_type, shown) else media_type
     media_type = concrete(media_type, content, schemas)
     kind = essence(media_type)
     if is_json(kind):

@@ -7,14 +7,14 @@ from typing import Any, Final
 from resthound.model.api import Content, Parameter, Schema
 from resthound.model.http import ABSENT, essence, is_json, is_xml
 from resthound.model.slots import Location
-from resthound.spec.media import BINARY, JSON, concrete
+from resthound.spec.file_types import covers, extension_of, type_of_file
+from resthound.spec.media import BINARY, JSON, TEXT, concrete
 from resthound.spec.scalars import bytes_of, escaped, json_bytes, parse_json, text_from, text_of, typed
 from resthound.spec.schemas import Schemas, is_array, item_schema, member_schema
 from resthound.spec.styles import read_single, split_query, take_all, untyped, write_pairs, write_single
 from resthound.spec.xml_bodies import read_xml, write_xml
 
 _BOUNDARY: Final = b"resthound-boundary"
-_EXTENSIONS: Final = {BINARY: "bin", "text/plain": "txt", "image/jpeg": "jpg", "audio/mpeg": "mp3"}
 _UNSAFE_IN_HEAD = re.compile(r'["\\\x00-\x1f\x7f]')
 _BOUNDARY_PARAMETER = re.compile(r'boundary=(?:"([^"]+)"|([^\s;]+))', re.IGNORECASE)
 _PART_NAME = re.compile(r'^content-disposition:.*?[; ]name=(?:"([^"]*)"|([^\s;]+))', re.IGNORECASE | re.MULTILINE)
@@ -30,8 +30,13 @@ def _style(rule: Mapping[str, Any]) -> tuple[str, bool] | None:
     return style, bool(rule.get("explode", style in ("form", "deepObject")))
 
 
+def part_types(rule: Mapping[str, Any]) -> list[str]:
+    """The media types that a field's `encoding` allows."""
+    return [each.strip() for each in re.sub(r"[^ -~]", "", str(rule.get("contentType") or "")).split(",")]
+
+
 def _part_type(rule: Mapping[str, Any]) -> str:
-    return re.sub(r"[^ -~]", "", str(rule.get("contentType") or "")).partition(",")[0].strip()
+    return part_types(rule)[0]
 
 
 def write_form(fields: dict[str, Any], content: Content) -> bytes:
@@ -98,9 +103,15 @@ def _parts(name: str, value: Any, schema: Schema, rule: Mapping[str, Any], schem
         head = f'Content-Disposition: form-data; name="{label}"'
         part_type = media_type or (BINARY if is_file else JSON if isinstance(item, dict | list) else "")
         if is_file:
-            kind = _sniffed(text_of(item)) if part_type == BINARY else essence(part_type)
-            extension = _EXTENSIONS.get(kind) or re.sub(r".*\W", "", kind)
-            head += f'; filename="upload.{extension}"'
+            # Servers judge an upload by its file name and its type, and few take `.bin`.
+            kind = type_of_file(text_of(item))
+            if (
+                (not declared and kind != TEXT)
+                or kind in part_types(rule)
+                or (declared.endswith("/*") and covers(declared, kind))
+            ):
+                part_type = kind
+            head += f'; filename="upload.{extension_of(kind if part_type == BINARY else essence(part_type))}"'
         if part_type:
             head += f"\r\nContent-Type: {part_type}"
         if is_xml(part_type) and isinstance(item, dict):
@@ -108,13 +119,6 @@ def _parts(name: str, value: Any, schema: Schema, rule: Mapping[str, Any], schem
         else:
             data = json_bytes(item) if is_json(part_type) and not is_file else bytes_of(text_of(item))
         yield bytes_of(head) + b"\r\n\r\n" + data
-
-
-def _sniffed(content: str) -> str:
-    """Servers judge an upload by its file name, and few take `.bin`."""
-    if content.startswith("\udc89PNG"):
-        return "image/png"
-    return "text/plain" if content.replace("\n", "").isprintable() else BINARY
 
 
 def read_multipart(body: bytes, content_type: str, content: Content, schemas: Schemas) -> Any:

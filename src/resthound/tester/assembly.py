@@ -12,9 +12,11 @@ from resthound.spec.validation import Validator
 from resthound.tester.agents import Team
 from resthound.tester.brief import Brief, Clock, Notes
 from resthound.tester.compose.binding import Binder
+from resthound.tester.compose.carrying import Carrier
 from resthound.tester.compose.composer import Composer
 from resthound.tester.compose.filling import Supplies
 from resthound.tester.compose.sources import Accepted, NamedValues
+from resthound.tester.compose.uploads import Files
 from resthound.tester.compose.values.generator import Generator
 from resthound.tester.compose.values.scalars import Chance
 from resthound.tester.description.forms import Form, Input
@@ -27,10 +29,12 @@ from resthound.tester.scheduler import Scheduler
 from resthound.tester.scripts.building import Builder
 from resthound.tester.scripts.chains import Chains
 from resthound.tester.scripts.experiments import Experiments
+from resthound.tester.scripts.refreshing import Refresher
 from resthound.tester.scripts.staging import Stager
 from resthound.tester.scripts.walking import Walker
 from resthound.tester.tuning import Mechanism
 from resthound.tester.world.history import History
+from resthound.tester.world.latest import Latest
 from resthound.tester.world.pool import Pool
 from resthound.tester.world.world import World
 
@@ -70,7 +74,7 @@ def assemble(brief: Brief) -> Parts:
         return composer.rulebook(form).refine(wanted.slot, wanted.schema)
 
     pool = Pool(graph, schemas, history, Random(f"{brief.seed}/pool"), identity=first, wary=wary)
-    world = World(routes, pool, history, CoverageMeter(brief.api))
+    world = World(routes, pool, history, CoverageMeter(brief.api), Latest(graph))
     pinned = NamedValues()
     policy = Policy(brief, world, graph, clock, pinned, refine)
     for state in world.operations.values():
@@ -79,11 +83,13 @@ def assemble(brief: Brief) -> Parts:
     team = Team(brief.tuning, random)
     binder = Binder(graph, pool, team, policy, random)
     generator = Generator(schemas, Validator(brief.api), chance)
-    supplies = Supplies(graph, binder, team, policy, generator, pinned, NamedValues(), Accepted())
+    supplies = Supplies(
+        graph, binder, team, policy, generator, pinned, NamedValues(), Accepted(), Carrier(world.latest), Files()
+    )
     composer: Composer = Composer(supplies, brief.taken, brief.identities)
     scheduler = Scheduler(world.operations, team, composer, clock)
     parts = Parts(
         brief, brief.tuning, clock, Notes(), random, chance, world, graph, binder, composer, policy, team, scheduler
     )
-    parts.add(Builder, Walker, Experiments, Stager, Chains, Refusals, Feedback)
+    parts.add(Refresher, Builder, Walker, Experiments, Stager, Chains, Refusals, Feedback)
     return parts

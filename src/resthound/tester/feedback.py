@@ -106,6 +106,7 @@ class Feedback:
         draft = done.draft
         self.world.reached.add(done.route.key)
         self.world.pool.learn(done)
+        self.world.latest.learn(done)
         self.policy.learn(done)
         for resource in draft.path_resources():
             resource.strikes = 0

@@ -9,6 +9,7 @@ from resthound.model.steps import Ref
 from resthound.spec.schemas import ANYTHING, Schemas
 from resthound.tester.description.forms import generic
 from resthound.tester.graph.graph import Graph
+from resthound.tester.graph.offers import LOCATION
 from resthound.tester.world.drafts import Done
 from resthound.tester.world.pool import Pool, is_usable, located, part_of, value_of
 from resthound.tester.world.resources import Pick, Record, Resource
@@ -49,7 +50,9 @@ class Rebinder:
         if response is None or not done.ok:
             return ref.slot, ABSENT
         if ref.slot.location is Location.HEADER:
-            return ref.slot, located(response.header(ref.slot.name) or "")
+            name, *inner = ref.slot.tokens
+            header = response.header(name) or ""
+            return ref.slot, located(header) if ref.slot == LOCATION else part_of(header, tuple(inner))
         body, tokens = value_of(response, ANYTHING, self._schemas), ref.slot.tokens
         if not isinstance(items := follow(body, _list_of(tokens)), list):
             return ref.slot, part_of(body, tokens)

@@ -174,6 +174,7 @@ class Replayer:
             after=tuple(scene.sent[number][1].id for number in earlier if number in scene.sent),
             part=part,
             pause=step.pause,
+            awaits=step.pause > 0,
         )
 
     def _renamed(self, draft: Draft, slots: Iterable[Slot], names: dict[Any, Any]) -> Draft:

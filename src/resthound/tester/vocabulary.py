@@ -26,6 +26,20 @@ URL_WORDS = frozenset({"url", "link", "href", "website", "callback", "endpoint",
 ADDRESS_WORDS = frozenset({"url", "host", "ip", "address", "endpoint", "callback", "webhook", "server", "domain"})
 ENVELOPES = ("data", "attributes", "inputs", "params", "parameters")  # properties that hold the real body
 
+# --- What a request carries over from a reply
+VERSIONS = frozenset({
+    ("version",), ("revision",), ("rev",), ("etag",), ("e", "tag"), ("lock", "version"), ("row", "version"),
+    ("resource", "version"), ("version", "number"), ("concurrency", "stamp"),
+})  # fmt: skip
+AS_IT_IS = frozenset({"expected", "current", "if"})  # before the name of a field, whose present value is then meant
+CURSORS = frozenset({"next", "cursor", "continuation", "continue", "marker", "after", "bookmark", "token", "scroll"})
+JOBS = frozenset({"job", "task", "operation", "run", "execution", "request", "export", "import"})
+PROGRESS = frozenset({"status", "state", "phase", "progress"})
+UNFINISHED = frozenset({
+    "pending", "queued", "enqueued", "waiting", "scheduled", "submitted", "accepted", "notstarted", "started",
+    "starting", "running", "inprogress", "processing", "creating", "provisioning", "building", "updating", "deleting",
+})  # fmt: skip
+
 # --- Verbs in paths
 OPPOSITES = {"on": "off", "enable": "disable", "lock": "unlock", "start": "stop", "pause": "resume"}
 OPPOSITES |= {"suspend": "resume", "activate": "deactivate", "freeze": "unfreeze", "block": "unblock"}

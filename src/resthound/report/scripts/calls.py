@@ -136,7 +136,7 @@ class Calls:
             if name in self._variables.values() or name.startswith("reply_"):
                 name = f"{name}_{len(self._variables)}"
             in_body = ref.slot.location is Location.BODY
-            reader = f"field({source(ref.slot.pointer)}" if in_body else f"header({source(ref.slot.name)}"
+            reader = f"field({source(ref.slot.pointer)}" if in_body else f"header({source('/'.join(ref.slot.tokens))}"
             self._lines.append(f"{name} = reply_{ref.exchange}.{reader}, recorded={source(recorded)})")
             self._variables[key] = name
         return self._variables[key]

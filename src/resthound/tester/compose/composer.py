@@ -18,6 +18,7 @@ from resthound.spec.schemas import ANYTHING
 from resthound.tester import tuning
 from resthound.tester.agents import MEDIA_TYPE
 from resthound.tester.compose import combinations
+from resthound.tester.compose.carrying import carried
 from resthound.tester.compose.constraints.rulebook import Rulebook
 from resthound.tester.compose.constraints.solver import Solver
 from resthound.tester.compose.filling import Filler, Supplies, Wish
@@ -82,6 +83,7 @@ class Composer:
     def advise(self, hints: Hints) -> None:
         self.supplies.pinned.extend(hints.pinned)
         self.supplies.suggested.extend(hints.suggested)
+        self.supplies.files.extend(hints.files)
         for key, rules in hints.rules.items():
             self._hinted.setdefault(key, []).extend(rules)
         for form, prepared in self._prepared.items():
@@ -148,7 +150,8 @@ class Composer:
             identity = choices[-1].action
         values = self._accepting(form, values)
         draft = Draft(form, values, choices=tuple(choices), media_type=form.media_type, identity=identity)
-        return _with_filling(draft, filler)
+        draft = _with_filling(draft, filler)
+        return self.supplies.carrier.carry(draft) if team.tuning.uses(Mechanism.GRAPH) else draft
 
     def _values(self, form: Form, filler: Filler) -> dict[Slot, Any]:
         values = self._path(form, filler)
@@ -242,9 +245,10 @@ class Composer:
             value = invent(schema, chance) if value is ABSENT or value == value_at(values, slot) else value
             values = values if value is ABSENT else with_value(values, slot, value)
         intent = Intent.INVALID if draft.mutated else Intent.VALID
-        return replace(
+        fresh = replace(
             draft, values=values, picks=picks, choices=(), after=(), pause=0, part=None, injection=None, intent=intent
         )
+        return self.supplies.carrier.carry(fresh, [slot for slot in carried(draft) if slot != draft.mutated])
 
 
 def _with_filling(draft: Draft, filler: Filler) -> Draft:

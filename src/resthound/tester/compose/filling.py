@@ -13,9 +13,11 @@ from resthound.spec.routes import Role
 from resthound.tester import tuning
 from resthound.tester.agents import Choice, Team
 from resthound.tester.compose.binding import Binder, Scene
+from resthound.tester.compose.carrying import Carrier
 from resthound.tester.compose.constraints.rulebook import Rulebook
 from resthound.tester.compose.limits import Limits
 from resthound.tester.compose.sources import Accepted, NamedValues, defused, fitting, invent
+from resthound.tester.compose.uploads import Files, is_file
 from resthound.tester.compose.values.generator import Generator, Guide
 from resthound.tester.compose.values.realistic import realistic
 from resthound.tester.description.forms import Form, Input, generic
@@ -54,6 +56,8 @@ class Supplies:
     pinned: NamedValues
     suggested: NamedValues
     accepted: Accepted
+    carrier: Carrier
+    files: Files
 
 
 class Filler(Guide):
@@ -108,6 +112,8 @@ class Filler(Guide):
             return (
                 {} if (value := self._whole_example(slot, wanted, schema)) is ABSENT and "not" not in schema else value
             )
+        if is_file(self._form, wanted) and (content := self._file(wanted, schema)) is not ABSENT:
+            return content
         if (pick := self._wish.given.get(plain)) and fitting([pick.value], schema):
             return self.take(slot, pick, schema)
         need = supplies.graph.need(self._form.route, wanted) if self._uses(Mechanism.GRAPH) else None
@@ -127,6 +133,16 @@ class Filler(Guide):
             if value is not ABSENT or source == "random":
                 self.choices.append(Choice(supplies.team.source, state, source, plain))
                 return value
+        return ABSENT
+
+    def _file(self, wanted: Input, schema: Schema) -> Any:
+        """The value agent learns which kind of file the operation takes."""
+        supplies, state = self._supplies, (self._form.route.key, wanted.slot, "file")
+        priors = supplies.files.priors(self._form, wanted, real=self._uses(Mechanism.REALISM))
+        for kind in supplies.team.source.ranked(state, priors):
+            for content in fitting(supplies.files.contents(kind, self._form, wanted), schema):
+                self.choices.append(Choice(supplies.team.source, state, kind, wanted.slot))
+                return content
         return ABSENT
 
     def _promise(self, need: Need | None) -> float:

@@ -10,14 +10,14 @@ from resthound.model.hints import Dependency
 from resthound.model.http import is_json, is_xml
 from resthound.model.slots import BODY, Location, Slot, tokens_of
 from resthound.spec.names import IDENTIFIERS, Words, words
-from resthound.spec.routes import Role, Route
+from resthound.spec.routes import Role, Route, Variable
 from resthound.spec.schemas import Schemas
 from resthound.tester import tuning
 from resthound.tester.description.forms import Input, generic
 from resthound.tester.description.keywords import main_type
 from resthound.tester.graph.affinity import affinity, is_ambiguous
 from resthound.tester.graph.needs import Need, need_of
-from resthound.tester.graph.offers import LOCATION, Offer, Shape, offer_of, shape_of
+from resthound.tester.graph.offers import HEADERS, LOCATION, Offer, Shape, may_be_sent_back, offer_of, shape_of
 
 # The candidates nearest in meaning to a word, nearest first.
 Ranker = Callable[[str, Sequence[str]], Sequence[str]]
@@ -64,7 +64,7 @@ class Graph:
     ) -> None:
         self.version = 0  # grows whenever any need's edges, or the trust in them, may have changed
         self._by_name = by_name
-        self._routes = routes
+        self.routes = routes
         self._schemas = schemas
         self._ranker = ranker
         self.resources = frozenset(
@@ -73,6 +73,7 @@ class Graph:
         self.item_variables: defaultdict[str, set[Words]] = defaultdict(set)  # how paths name each collection's items
         for variable in (each for route in routes.values() for each in route.variables if each.context):
             self.item_variables[variable.collection].add(words(variable.slot.name))
+        self._parameters = {words(each.name) for route in routes.values() for each in route.operation.parameters}
         self._shapes: dict[tuple[str, Slot, bool], Shape] = {}
         self._index: defaultdict[str, list[Offer]] = defaultdict(list)
         self._edges: defaultdict[Need, _Edges] = defaultdict(_Edges)
@@ -97,6 +98,21 @@ class Graph:
             nouns = frozenset(noun for noun, weight in need.nouns if weight >= tuning.SURE_NOUN)
             self._shapes[key] = Shape(route, slot, True, nouns, False, need.variable[0])
         return self._shapes[key]
+
+    def linked(self, route: Route, slot: Slot, variable: Variable) -> Shape:
+        """The shape of the values that links at one position of a reply give a path variable."""
+        key = (f"{route.key} {variable.place}", slot, False)
+        if key not in self._shapes:
+            self._shapes[key] = Shape(route, slot, False, frozenset(variable.context[-1:]), False, variable.place)
+            self.offer(self._shapes[key], None, "string")
+        return self._shapes[key]
+
+    def wants_header(self, route: Route, name: str) -> bool:
+        """Whether a reply's header is documented, or ends in the name of some parameter."""
+        if name in self.shape(route, HEADERS, sent=False).offers:
+            return True
+        own = words(name)
+        return any(own[start:] in self._parameters for start in range(len(own))) and may_be_sent_back(name)
 
     def offer(self, shape: Shape, name: str | None, kind: str | None) -> Offer:
         """Registers a field, documented or just seen."""
@@ -155,8 +171,8 @@ class Graph:
         self.version += before != (known.trusted, known.dropped)
 
     def add_hint(self, hint: Dependency) -> None:
-        if hint.producer in self._routes:
-            self._state(self._routes[hint.producer], hint.field, False, hint.consumer, hint.slot.name, hint.source)
+        if hint.producer in self.routes:
+            self._state(self.routes[hint.producer], hint.field, False, hint.consumer, hint.slot.name, hint.source)
             self._needs = {wanted: need for wanted, need in self._needs.items() if wanted.slot != generic(hint.slot)}
 
     def producers(self, need: Need, weakest: float = tuning.PRODUCER_EDGE) -> list[tuple[Route, Edge]]:
@@ -221,6 +237,8 @@ class Graph:
                 for content in islice(readable, 1):
                     self._read_schema(route, content.schema, sent=False)
                 self._read_links(route, reply.links)
+                for name in filter(may_be_sent_back, (header.name.lower() for header in reply.headers)):
+                    self.offer(self.shape(route, HEADERS, sent=False), name, None)
         if route.role is Role.CREATE:
             for content in operation.bodies[:1]:
                 self._read_schema(route, content.schema, sent=True)
@@ -250,8 +268,11 @@ class Graph:
         for link in links:
             for name, expression in link.parameters.items():
                 source, _, pointer = str(expression).partition("#")
-                if source in ("$response.body", "$request.body") and pointer:
-                    plain = name.split(".", 1)[-1] if name.split(".")[0] in tuple(Location) else name
+                plain = name.split(".", 1)[-1] if name.split(".")[0] in tuple(Location) else name
+                if source.startswith("$response.header.") and may_be_sent_back(header := source.split(".", 2)[2]):
+                    offer = self.offer(self.shape(route, HEADERS, sent=False), header.lower(), None)
+                    self._stated[link.operation, plain].append((offer, "link"))
+                elif source in ("$response.body", "$request.body") and pointer:
                     self._state(route, tokens_of(pointer), source == "$request.body", link.operation, plain, "link")
 
     def _state(self, producer: Route, way: tuple[str, ...], sent: bool, consumer: str, name: str, source: str) -> None:

@@ -1,5 +1,6 @@
 """What operations give: kinds of object, documented or seen, and their fields."""
 
+import re
 from dataclasses import dataclass, field
 
 from resthound.model.slots import Location, Slot
@@ -8,6 +9,12 @@ from resthound.spec.routes import Route
 from resthound.tester.vocabulary import PEOPLE
 
 LOCATION = Slot.of(Location.HEADER, "Location")  # stands for the last segment of its path
+HEADERS = Slot(Location.HEADER)  # a reply's headers, as the fields of one object
+# What HTTP and its gateways say of the reply itself, and no input wants back.
+_OF_THE_REPLY = re.compile(
+    r"(?i)(content-|access-control-|cache-|accept|last-modified|www-).*|date|server|connection|expires|vary|link|allow"
+    r"|location|etag|age|via|set-cookie|retry-after|.*(rate-?limit|request-?id|correlation|trace|idempoten).*"
+)
 
 
 @dataclass(slots=True, eq=False)
@@ -52,3 +59,7 @@ def shape_of(route: Route, slot: Slot, *, sent: bool, schema_name: str | None) -
 
 def offer_of(shape: Shape, name: str | None, kind: str | None) -> Offer:
     return Offer(shape, name, words(name) if name else (), kind)
+
+
+def may_be_sent_back(header: str) -> bool:
+    return not _OF_THE_REPLY.fullmatch(header)

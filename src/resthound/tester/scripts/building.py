@@ -17,6 +17,7 @@ from resthound.tester.description.routes import is_destructive
 from resthound.tester.graph.graph import Graph
 from resthound.tester.graph.needs import Need
 from resthound.tester.policy import Policy
+from resthound.tester.scripts.refreshing import Refresher
 from resthound.tester.scripts.script import Script
 from resthound.tester.tuning import Mechanism, Tuning
 from resthound.tester.world.drafts import Done
@@ -35,6 +36,7 @@ class Builder:
     binder: Binder
     composer: Composer
     policy: Policy
+    refresher: Refresher
     random: Random
 
     def __post_init__(self) -> None:
@@ -130,7 +132,7 @@ class Builder:
             wish = replace(wish, template=self.composer.templates[route.key].popleft())
         done = None
         for _ in range(_RETRIES):
-            done = yield self.composer.compose(route, wish)
+            done = yield from self.refresher.send(self.composer.compose(route, wish))
             if done is None or done.ok or not done.taught:
                 break
             wish = replace(wish, focus=[*wish.focus, *done.touched()[:1]])

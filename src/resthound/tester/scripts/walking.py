@@ -16,6 +16,7 @@ from resthound.tester.brief import Clock
 from resthound.tester.compose.composer import Composer
 from resthound.tester.compose.filling import Wish
 from resthound.tester.policy import Policy
+from resthound.tester.scripts.refreshing import Refresher
 from resthound.tester.scripts.script import Script
 from resthound.tester.world.drafts import Done, Draft, Sent
 from resthound.tester.world.resources import Pick, Resource
@@ -29,6 +30,7 @@ class Walker:
     composer: Composer
     policy: Policy
     team: Team
+    refresher: Refresher
     random: Random
 
     def __post_init__(self) -> None:
@@ -112,7 +114,7 @@ class Walker:
             state = self.world.operations[route.key]
             draft = self.composer.compose(route, Wish([resource], combination=None if state.stale else "required"))
             if draft.target is resource:
-                return (yield replace(draft, intent=intent))
+                return (yield from self.refresher.send(replace(draft, intent=intent)))
         return None
 
 

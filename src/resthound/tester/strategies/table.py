@@ -1,12 +1,15 @@
 """Every strategy, in the order in which they are asked."""
 
 from resthound.tester.strategies.aiming import Aiming
+from resthound.tester.strategies.awaiting import Awaiting
 from resthound.tester.strategies.cleaning import Cleaning
 from resthound.tester.strategies.controls import Controls
 from resthound.tester.strategies.crossing import Crossing
+from resthound.tester.strategies.detours import Detours
 from resthound.tester.strategies.identities import Identities
 from resthound.tester.strategies.isolating import Isolating
 from resthound.tester.strategies.mutating import Mutating
+from resthound.tester.strategies.paging import Paging
 from resthound.tester.strategies.racing import Racing
 from resthound.tester.strategies.rate_limits import RateLimits
 from resthound.tester.strategies.reaching import Reaching
@@ -21,6 +24,9 @@ STRATEGIES = (
     Entry(Trials),
     Entry(Crossing, "cross-user", share=0.12, alone=True),
     Entry(Racing, "races", share=0.08, alone=True),
+    Entry(Awaiting, "awaiting"),
+    Entry(Paging, "paging", share=0.03),
+    Entry(Detours, "detours", share=0.12),
     Entry(Mutating, "mutation"),
     Entry(Aiming, "aiming"),
     Entry(Reaching),

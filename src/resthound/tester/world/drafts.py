@@ -42,6 +42,7 @@ class Draft(Struct, frozen=True, eq=False):
     made_up: frozenset[Slot] = frozenset()  # names that the policy found too unlikely to exist already
     after: tuple[int, ...] = ()  # exchanges that a script sent on purpose beforehand
     pause: float = 0  # seconds to wait first
+    awaits: bool = False  # the pause is for a job, so that a replay must keep it too
     part: Part | None = None  # its place in an experiment, for the check that judges it
     injection: Injection | None = None  # a call that is to fail while it is served
 
@@ -110,7 +111,7 @@ class Draft(Struct, frozen=True, eq=False):
             part=self.part,
             injection=self.injection,
             mutated=self.mutated,
-            pause=self.pause if self.part else 0,
+            pause=self.pause if self.part or self.awaits else 0,
             vetted=self.vetted,
         )
 
@@ -138,7 +139,7 @@ class Sent:
 class Done(Sent):
     """A request with its reply, as the script that yielded it gets it back."""
 
-    __slots__ = ("cause", "claim", "exchange", "found", "fresh", "taught")
+    __slots__ = ("cause", "claim", "exchange", "found", "fresh", "linked", "taught")
 
     def __init__(self, draft: Draft, exchange: Exchange) -> None:
         super().__init__(exchange.id, draft, exchange.succeeded, exchange.started + exchange.seconds)
@@ -146,5 +147,6 @@ class Done(Sent):
         self.cause: str | None = None  # of a 5xx or a missing response
         self.claim: Claim | None = None  # what it seems to have created, while that lacks proof
         self.found: Claim | None = None  # a resource seen before, with which a creation was answered
+        self.linked: tuple[Route, dict[Slot, Pick]] | None = None  # where a 202 says that its job is
         self.fresh = False  # no earlier failure had that cause
         self.taught = False  # a refusal that changed what we will send

@@ -3,13 +3,14 @@
 import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Set
+from itertools import islice
 from random import Random
 from typing import Any
 from urllib.parse import parse_qsl, unquote
 
 from resthound.model.api import Schema
 from resthound.model.http import ABSENT, Response
-from resthound.model.slots import BODY, Slot, follow
+from resthound.model.slots import BODY, Location, Slot, follow, walk
 from resthound.model.steps import ANONYMOUS, IMPOSTOR, Intent
 from resthound.spec.decoding import decode_body
 from resthound.spec.names import IDENTIFIERS
@@ -20,9 +21,10 @@ from resthound.tester.description.forms import generic
 from resthound.tester.description.keywords import type_of
 from resthound.tester.description.routes import disrupts, only_asks
 from resthound.tester.graph.graph import Graph
-from resthound.tester.graph.offers import LOCATION, Shape
+from resthound.tester.graph.offers import HEADERS, LOCATION, Shape
 from resthound.tester.world.drafts import Done
 from resthound.tester.world.history import History
+from resthound.tester.world.links import Address, Addresses, own_links, related_links, segments_of
 from resthound.tester.world.ownership import Ownership, claim_of, keys_in
 from resthound.tester.world.resources import Birth, Claim, Pick, Record, Resource
 
@@ -36,6 +38,7 @@ _DEEPEST = 4
 _MOST_FIELDS = 200  # of one shape: a map keyed by ids has no end of them
 _LARGEST_READ = 1 << 20
 _LONGEST_QUERY = 2000
+_JOB_HEADERS = ("Operation-Location", "Azure-AsyncOperation", "Location", "Content-Location")
 
 
 def located(location: str) -> str:
@@ -51,7 +54,7 @@ def query_of(link: str) -> dict[str, str]:
 def part_of(body: Any, tokens: tuple[str, ...]) -> Any:
     """What the tokens lead to in a body, or in a link that stands in it."""
     holder = follow(body, tokens[:-1])
-    return follow(query_of(holder) if tokens and isinstance(holder, str) else holder, tokens[-1:])
+    return follow(query_of(holder) | segments_of(holder) if tokens and isinstance(holder, str) else holder, tokens[-1:])
 
 
 def value_of(response: Response, schema: Schema, schemas: Schemas) -> Any:
@@ -87,6 +90,7 @@ class Pool:
         self.created: list[Resource] = []
         self._known: defaultdict[tuple[str, str, Any], list[Resource]] = defaultdict(list)
         self._keys: dict[Shape, list[str]] = {}
+        self._links = Addresses(graph.routes.values())
 
     def learn(self, done: Done) -> None:
         """Takes in a successful exchange."""
@@ -116,6 +120,11 @@ class Pool:
     def in_use(self) -> set[Resource]:
         """Those that the next request may be given, and their parents."""
         return {each for bucket in self.records.values() for record in bucket for each in record.resource.lineage}
+
+    def take_in(self, listing: Done, shape: Shape, slot: Slot, data: Any) -> Record:
+        """Stores an item of a list that was passed over when the list came."""
+        self._add(shape, data, slot, listing, self._addresses(listing), None, listing.draft.target)
+        return self.records[shape][-1]
 
     def recognise_only(self, resources: Set[Resource]) -> None:
         """Any other that a reply shows is taken for a new one."""
@@ -178,9 +187,69 @@ class Pool:
                     shape = self._graph.shape(route, generic(slot), sent=sent)
                     single = shape.main and "0" not in shape.slot.tokens
                     resource = self._add(shape, data, slot, done, scope, own if single else None, target)
+                    if isinstance(data, dict) and not sent:
+                        resource = self._take_links(self.records[shape][-1], done, single) or resource
                     own = resource if single else own
-        if route.role is Role.CREATE and (name := located(response.header("location") or "")):
+        self._take_headers(done, response, scope, own or target)
+        if response.status == 202:
+            self._take_job_link(done, response, body, scope)
+        elsewhere = done.linked and done.linked[0].subject != route.subject
+        if route.role is Role.CREATE and not elsewhere and (name := located(response.header("location") or "")):
             self._add(self._graph.shape(route, LOCATION, sent=False), name, LOCATION, done, scope, own, target)
+
+    def _take_headers(self, done: Done, response: Response, scope: Mapping[str, Pick], about: Resource | None) -> None:
+        names = (name.decode("latin-1").lower() for name, _ in response.headers)
+        wanted = {name: response.header(name) for name in names if self._graph.wants_header(done.route, name)}
+        # A header that is only echoed, such as an idempotency key, is nothing that the server has given.
+        if data := {name: value for name, value in wanted.items() if value != done.exchange.request.header(name)}:
+            shape = self._graph.shape(done.route, HEADERS, sent=False)
+            self._register(shape, data)
+            self._store(Record(shape, data, HEADERS, done.id, about or Resource(frozenset(), None), scope))
+
+    def _take_links(self, record: Record, done: Done, single: bool) -> Resource | None:
+        """Takes ids that stand only in an object's links. Returns its resource, if a link names that."""
+        links = [(*each, record.resource) for each in own_links(record.data)]
+        named = None
+        for way, link, resource in [*links, *((*each, None) for each in related_links(record.data))]:
+            address = self._links.find(link)
+            if address is None or not address.route.is_item or (resource and named):
+                continue
+            if not any(str(value) == address.values[-1][2] for value in record.data.values() if is_usable(value)):
+                slot = Slot.of(Location.BODY, *record.slot.tokens, *way)
+                self._take_address(address, slot, done, record.scope, resource)
+                named = named or resource
+        if named and single and done.route.role is Role.CREATE and named.records[0] is record:
+            self._born(named, done)
+        return named
+
+    def _take_job_link(self, done: Done, response: Response, body: Any, scope: Mapping[str, Pick]) -> None:
+        links = [(Slot.of(Location.HEADER, name), response.header(name)) for name in _JOB_HEADERS]
+        links += [(slot, value) for slot, value in islice(walk({BODY: body}), _MOST_FIELDS) if "/" in str(value)]
+        for slot, link in links:
+            if isinstance(link, str) and (address := self._links.find(link)):
+                done.linked = address.route, self._take_address(address, slot, done, scope, None)
+                return
+
+    def _take_address(
+        self, address: Address, slot: Slot, done: Done, known: Mapping[str, Pick], own: Resource | None
+    ) -> dict[Slot, Pick]:
+        """Stores the value that a link gives each variable. `own` is the resource that it names, if that is known."""
+        scope: dict[str, Pick] = {}
+        parent = None
+        for variable, segment, value in address.values:
+            pick = known.get(variable.place)
+            if pick is None or str(pick.value) != value:
+                shape = self._graph.linked(done.route, generic(slot.child(segment)), variable)
+                resource = own if variable is address.route.variables[-1] else None
+                record = self._stored(shape, value, scope)
+                if record is None:
+                    resource = resource or Resource(shape.nouns, parent)
+                    record = Record(shape, value, slot.child(segment), done.id, resource, dict(scope))
+                    resource.records += [record] if len(resource.records) <= _PER_RESOURCE else []
+                    self._store(record)
+                pick = Pick(record, None)
+            scope[variable.place], parent = pick, pick.resource
+        return {variable.slot: scope[variable.place] for variable in address.route.variables}
 
     def _own_resource(self, done: Done, target: Resource | None) -> Resource | None:
         """The resource that a request to an item's path is about."""

@@ -7,6 +7,7 @@ from resthound.coverage.meter import CoverageMeter
 from resthound.spec.routes import Role, Route
 from resthound.tester.world.drafts import Done
 from resthound.tester.world.history import History
+from resthound.tester.world.latest import Latest
 from resthound.tester.world.operations import OperationState
 from resthound.tester.world.pool import Pool
 from resthound.tester.world.resources import Resource
@@ -16,11 +17,14 @@ _RECENT = 2_000  # requests that stay in the history, since scripts under way ma
 
 
 class World:
-    def __init__(self, routes: Mapping[str, Route], pool: Pool, history: History, meter: CoverageMeter) -> None:
+    def __init__(
+        self, routes: Mapping[str, Route], pool: Pool, history: History, meter: CoverageMeter, latest: Latest
+    ) -> None:
         self.routes = routes
         self.pool = pool
         self.history = history
         self.meter = meter
+        self.latest = latest
         self.operations = {key: OperationState(route) for key, route in routes.items()}
         self.by_shape: defaultdict[str, list[Route]] = defaultdict(list)
         for route in routes.values():

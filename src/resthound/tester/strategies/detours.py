@@ -1,0 +1,243 @@
+"""For an operation that stays shut, goes through the possibilities one by one, so that reach does not hang on luck.
+
+- A path that is not found gets a fresh parent, and each of its fields in turn.
+- A resource that is refused gives way to the others that a list has shown, the most unlike first.
+- An input that is refused takes the value of each field of the addressed resource in turn.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from msgspec.structs import replace
+
+from resthound.model.http import ABSENT
+from resthound.model.slots import BODY, Location, Slot, follow, value_at
+from resthound.spec.names import IDENTIFIERS, words
+from resthound.spec.routes import Role, Route, Variable
+from resthound.tester import tuning
+from resthound.tester.compose.composer import Composer
+from resthound.tester.compose.filling import Wish
+from resthound.tester.compose.sources import fitting
+from resthound.tester.description.keywords import type_of
+from resthound.tester.graph.graph import Edge, Graph
+from resthound.tester.policy import Policy
+from resthound.tester.scheduler import Scheduler
+from resthound.tester.scripts.building import Builder
+from resthound.tester.scripts.refreshing import Refresher
+from resthound.tester.scripts.script import Script
+from resthound.tester.strategies.strategy import Strategy
+from resthound.tester.tuning import Mechanism, Tuning
+from resthound.tester.world.drafts import Done, Draft
+from resthound.tester.world.operations import OperationState
+from resthound.tester.world.pool import is_usable
+from resthound.tester.world.resources import Pick
+from resthound.tester.world.world import World
+
+_SHUT_AFTER = 2  # fruitless attempts to reach it
+_PER_TURN = 8  # requests
+_MOST_ITEMS = 200  # looked at in a list
+_HOPELESS = frozenset({0, 401, 405, 415, 429, 501})  # statuses that no other value would change
+_NOT_FOUND = frozenset({404, 410})
+
+
+@dataclass
+class Detours(Strategy):
+    tuning: Tuning
+    world: World
+    graph: Graph
+    composer: Composer
+    policy: Policy
+    scheduler: Scheduler
+    builder: Builder
+    refresher: Refresher
+
+    def __post_init__(self) -> None:
+        self._tried: set[object] = set()
+        self._turns: Counter[object] = Counter()
+
+    def on_turn(self, state: OperationState) -> Script[None] | None:
+        """It takes every other turn of the operation, until each way has given out."""
+        nearest = state.nearest
+        if state.recipes or state.stale < _SHUT_AFTER or nearest is None or nearest.exchange.status in _HOPELESS:
+            return None
+        if not state.route.variables or not self.tuning.uses(Mechanism.GRAPH):
+            return None
+        self._turns[state] += 1
+        ways: list[Callable[[OperationState, Done], Script[bool]]] = [self._copy_fields, self._try_others]
+        ways.insert(0 if nearest.exchange.status in _NOT_FOUND else len(ways), self._try_parents_fields)
+        ways = [way for way in ways if (state, way, nearest.exchange.status) not in self._tried]
+        return self._take(state, nearest, ways) if ways and self._turns[state] % 2 else None
+
+    def _take(self, state: OperationState, nearest: Done, ways: list[Any]) -> Script[None]:
+        for way in ways:
+            if not state.recipes and not (yield from way(state, nearest)):
+                self._tried.add((state, way, nearest.exchange.status))
+
+    def _is_new(self, *key: object) -> bool:
+        new = key not in self._tried
+        self._tried.add(key)
+        return new
+
+    def _send_with(self, nearest: Done, variable: Variable, pick: Pick) -> Script[Done | None]:
+        """The nearest miss, on another resource."""
+        draft, kept = nearest.draft, nearest.exchange.status not in _NOT_FOUND
+        wish = Wish(
+            pick.resource.lineage,
+            combination="required",
+            given={variable.slot: pick},
+            template={
+                slot: value for slot, value in draft.values.items() if slot.location is not Location.PATH and kept
+            },
+        )
+        draft = self.composer.compose(draft.route, wish)
+        if draft.picks.get(variable.slot) != pick:  # an inner variable has brought its own parent along
+            return None
+        return (yield from self.refresher.send(replace(draft, choices=())))
+
+    def _try_parents_fields(self, state: OperationState, nearest: Done) -> Script[bool]:
+        """Each way returns whether it has more to try."""
+        route, form = state.route, nearest.draft.form
+        opened = {each.place for key in self.world.reached for each in self.world.routes[key].variables}
+        variable = next((each for each in route.variables if each.place not in opened), route.variables[-1])
+        need, maker = self.graph.need(route, form.input_at(variable.slot)), self._maker_of(variable)
+        is_shut = variable.place not in opened or nearest.exchange.status in _NOT_FOUND
+        if not (need and maker and is_shut) or nearest.draft.route is maker:
+            return False
+        made = yield from self.builder.attempt(maker, Wish(combination="plain" if self._is_new(state, maker) else None))
+        fields = [each for each in _fields_shown(made) if fitting([each.value], form.schema_of(variable.slot))]
+        fields.sort(key=lambda each: -_likeness(each.name, variable))
+        distinct = {str(each.value): each for each in reversed(fields)}.values()
+        untried = (each for each in fields if each in distinct and self._is_new(state, variable, each.name))
+        count = 0
+        for count, pick in enumerate(islice(untried, _PER_TURN), 1):  # noqa: B007
+            done = yield from self._send_with(nearest, variable, pick)
+            if done and (done.ok or (done.exchange.status not in _NOT_FOUND and nearest.exchange.status in _NOT_FOUND)):
+                offer = self.graph.offer(pick.record.shape, pick.name, type_of(pick.value))
+                edge = self.graph.connect(
+                    need, offer, tuning.STATED_EDGE if done.ok else tuning.LIKELY_EDGE, "discovered"
+                )
+                if done.ok:
+                    self.graph.weigh_in(edge, worked=True)
+                    self._reopen(variable)
+                    return False
+        return count == _PER_TURN
+
+    def _maker_of(self, variable: Variable) -> Route | None:
+        """What creates items in the nearest collection above, as POST /things does for /things/name/{name}."""
+        makers = [
+            each.route
+            for each in self.world.operations.values()
+            if each.recipes and each.route.role is Role.CREATE and self.policy.may_send(each.route)
+            if variable.place.startswith(f"{each.route.home}/")
+            and "{}" not in variable.collection[len(each.route.home) :]
+        ]
+        return max(makers, key=lambda each: len(each.home), default=None)
+
+    def _reopen(self, variable: Variable) -> None:
+        for state in self.world.operations.values():
+            if not state.recipes and state.route.shape.startswith(variable.place):
+                self.scheduler.revive(state)
+
+    def _try_others(self, state: OperationState, nearest: Done) -> Script[bool]:
+        route, variable = state.route, state.route.variables[-1]
+        need = self.graph.need(route, nearest.draft.form.input_at(variable.slot))
+        if need is None or self.policy.needs_ours(route):
+            return False
+        items = [item for edge in self.graph.edges(need)[:6] for item in self._listed(edge)]
+        for _ in range(_PER_TURN):
+            items = [each for each in items if (state, str(each[3][each[0].offer.name])) not in self._tried]
+            if not items:
+                return False
+            edge, listing, slot, data = max(items, key=lambda each: len(_traits(state, each[3]) - self._tried))
+            if not _traits(state, data) - self._tried and self._turns[state, "alike"] >= 3 * _PER_TURN:
+                return False
+            self._turns[state, "alike"] += 1
+            self._tried |= {(state, str(data[edge.offer.name])), *_traits(state, data)}
+            record = self.world.pool.take_in(listing, edge.offer.shape, slot, data)
+            done = yield from self._send_with(nearest, variable, Pick(record, edge.offer.name))
+            if done and done.ok:
+                return False
+        return True
+
+    def _listed(self, edge: Edge) -> Iterator[tuple[Edge, Done, Slot, dict[Any, Any]]]:
+        """Every item of the longest list that gave the edge values. The pool keeps only a few."""
+        shape = edge.offer.shape
+        if shape.sent or "0" not in shape.slot.tokens or edge.score < tuning.LIKELY_EDGE or edge.experience.dropped:
+            return
+        replies = [(each, each.exchange.response) for each in self.world.operations[shape.route.key].live_recipes()]
+        listing, response = max(replies, key=lambda each: len(each[1].body) if each[1] else 0, default=(None, None))
+        at = shape.slot.tokens.index("0")
+        body = response.json() if response else None
+        for index in range(_MOST_ITEMS):
+            slot = Slot.of(Location.BODY, *shape.slot.tokens[:at], index, *shape.slot.tokens[at + 1 :])
+            if listing and isinstance(data := follow(body, slot.tokens), dict) and is_usable(data.get(edge.offer.name)):
+                yield edge, listing, slot, data
+
+    def _copy_fields(self, state: OperationState, nearest: Done) -> Script[bool]:
+        route, carrier = state.route, self.composer.supplies.carrier
+        if route.role is Role.READ or nearest.exchange.status in (403, *_NOT_FOUND):
+            return False
+        everything = "body" if self._turns[state, "copy"] % 2 else "required"
+        self._turns[state, "copy"] += 1
+        draft = self.composer.compose(route, Wish(nearest.touched(), combination=everything))
+        if not any(slot.location is not Location.PATH for slot in draft.form.inputs):
+            return False
+        yield from self.refresher.read(draft)
+        untried = (ties for ties in self._ties(draft, nearest) if self._is_new(state, everything, *ties.items()))
+        count = 0
+        for count, ties in enumerate(islice(untried, _PER_TURN), 1):  # noqa: B007
+            tied = carrier.carry(draft)
+            for slot, source in ties.items():
+                tied = carrier.copying(self.composer.including(tied, slot), slot, source)
+            done = yield replace(tied, choices=())
+            if done and done.ok:
+                carrier.tie(route, ties if len(ties) == 1 or route.role is not Role.WRITE else {})
+                return False
+        return count == _PER_TURN or self._turns[state, "copy"] < 2
+
+    def _ties(self, draft: Draft, nearest: Done) -> Iterator[dict[Slot, Slot]]:
+        """Each input with its namesake, then all at once, then each with every other field that fits it."""
+        form, carrier, fields = draft.form, self.composer.supplies.carrier, self.world.latest.fields(draft)
+        named = form.mentions(nearest.exchange.response.text[:500]) if nearest.exchange.response else []
+        inputs = [
+            slot
+            for slot, wanted in form.inputs.items()
+            if slot.location in (Location.BODY, Location.QUERY) and slot != BODY and "0" not in slot.tokens
+            if wanted.kind in ("string", "integer", "number")
+        ]
+        inputs.sort(key=lambda slot: (slot not in named, bool(form.optional_holders(slot))))
+        alike = {slot: source for slot in inputs if (source := carrier.namesake(draft, slot))}
+        yield from ({slot: source} for slot, source in islice(alike.items(), 3))
+        yield from [alike] if len(alike) > 1 else []
+        for slot in [slot for slot in inputs if slot in named or value_at(draft.values, slot) is not ABSENT][:3]:
+            is_text = form.inputs[slot].kind == "string"
+            suited = [each for each, value in fields.items() if isinstance(value, str) == is_text]
+            for source in suited[:_PER_TURN]:
+                yield from [{slot: source}] if fitting([fields[source]], form.schema_of(slot)) else []
+
+
+def _fields_shown(done: Done | None) -> Iterator[Pick]:
+    """Of the resource that the request made, as replied and as sent."""
+    for record in done.made.records if done and done.made else ():
+        names = list(record.data) if isinstance(record.data, dict) else [None]
+        yield from (pick for name in names if is_usable((pick := Pick(record, name)).value))
+
+
+def _likeness(field: str | None, variable: Variable) -> float:
+    name = words(field or "id") or ("",)
+    return len({*words(variable.slot.name), *variable.context}.intersection(name)) + IDENTIFIERS.get(name[-1], 0)
+
+
+def _traits(state: OperationState, data: dict[Any, Any]) -> set[object]:
+    """What may set an item apart: its flags, its states, and which of its fields are empty."""
+    return {
+        (state, name, value if isinstance(value, str) and _is_a_state(name, value) else bool(value))
+        for name, value in data.items()
+    }
+
+
+def _is_a_state(name: str, value: str) -> bool:
+    return len(value) <= 20 and value.replace("_", "").isalpha() and (words(name) or ("",))[-1] not in IDENTIFIERS
