@@ -20,6 +20,7 @@ TRIAL: Final = "race_trial"  # the kind of a first look, which is not judged
 
 # Roles
 IN_TURN: Final = "in_turn"
+WARM_UP: Final = "warm_up"
 AT_ONCE: Final = "at_once"
 ONE_MORE: Final = "one_more"  # shows that the rule of the control still held after the race
 # Reads: before and after the last request in turn, after those at once, after one more, and a little later.
@@ -133,7 +134,7 @@ def _readings(calls: Sequence[Call], *roles: str) -> Iterator[list[Call]]:
 def seems_lost(calls: Sequence[Call]) -> bool:
     """Right after the race, before the controls."""
     won = sum(call.ok for call in in_role(calls, AT_ONCE))
-    return any(any(_shortfalls(*reads, won)) for reads in _readings(calls, FIRST, SECOND, RACED)) or any(
+    return any(any(_shortfalls(reads, won)) for reads in _readings(calls, FIRST, SECOND, RACED)) or any(
         at(raced.body, place) == at(second.body, place)
         for second, raced in _readings(calls, SECOND, RACED)
         for _, place, _ in _written(calls, second)
@@ -153,13 +154,29 @@ def _amount(value: Any) -> float | None:
 
 
 def steps_between(first: Call, second: Call) -> dict[Slot, float]:
-    """By how much each amount has moved."""
-    pairs = ((slot, _amount(value), _amount(at(second.body, slot))) for slot, value in parts(first.body).items())
-    return {slot: new - old for slot, old, new in pairs if old is not None and new is not None and abs(new - old) > 0}
+    """By how much each amount has moved. An id is none, nor is what stands where another item of a list stood."""
+    old, new = parts(first.body), parts(second.body)
+    replaced = [
+        Slot.of(slot.location, *slot.tokens[:-1]) if any(map(str.isdecimal, slot.tokens)) else slot
+        for slot, value in old.items()
+        if words(slot.name)[-1:] in (("id",), ("uuid",)) and not isinstance(value, list) and new.get(slot) != value
+    ]
+    kept = (slot for slot in old if old[slot] != new.get(slot) and not any(map(slot.within, replaced)))
+    pairs = ((slot, _amount(old[slot]), _amount(new.get(slot))) for slot in kept)
+    return {slot: now - was for slot, was, now in pairs if was is not None and now is not None and abs(now - was) > 0}
 
 
-def _shortfalls(first: Call, second: Call, raced: Call, won: int) -> Iterator[tuple[Slot, float]]:
+def drains(calls: Sequence[Call]) -> Iterator[tuple[float, float]]:
+    """For each amount that a request lowers: by how much, and how much there was at the start."""
+    for first, second in _readings(calls, FIRST, SECOND):
+        for slot, step in steps_between(first, second).items():
+            if step < 0 < (left := _amount(at(first.body, slot)) or 0):
+                yield -step, left - step
+
+
+def _shortfalls(reads: Sequence[Call], won: int) -> Iterator[tuple[Slot, float]]:
     """The amounts that moved by fewer steps than there were successes, each with its step."""
+    first, second, raced = reads
     moved = steps_between(second, raced)
     for slot, step in steps_between(first, second).items():
         taken = moved.get(slot, 0) / step
@@ -173,7 +190,7 @@ def _lost_steps(calls: Sequence[Call]) -> Iterator[Failure]:
     won = sum(call.ok for call in raced)
     sent = {_amount(value) for value in leaves(raced[0].step.values.get(BODY, ABSENT)).values()}
     for first, second, after, control, settled in _readings(calls, *READS) if all(c.ok for c in in_turn) else ():
-        for slot, step in _shortfalls(first, second, after, won):
+        for slot, step in _shortfalls([first, second, after], won):
             steady = isclose(steps_between(after, control).get(slot, 0), step, abs_tol=1e-6)
             # Equal updates leave the same data, whatever becomes of the count of its versions.
             matters = raced[0].exchange.request.method == "POST" or (abs(step) in sent and abs(step) != 1)

@@ -7,6 +7,7 @@ exactly as it is.
 import os
 import socket
 import ssl
+from contextlib import suppress
 from types import TracebackType
 from typing import Self
 
@@ -62,6 +63,11 @@ class HttpClient:
                 line.discard()
         self._answered |= bool(reply.status)
         return reply.outcome(None if reply.whole else self._silence(line, reply, sent=sent))
+
+    async def prepare(self, requests: int) -> None:
+        """Has a connection open for each of so many requests, so that they can go at the same moment."""
+        with suppress(OSError):  # the requests will say so
+            await self._connections.reserve(requests, self._timeout)
 
     def _frame(self, request: Request) -> bytes:
         """Adds the default headers that are missing, and states the body's true length."""

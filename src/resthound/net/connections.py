@@ -62,6 +62,11 @@ class Connections:
                 raise
             return line
 
+    async def reserve(self, count: int, timeout: float) -> None:
+        """Raises OSError."""
+        for _ in range(count - sum(is_fresh(since) and line.quiet for line, since in self._idle)):
+            self._idle.append((await self.open(timeout), time.monotonic()))
+
     def give_back(self, line: Line, status: int) -> None:
         if self._reuse.allows(line, status):
             self._idle.append((line, time.monotonic()))

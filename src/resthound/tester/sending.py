@@ -14,6 +14,7 @@ from resthound.model.seams import Lifeline, Transport
 from resthound.model.slots import BODY, Location, Values
 from resthound.model.steps import ANONYMOUS, IMPOSTOR, Intent, Step
 from resthound.net.auth import Authenticator
+from resthound.net.client import HttpClient
 from resthound.net.context import Stamper
 from resthound.net.lapses import TURNED_AWAY, LapseWatch
 from resthound.net.pacing import Pacer
@@ -92,6 +93,8 @@ class Sender:
         await self._pacer.turn(len(steps))
         if self.remaining < len(steps):
             raise BudgetSpent
+        if isinstance(self._transport, HttpClient):
+            await self._transport.prepare(len(steps))
         return await asyncio.gather(*[self._send_now(replace(step, batch=self.count + 1)) for step in steps])
 
     def _authenticator(self, step: Step) -> Authenticator | None:

@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from math import copysign
 
 from resthound.checks import races
 from resthound.checks.races import AT_ONCE, IN_TURN, ONE_MORE
 from resthound.checks.readings import in_role
 from resthound.model.faults import Check
 from resthound.model.http import ABSENT
-from resthound.model.slots import Location, Slot, value_at
+from resthound.model.slots import Location, Slot, value_at, walk
 from resthound.spec.routes import Role, Route
 from resthound.tester import tuning
 from resthound.tester.brief import Clock
@@ -20,19 +21,19 @@ from resthound.tester.scripts.experiments import Experiment, Experiments
 from resthound.tester.scripts.script import Script, at_once
 from resthound.tester.scripts.staging import Stage, Stager, Way, calls
 from resthound.tester.strategies.strategy import Strategy
-from resthound.tester.world.drafts import Done, Draft
+from resthound.tester.world.drafts import Done, Draft, Sent
 from resthound.tester.world.operations import OperationState
 from resthound.tester.world.world import World
 
 _AT_ONCE = 4
 _VISITS = 8  # to an operation that can be done only once, or that moves an amount
 _DULL = 4  # what a visit to any other counts for
-_REPEATS = 3  # of a finding, since a race is lost only by chance
+_REPEATS = 4  # of a finding, since a race is lost only by chance
 _OBSERVERS = 3
 _SETTLING = 0.3  # seconds
 _ROLES = (Role.ACT, Role.CREATE, Role.WRITE, Role.DELETE)  # the likeliest to race first
 
-_Trial = Callable[[Experiment, Done], Script[None]]
+_Trial = Callable[[Experiment, Sent], Script[None]]
 
 
 @dataclass
@@ -47,6 +48,8 @@ class Racing(Strategy):
     def __post_init__(self) -> None:
         self._visits: Counter[Route] = Counter()
         self._turns: Counter[Route] = Counter()
+        self._once_only: dict[Route, Sent] = {}
+        self._limits: dict[Route, Sent] = {}
         self._unwritable: set[tuple[Route, Slot]] = set()
         self._routes = [route for route in self.world.routes.values() if route.role in _ROLES]
 
@@ -58,7 +61,7 @@ class Racing(Strategy):
         route = min(
             ready, key=lambda each: (self._turns[each] > 0, self._visits[each], _ROLES.index(each.role)), default=None
         )
-        return route and self._visit(route)
+        return self._visit(route) if route else None
 
     def _suits(self, route: Route) -> bool:
         """It creates, or works on something that the run can make anew."""
@@ -66,47 +69,72 @@ class Racing(Strategy):
 
     def _is_own(self, recipe: Done) -> bool:
         target = recipe.draft.target
-        return bool(recipe.made or (target and target.birth) or self.stager.references(recipe.draft))
+        return bool(target.birth if target else recipe.made or self.stager.references(recipe.draft))
 
     def _visit(self, route: Route) -> Script[None]:
         recipes, turn = list(filter(self._is_own, self.stager.recipes(route))), self._turns[route]
-        recipe = recipes[turn % len(recipes)]
+        recipe = self._once_only.get(route) if turn % 3 != 2 else None
         self._turns[route] += 1
         trial: _Trial = self._fields if route.operation.method == "PATCH" and turn != 1 else self._same
         first = self.experiments.begin(races.TRIAL)
-        yield from trial(first, recipe)
-        roles = {role for role, _ in first.sent}
-        telling = races.RACED in roles or (route.role is not Role.DELETE and races.can_be_done_once(calls(first)))
-        self._visits[route] += 1 if telling else _DULL if AT_ONCE in roles else 2
-        for _ in range(_REPEATS if races.finding(calls(first)) else 0):
+        if recipe:  # it has had its control
+            trial, raced = self._same, (yield from self._race_afresh(first, recipe))
+            suspect, telling = sum(done.ok for done in raced) > 1, bool(raced)
+        else:
+            recipe = self._limits.pop(route, recipes[turn % len(recipes)])
+            yield from trial(first, recipe)
+            suspect = races.finding(calls(first)) is not None
+            telling = route in self._once_only or any(role == races.RACED for role, _ in first.sent)
+        self._visits[route] += 1 if telling else _DULL if any(role == AT_ONCE for role, _ in first.sent) else 2
+        for _ in range(_REPEATS if suspect else 0):
             again = self.experiments.begin(Check.RACE)
             yield from trial(again, recipe)
             if races.finding(calls(again)):
                 self._visits[route] = _VISITS
                 return
 
-    def _stage(self, experiment: Experiment, recipe: Done) -> Stage:
+    def _stage(self, experiment: Experiment, recipe: Sent) -> Stage:
         return Stage(self.stager, experiment, recipe.draft.identity)
 
-    def _same(self, experiment: Experiment, recipe: Done) -> Script[None]:
+    def _same(self, experiment: Experiment, recipe: Sent) -> Script[None]:
         """The very same request, names and all."""
-        stage = self._stage(experiment, recipe)
+        stage, route = self._stage(experiment, recipe), recipe.route
         first = yield from stage.repeat(recipe, IN_TURN)
         if first is None:
             return
-        draft = first.draft
-        repeatable = recipe.route.operation.method not in ("PUT", "DELETE")  # which by HTTP's rules add nothing
-        observers = list(self._observers(stage, recipe, first)) if repeatable else []
-        observers = yield from self._read(experiment, observers[:_OBSERVERS], races.FIRST)
-        if (yield from experiment.send(draft, IN_TURN)) is None:
-            return
-        if races.can_be_done_once(calls(experiment)):
-            fresh = yield from self._stage(experiment, recipe).prepare(recipe, self.stager.ways[recipe.route])
-            raced = yield from self._race(experiment, [fresh] * _AT_ONCE if fresh else [])
+        adds = route.operation.method not in ("PUT", "DELETE") and self._once_only.get(route) is not recipe
+        observers = list(self._observers(stage, recipe, first))[:_OBSERVERS] if adds else []
+        observers = yield from self._read(experiment, observers, races.FIRST)
+        second = yield from experiment.send(first.draft, IN_TURN)
+        if second and races.can_be_done_once(calls(experiment)):
+            if route.role is not Role.DELETE and not second.ok:
+                self._once_only[route] = recipe
+            raced = yield from self._race_afresh(experiment, recipe)
             if sum(done.ok for done in raced) > 1 or _crashed(raced):
                 yield from experiment.send(raced[0].draft, ONE_MORE)
-        else:
-            yield from self._count(experiment, draft, observers)
+        elif second:
+            yield from self._count(experiment, first.draft, observers)
+            self._note_limit(experiment, recipe)
+
+    def _race_afresh(self, experiment: Experiment, recipe: Sent) -> Script[list[Done]]:
+        """Reads at once go first. They open connections all the way, so that no write has to wait for one."""
+        draft = yield from self._stage(experiment, recipe).prepare(recipe, self.stager.ways[recipe.route])
+        if draft is None:
+            return []
+        read = self.stager.reading(draft.target, draft.identity) if draft.target else None
+        read = read or self.stager.along(draft, draft.route.home, draft.identity)
+        if read and recipe.route in self._once_only:
+            yield from at_once([experiment.marked(read, races.WARM_UP)] * _AT_ONCE)
+        return (yield from self._race(experiment, [draft] * _AT_ONCE))
+
+    def _note_limit(self, experiment: Experiment, recipe: Sent) -> None:
+        """A request that takes from an amount is next to take all of it, which should work only once."""
+        numbers = [each for each in walk(recipe.draft.values) if type(each[1]) in (int, float) and each[1]]
+        for step, whole in races.drains(calls(experiment)) if recipe.route not in self._once_only else ():
+            for slot, value in numbers:
+                if abs(value) == step and slot.location is Location.BODY and not self.stager.refers(recipe.draft, slot):
+                    draft = recipe.draft.with_literal(slot, type(value)(copysign(whole, value)))
+                    self._limits[recipe.route] = Sent(recipe.id, draft, recipe.ok, recipe.ended, recipe.made)
 
     def _count(self, experiment: Experiment, draft: Draft, observers: list[Draft]) -> Script[None]:
         """For a request that may be repeated. The controls are sent only if something seems to be lost."""
@@ -123,7 +151,7 @@ class Racing(Strategy):
             yield from self._read(experiment, watched, races.CONTROL)
             yield from self._read(experiment, watched, races.SETTLED, _SETTLING)
 
-    def _fields(self, experiment: Experiment, recipe: Done) -> Script[None]:
+    def _fields(self, experiment: Experiment, recipe: Sent) -> Script[None]:
         """Each request updates another field of one resource."""
         draft = yield from self._stage(experiment, recipe).prepare(recipe, Way.PLAIN)
         read = draft and self.stager.along(draft, draft.route.shape, draft.identity)
@@ -148,7 +176,7 @@ class Racing(Strategy):
             elif _crashed(raced):
                 yield from experiment.send(raced[0].draft, ONE_MORE)
 
-    def _writable(self, recipe: Done) -> list[Slot]:
+    def _writable(self, recipe: Sent) -> list[Slot]:
         """Optional fields that take any text or number, so that each write can have a new value. Texts first."""
         form = recipe.draft.form
         fields = [
@@ -169,7 +197,7 @@ class Racing(Strategy):
         draft = self.stager.with_new_texts(self.composer.including(draft, slot))
         return draft.with_literal(slot, value_at(draft.values, slot))
 
-    def _observers(self, stage: Stage, recipe: Done, first: Done) -> Iterator[Draft]:
+    def _observers(self, stage: Stage, recipe: Sent, first: Done) -> Iterator[Draft]:
         """Reads of what the request names, of its own path, and of the parts of what it names."""
         stager, identity = self.stager, first.draft.identity
         twins = [stage.twins[each] for each in stage.supports(recipe)[::-1] if each in stage.twins]
