@@ -15,6 +15,8 @@ from resthound.checks import (
     races,
 )
 from resthound.checks.definition import Category, Definition, Kind, Severity
+from resthound.checks.listings import kinds as listings
+from resthound.checks.writes import lost, partial, read_only
 from resthound.model.errors import UsageError, nearest
 from resthound.model.faults import Check
 
@@ -110,6 +112,46 @@ _ENTRIES = (
         Category(122, "HTTP_CREATED_RESOURCE_NOT_FOUND"),
         lifecycle.judge,
         assertion=_WORKS,
+    ),
+    Definition(
+        Check.LOST_WRITE,
+        "Lost write",
+        "An accepted value was not stored, or a write changed a field that it did not name.",
+        Severity.WRONG,
+        Category(904, "RESTHOUND_LOST_WRITE"),
+        lost.VERDICTS.judge,
+        kinds=lost.KINDS,
+        by_experiment=True,
+    ),
+    Definition(
+        Check.PARTIAL_WRITE,
+        "Partial write",
+        "A request was refused or failed, and yet part of it took effect.",
+        Severity.WRONG,
+        Category(114, "HTTP_SIDE_EFFECTS_FAILED_MODIFICATION"),
+        partial.VERDICTS.judge,
+        kinds=partial.KINDS,
+        by_experiment=True,
+    ),
+    Definition(
+        Check.READ_ONLY_WRITTEN,
+        "Read-only field written",
+        "A value sent for a read-only field was stored.",
+        Severity.WRONG,
+        Category(303, "SECURITY_MASS_ASSIGNMENT"),
+        read_only.VERDICTS.judge,
+        kinds=read_only.KINDS,
+        by_experiment=True,
+    ),
+    Definition(
+        Check.WRONG_LISTING,
+        "Wrong listing",
+        "A filter, an order or paging gave a wrong list.",
+        Severity.WRONG,
+        Category(905, "RESTHOUND_WRONG_LISTING"),
+        listings.VERDICTS.judge,
+        kinds=listings.KINDS,
+        by_experiment=True,
     ),
     Definition(
         Check.IGNORED_AUTH,

@@ -19,9 +19,7 @@ _LINE = re.compile(r"[^\n]*")
 _JWT = re.compile(r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*")
 
 
-def named_secrets(
-    text: str, is_listed: Callable[[str], bool] = lambda _: False
-) -> Iterator[tuple[str, re.Match[str]]]:
+def named_secrets(text: str, is_listed: Callable[[str], bool] = lambda _: False) -> Iterator[tuple[str, re.Match[str]]]:
     """As in `password=...`, `"api_key": "..."` and `Authorization: Bearer ...`. Gives each name and value."""
     position = 0
     for found in _NAMED.finditer(text):

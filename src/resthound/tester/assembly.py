@@ -15,8 +15,10 @@ from resthound.tester.compose.binding import Binder
 from resthound.tester.compose.carrying import Carrier
 from resthound.tester.compose.composer import Composer
 from resthound.tester.compose.filling import Supplies
+from resthound.tester.compose.promises import Promises
 from resthound.tester.compose.sources import Accepted, NamedValues
 from resthound.tester.compose.uploads import Files
+from resthound.tester.compose.telling import Teller
 from resthound.tester.compose.values.generator import Generator
 from resthound.tester.compose.values.scalars import Chance
 from resthound.tester.description.forms import Form, Input
@@ -24,12 +26,15 @@ from resthound.tester.description.routes import is_about_accounts
 from resthound.tester.feedback import Feedback
 from resthound.tester.graph.graph import Graph
 from resthound.tester.policy import Policy
+from resthound.tester.rebinding import Rebinder
 from resthound.tester.refusals import Refusals
 from resthound.tester.scheduler import Scheduler
 from resthound.tester.scripts.building import Builder
 from resthound.tester.scripts.chains import Chains
 from resthound.tester.scripts.experiments import Experiments
 from resthound.tester.scripts.refreshing import Refresher
+from resthound.tester.scripts.listings.stages import Stages
+from resthound.tester.scripts.specimens import Specimens
 from resthound.tester.scripts.staging import Stager
 from resthound.tester.scripts.walking import Walker
 from resthound.tester.tuning import Mechanism
@@ -88,8 +93,8 @@ def assemble(brief: Brief) -> Parts:
     )
     composer: Composer = Composer(supplies, brief.taken, brief.identities)
     scheduler = Scheduler(world.operations, team, composer, clock)
-    parts = Parts(
-        brief, brief.tuning, clock, Notes(), random, chance, world, graph, binder, composer, policy, team, scheduler
-    )
+    shared = (brief.tuning, clock, Notes(), random, chance, world, graph, binder, composer, policy, team, scheduler)
+    parts = Parts(brief, *shared, Rebinder(graph, pool, schemas))
     parts.add(Refresher, Builder, Walker, Experiments, Stager, Chains, Refusals, Feedback)
+    parts.add(Teller, Promises, Specimens, Stages)
     return parts

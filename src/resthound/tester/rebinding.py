@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from resthound.checks.listings.lists import next_link
 from resthound.model.http import ABSENT, Exchange
 from resthound.model.slots import Location, Slot, follow, value_at
 from resthound.model.steps import Ref
@@ -52,6 +53,7 @@ class Rebinder:
         if ref.slot.location is Location.HEADER:
             name, *inner = ref.slot.tokens
             header = response.header(name) or ""
+            header = next_link(header) if inner else header
             return ref.slot, located(header) if ref.slot == LOCATION else part_of(header, tuple(inner))
         body, tokens = value_of(response, ANYTHING, self._schemas), ref.slot.tokens
         if not isinstance(items := follow(body, _list_of(tokens)), list):

@@ -242,3 +242,10 @@ AKIN = {
     "token": {"secret": 0.85},
     "sha": {"hash": 0.9, "id": 0.6},
 }
+
+# --- Experiments on writes and lists
+EXPERIMENTS_FROM = 0.06  # of the run: by then most operations have worked once
+EXPERIMENTS_UNTIL = 0.6  # they are paced to end by then, while lists are still short
+LOOK_AGAIN = 1.5  # seconds, before a value is called lost; search indexes usually refresh within one
+LOOK_AGAIN_IF_NOTHING_SHOWS = 5.0  # where no write has yet been seen to show at once
+MODEST_PAGE = 20  # items, for a server that refuses to give a hundred

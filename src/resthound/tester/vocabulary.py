@@ -127,3 +127,19 @@ ALLOWED_KEYS = frozenset({"allowedvalues", "allowed", "options", "choices", "per
 # Words that name an input only when quoted or first, as sentences use them in their ordinary sense.
 PROSE = frozenset({"body", "type", "value", "error", "message", "length", "format", "to", "from", "in", "date"})
 PROSE |= {"query", "path", "field", "request", "size", "required", "before", "after", "all", "data", "status"}
+
+# --- Experiments on writes
+BOOKKEEPING = frozenset({"created", "updated", "modified", "version", "revision", "etag", "timestamp"})
+INSTRUCTIONS = frozenset({"new", "old", "confirm", "force", "unset", "dry", "send", "notify"})  # not fields to store
+
+# --- Parameters of lists, with nothing between their words
+PAGE_SIZES = frozenset({
+    "limit", "size", "pagesize", "perpage", "pagelimit", "maxresults", "maxitems", "maxcount", "itemsperpage", "top",
+    "take", "first", "count", "pagelen", "rows",
+})  # fmt: skip
+PAGE_NUMBERS = frozenset({"page", "pagenumber", "pagenum", "pageno", "pageindex", "currentpage"})
+OFFSETS = frozenset({"offset", "skip", "pageoffset", "startindex", "startat", "start"})
+CURSORS = frozenset({"cursor", "token", "after", "marker", "continue", "continuation", "bookmark", "next"})  # words
+SORTS = frozenset({"sort", "sortby", "orderby", "ordering", "order", "sortfield", "sortkey", "sorting", "sortcolumn"})
+DIRECTIONS = frozenset({"order", "direction", "dir", "sortorder", "sortdir", "sortdirection", "orderdirection", "sort"})
+SEARCHES = frozenset({"q", "query", "search", "keyword", "keywords", "searchterm", "term"})

@@ -5,7 +5,11 @@ from itertools import count
 
 from msgspec.structs import replace
 
+from resthound.checks.findings import Observation, Observations
+from resthound.checks.writes.roles import SET_UP
 from resthound.model.steps import Intent, Part
+from resthound.spec.routes import Role
+from resthound.tester.brief import Notes
 from resthound.tester.compose.composer import Composer
 from resthound.tester.scripts.rerun import Rerun
 from resthound.tester.scripts.script import Script
@@ -22,6 +26,14 @@ class Experiment:
         self._number, self.kind, self.about = number, kind, about
         self.sent: list[tuple[str, Done]] = []  # each with its role
 
+    @property
+    def is_survey(self) -> bool:
+        return self._number is None
+
+    def observations(self) -> Observations:
+        """As its check will see them."""
+        return Observations((observed(role, done) for role, done in self.sent), self.about)
+
     def marked(self, draft: Draft, role: str) -> Draft:
         """It is not sent as plainly valid, so that it becomes no recipe and a refusal teaches no rule."""
         part = None if self._number is None else Part(self._number, self.kind, role, self.about)
@@ -35,8 +47,13 @@ class Experiment:
         return done
 
 
+def observed(role: str, done: Done) -> Observation:
+    return Observation(role, done.route.key, done.draft.values, done.exchange)
+
+
 @dataclass
 class Experiments:
+    notes: Notes
     world: World
     composer: Composer
 
@@ -49,11 +66,36 @@ class Experiments:
     def survey(self, kind: str = "", about: str = "") -> Experiment:
         return Experiment(None, kind, about)
 
-    def afresh(self, original: Sent, *, new_parents: bool = False, identity: str | None = None) -> Script[Draft | None]:
-        """An earlier request with new names, not yet sent. What it builds on is made anew if it is gone, or wanted."""
-        rerun = Rerun(self.composer, Intent.SEQUENCE, identity)
-        set_up = [each for each in self.world.history.case(original, changes=False, after=False)[:-1] if each.made]
+    def suspect(self, check: str, kind: str, operation: str, about: str = "") -> Experiment:
+        """The experiment that repeats what a first look found. From now on that kind is not called sound there."""
+        self.notes.sound[check, kind, operation] = None
+        return self.begin(f"{check}:{kind}", about)
+
+    def note_sound(self, check: str, kind: str, operation: str, detail: str) -> None:
+        """A first look showed that there is no such fault, so that a later run can call it new."""
+        if (details := self.notes.sound.setdefault((check, kind, operation), set())) is not None:
+            details.add(detail)
+
+    def afresh(
+        self,
+        original: Sent,
+        *,
+        new_parents: bool = False,
+        identity: str | None = None,
+        within: Experiment | None = None,
+    ) -> Script[Draft | None]:
+        """An earlier request with new names, not yet sent. What it builds on is made anew if it is gone, or wanted.
+
+        `within` an experiment, the changes that it followed are made again too.
+        """
+        rerun, history = Rerun(self.composer, Intent.SEQUENCE, identity), self.world.history
+        set_up = [each for each in history.case(original, changes=False, after=False)[:-1] if each.made]
+        changed = [each for each in history.case(original)[:-1] if each.ok and each.route.role is not Role.READ]
+        set_up = changed if within and len(changed) <= _LONGEST_SET_UP else set_up
         if (new_parents or not original.draft.is_live()) and len(set_up) <= _LONGEST_SET_UP:
-            yield from rerun.steps(set_up)
+            for each in set_up:
+                done = yield from rerun.step(each, within.marked(rerun.draft(each.draft), SET_UP) if within else None)
+                if done is None or (each.made and not done.made):
+                    break
         draft = rerun.draft(original.draft)
         return replace(draft, after=()) if draft.is_live() else None

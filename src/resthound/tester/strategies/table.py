@@ -8,11 +8,15 @@ from resthound.tester.strategies.crossing import Crossing
 from resthound.tester.strategies.detours import Detours
 from resthound.tester.strategies.identities import Identities
 from resthound.tester.strategies.isolating import Isolating
+from resthound.tester.strategies.listings import Listings
+from resthound.tester.strategies.lost_writes import LostWrites
 from resthound.tester.strategies.mutating import Mutating
 from resthound.tester.strategies.paging import Paging
+from resthound.tester.strategies.partial_writes import PartialWrites
 from resthound.tester.strategies.racing import Racing
 from resthound.tester.strategies.rate_limits import RateLimits
 from resthound.tester.strategies.reaching import Reaching
+from resthound.tester.strategies.read_only import ReadOnly
 from resthound.tester.strategies.recovery import Recovery
 from resthound.tester.strategies.sequences import Sequences
 from resthound.tester.strategies.shrinking import Shrinking
@@ -27,6 +31,10 @@ STRATEGIES = (
     Entry(Awaiting, "awaiting"),
     Entry(Paging, "paging", share=0.03),
     Entry(Detours, "detours", share=0.12),
+    Entry(Listings, "listings", share=0.06, alone=True),
+    Entry(LostWrites, "lost-writes", share=0.04, alone=True),
+    Entry(PartialWrites, "partial-writes", share=0.05, alone=True),
+    Entry(ReadOnly, "read-only", share=0.01, alone=True),
     Entry(Mutating, "mutation"),
     Entry(Aiming, "aiming"),
     Entry(Reaching),

@@ -47,7 +47,7 @@ def located(location: str) -> str:
 
 def query_of(link: str) -> dict[str, str]:
     """The parameters of a link, each name after a "?", so that a pointer can lead on into the link."""
-    query = link.partition("#")[0].partition("?")[2] if link.startswith(("http://", "https://", "/")) else ""
+    query = link.partition("#")[0].partition("?")[2] if link.startswith(("http://", "https://", "/", "?")) else ""
     return {f"?{name}": value for name, value in parse_qsl(query[:_LONGEST_QUERY])}
 
 

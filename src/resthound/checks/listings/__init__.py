@@ -1,0 +1,1 @@
+"""`wrong_listing`: judges lists by comparing them with each other."""

@@ -1,0 +1,1 @@
+"""Checks that judge a write by reading before and after it."""
