@@ -126,7 +126,7 @@ class Catalogue:
                 article["_deleted"] = True
                 return reply(204)
             return self._read(article) if request.method == "GET" else self._update(article, request)
-        except (Refused, ValueError, TypeError, LookupError, AttributeError, OverflowError):
+        except (Refused, ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError):
             return reply(422, {"error": "refused"})
 
     def _shown(self, article):
