@@ -33,7 +33,9 @@ def in_a_hurry(monkeypatch):
 def run(folder, style, *flaws, name="run.rec", **settings):
     (folder / "api.json").write_text(json.dumps(described(style)))
     with serving(Catalogue(style, *flaws)) as url:
-        return resthound.test(folder / "api.json", url=url, out=folder / name, **{"budget": 450, "seed": 1, "without": OTHERS} | settings)
+        return resthound.test(
+            folder / "api.json", url=url, out=folder / name, **{"budget": 450, "seed": 1, "without": OTHERS} | settings
+        )
 
 
 def found(result):

@@ -204,7 +204,7 @@ class Catalogue:
         query, flaws = dict(parse_qsl(request.query)), self.flaws
         items = [each for each in shelf.values() if "deleted" in flaws or not each.get("_deleted")]
         items = items[:-1] if "newest" in flaws else items
-        items = [each for each in items if query.get("draft") == "true" or not each["draft"] or each["level"]]
+        items = [each for each in items if query.get("draft") == "true" or not each["draft"]]
         items = [each for each in items if each["level"] >= int(query.get("level", 0))]
         if "kind" in query and "filter" not in flaws:
             items = [each for each in items if each["kind"] == query["kind"]]

@@ -41,7 +41,7 @@ class Lineage:
         step = self._recording.step(number)
         if step is None:
             return None
-        recorded = identities(step)
+        recorded = step.refs if step.part else identities(step)  # an experiment takes only what it needs
         refs = {slot: ref for slot, ref in recorded.items() if not _is_coincidence(_noun(step, slot), ref)}
         for slot, value in walk(step.values):
             for collection, ref in self._made.get(str(value), ()) if _is_id(value) else ():

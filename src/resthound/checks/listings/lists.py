@@ -48,7 +48,7 @@ class Listing:
 
     def in_test(self, reply: str, field: Path | None = None) -> str:
         """The expression for a column, by default for the keys, in an exported test."""
-        return f"{reply}.column({pointer(self.place or ())!a}, {pointer(self.key if field is None else field)!a})"
+        return f"column({reply}, {pointer(self.place or ())!a}, {pointer(self.key if field is None else field)!a})"
 
     def made_by(self, creation: Observation) -> int | None:
         """The position of the item that a request created: by its key, else by a text that no other item has."""

@@ -77,4 +77,4 @@ def _goes_on(pages: list[Listing], reply: str) -> str:
     last = pages[-1]
     if not last.items:
         return f"assert len(paged) >= len(whole) or {last.in_test(reply)}, 'the pages end too soon'"
-    return f"assert len(paged) >= len(whole) or {reply}.leads_on(), 'the pages end too soon'"
+    return f"assert len(paged) >= len(whole) or leads_on({reply}), 'the pages end too soon'"

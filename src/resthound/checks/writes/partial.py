@@ -3,6 +3,7 @@
 A server may well note a failure, so a change counts only if it carries something that the request sent.
 """
 
+import json
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -114,7 +115,7 @@ def kept(seen: Observations) -> Finding | None:
 
 def _unchanged(effect: Effect, before: Observation, read: Observation) -> str:
     if effect.mark:
-        return f"not {read.reply}.holds({effect.mark!a})"
+        return f"{json.dumps(effect.mark)!a} not in jsonlib.dumps({read.reply}.at(''))"
     old, new = (f"{each.reply}.at({pointer(effect.place)!a})" for each in (before, read))
     return f"{new} == {old}"
 

@@ -64,6 +64,8 @@ def script_of(findings: Findings) -> Script:
     ]
     ending = [_CATCH_UP, _writes(findings, lineage, choice.writes)] if choice.writes else []
     opening = _heading("".join([*functions, *ending])) + (files(__package__) / "client.py.txt").read_text("utf-8")
+    if any("column(reply_" in function for function in functions):
+        opening += "\n\n" + (files(__package__) / "lists.py.txt").read_text("utf-8")
     tests, line = [], opening.count("\n")
     for name, case, function in zip(names, choice.cases, functions, strict=True):
         tests.append(ScriptTest(name, case, line + 3, line := line + 2 + function.count("\n")))

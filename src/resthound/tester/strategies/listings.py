@@ -14,6 +14,7 @@ from resthound.model.slots import value_at
 from resthound.spec.routes import Route
 from resthound.tester import tuning
 from resthound.tester.brief import Clock
+from resthound.tester.compose.telling import is_bookkeeping
 from resthound.tester.description.keywords import bounds_of, coerced
 from resthound.tester.policy import Policy
 from resthound.tester.scripts.experiments import Experiment, Experiments, observed
@@ -31,6 +32,7 @@ from resthound.tester.world.world import World
 
 _PER_ROUND = 5  # filters, and orders
 _REPEATS = 5  # of suspicions about one list
+_GUESSES = 3  # fields to sort by, where the description names none
 _SIZE = 2
 _Topic = TypeVar("_Topic")
 
@@ -97,12 +99,20 @@ class Listings(Strategy):
         if not (stage and whole and Listing(whole.exchange)):
             return
         survey, asked = _Survey(lister, stage, whole), len(self._asked)
+        if len(stage.made) == ITEMS and self.stages.learn_hidden(stage.made[0].route, self._listed(survey)):
+            yield from self._survey(lister)
+            return
         if len(survey.listing.items) > _SIZE and survey.listing.is_distinct:
             yield from self._questions(survey)
         if self._agenda.visits[lister] == 1 and len(stage.made) > 1:
             yield from self._membership(survey)
         if (len(survey.listing.items) > _SIZE and len(self._asked) - asked < _PER_ROUND) or count < ITEMS:
             self._agenda.close(lister)
+
+    def _listed(self, survey: _Survey) -> list[int]:
+        """Which of our items the list shows."""
+        listing, made = survey.listing, enumerate(survey.stage.made)
+        return [index for index, each in made if listing.made_by(observed(members.CREATE, each)) is not None]
 
     def _questions(self, survey: _Survey) -> Script[None]:
         """Each parameter alone, and then those that worked in pairs."""
@@ -114,18 +124,27 @@ class Listings(Strategy):
                 narrowing.append(Filtering(rule))
         sorting: list[Sorting] = []
         orderings = {each.field: each for each in parameters.orderings(form, fields)}
-        for by in self._new(survey, sorted(orderings, key=lambda each: not orderings[each].documented)):
+        varied = [each for each in orderings if len(set(map(str, fields[each]))) > 1]
+        guesses = sorted(varied, key=lambda each: (is_bookkeeping(each[-1]), type(fields[each][0]) is str))[:_GUESSES]
+        for by in self._new(survey, [each for each in varied if orderings[each].documented] or guesses):
             if (yield from self._sorting(survey, orderings[by])):
                 sorting.append(Sorting(orderings[by]))
         tied = sorted(sorting, key=lambda each: len(set(map(str, fields[each.ordering.field]))))
-        for each in tied[:1]:
-            role, query = next(iter(each.ordering.queries.items()))
-            if pages and (yield from self._within(survey, each, [pages])):
-                across = replace(pages, kind=kinds.ORDER, role=role, by=each.ordering.field, query=query)
-                yield from self._put(survey, across)
+        for each in tied[:1] if pages else ():
+            assert pages
+            yield from self._sorted_pages(survey, each, pages)
         for first in narrowing[:2]:
             others = [each for each in narrowing if each is not first]
             yield from self._within(survey, first, [*filter(None, [pages]), *others[:1]])
+
+    def _sorted_pages(self, survey: _Survey, sorting: Sorting, pages: Pages) -> Script[None]:
+        """The same pages also show whether each was sorted on its own."""
+        inner = yield from self._within(survey, sorting, [pages])
+        role, query = next(iter(sorting.ordering.queries.items()))
+        across = replace(pages, kind=kinds.ORDER, role=role, by=sorting.ordering.field, query=query)
+        survey.answers = [(role, done) for _, done in inner.answers] if inner else []
+        if self._verdict(survey, across):
+            yield from self._repeat(survey, across)
 
     def _new(self, survey: _Survey, topics: Sequence[_Topic]) -> list[_Topic]:
         new = [each for each in topics if (survey.lister, each) not in self._asked][:_PER_ROUND]
@@ -193,15 +212,19 @@ class Listings(Strategy):
             self._note_sound(survey, question)
         return moved and not finding
 
-    def _within(self, survey: _Survey, context: Filtering | Sorting, questions: Sequence[Question]) -> Script[bool]:
-        """Asks them of the list as that filter or order leaves it."""
+    def _within(
+        self, survey: _Survey, context: Filtering | Sorting, questions: Sequence[Question]
+    ) -> Script[_Survey | None]:
+        """Asks them of the list as that filter or order leaves it. None unless all were answered rightly."""
         stage = self._under(survey.stage, survey.listing, context) if questions else None
-        whole = stage and (yield from stage.ask({}, WHOLE))
-        sound = False
-        for question in questions if stage and whole and len(Listing(whole.exchange).items) > 1 else ():
-            assert stage and whole
-            sound = yield from self._put(_Survey(survey.lister, stage, whole, context), question)
-        return sound
+        whole = (yield from stage.ask({}, WHOLE)) if stage else None
+        if not (stage and whole and len(Listing(whole.exchange).items) > 1):
+            return None
+        inner = _Survey(survey.lister, stage, whole, context)
+        for question in questions:
+            if not (yield from self._put(inner, question)):
+                return None
+        return inner
 
     def _under(self, stage: Stage, whole: Listing, context: Filtering | Sorting) -> Stage | None:
         if isinstance(context, Sorting):
@@ -262,7 +285,7 @@ class Listings(Strategy):
 
     def _membership(self, survey: _Survey) -> Script[None]:
         made, listing, key = survey.stage.made, survey.listing, survey.lister.key
-        listed = [each for each in made if listing.made_by(observed(members.CREATE, each)) is not None]
+        listed = [made[index] for index in self._listed(survey)]
         if len(listed) == len(made):
             self.experiments.note_sound(Check.WRONG_LISTING, kinds.MISSING, key, "")
         elif listing.is_whole and (experiment := self._begin(survey.lister, kinds.MISSING)):

@@ -13,7 +13,7 @@ from resthound.checks.writes import partial
 from resthound.checks.writes.roles import AGAIN, BEFORE, CONTROL, READ_BACK, SET_UP, WRITE
 from resthound.model.faults import Check
 from resthound.model.http import ABSENT
-from resthound.model.slots import BODY, Location, Slot, value_at, walk
+from resthound.model.slots import BODY, Slot, value_at, walk
 from resthound.model.steps import ANONYMOUS, IMPOSTOR, Intent
 from resthound.spec.routes import Role, Route
 from resthound.tester import tuning
@@ -195,7 +195,8 @@ class PartialWrites(Strategy):
         batch_of = next((each for each in listers if each.has_items and not each.is_item), None)
         if reader := self.specimens.reader_at(route) or (batch_of and self.specimens.reader_at(batch_of)):
             reads.append(with_longest_page(self.specimens.beside(draft, reader)))
-        named = [pick.resource for slot, pick in draft.picks.items() if slot.location is Location.BODY]
+        picks = ((draft.form.input_at(generic(slot)), pick) for slot, pick in draft.picks.items() if slot.within(BODY))
+        named = [pick.resource for wanted, pick in picks if self.teller.refers(draft.form, wanted)]
         for resource in dict.fromkeys(filter(None, [None if route.is_item else draft.target, *named])):
             readers = (each for each in self.world.item_routes(resource, Role.READ) if each.operation.method == "GET")
             if (reader := next(readers, None)) and not (

@@ -1,6 +1,6 @@
 """Makes the items that tell, and reads the list that they are in."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -59,6 +59,7 @@ class Stages:
 
     def __post_init__(self) -> None:
         self._plain: set[Route] = set()  # creators that refuse the values that tell
+        self._like: dict[Route, dict[int, int]] = {}  # for an item that its list hid, one whose states it is to share
 
     def recipe(self, lister: Route) -> Done | None:
         recipes = self.world.operations[lister.key].recipes
@@ -93,6 +94,13 @@ class Stages:
             return None
         return Stage(experiment, with_longest_page(self.specimens.beside(anchor.draft, lister)), made)
 
+    def learn_hidden(self, creator: Route, shown: Sequence[int]) -> bool:
+        """A list may hide items in some states, such as drafts. True if the next items will be in others."""
+        if creator in self._like or not shown or len(shown) == ITEMS:
+            return False
+        self._like[creator] = {index: shown[index % len(shown)] for index in range(ITEMS) if index not in shown}
+        return True
+
     def twin(self, original: Done) -> Draft:
         """The same request with other texts."""
         draft = self.composer.again(original.draft)
@@ -102,12 +110,13 @@ class Stages:
 
     def _values(self, creator: Route, index: int) -> dict[Slot, Any]:
         form, values = self.composer.form(creator), dict[Slot, Any]()
+        like = self._like.get(creator, {}).get(index, index)
         for at, each in enumerate(self.teller.fields(form) if creator not in self._plain else ()):
-            schema, turn = each.schema, _TURNS[(index + at) % ITEMS]
+            schema, turn = each.schema, _TURNS[(like + at) % ITEMS]
             if not each.required and not self.specimens.takes_everything(creator):
                 continue
             if choices := [choice for choice in choices_of(schema) if choice is not None]:
-                values[each.slot] = choices[(turn + 2 * (index == ITEMS - 1)) % len(choices)]
+                values[each.slot] = choices[(turn + 2 * (like == ITEMS - 1)) % len(choices)]
             elif each.kind == "boolean":
                 values[each.slot] = bool(turn) != bool(schema.get("default"))
             elif each.kind in ("integer", "number"):
