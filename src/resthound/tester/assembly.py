@@ -17,8 +17,8 @@ from resthound.tester.compose.composer import Composer
 from resthound.tester.compose.filling import Supplies
 from resthound.tester.compose.promises import Promises
 from resthound.tester.compose.sources import Accepted, NamedValues
-from resthound.tester.compose.uploads import Files
 from resthound.tester.compose.telling import Teller
+from resthound.tester.compose.uploads import Files
 from resthound.tester.compose.values.generator import Generator
 from resthound.tester.compose.values.scalars import Chance
 from resthound.tester.description.forms import Form, Input
@@ -32,8 +32,8 @@ from resthound.tester.scheduler import Scheduler
 from resthound.tester.scripts.building import Builder
 from resthound.tester.scripts.chains import Chains
 from resthound.tester.scripts.experiments import Experiments
-from resthound.tester.scripts.refreshing import Refresher
 from resthound.tester.scripts.listings.stages import Stages
+from resthound.tester.scripts.refreshing import Refresher
 from resthound.tester.scripts.specimens import Specimens
 from resthound.tester.scripts.staging import Stager
 from resthound.tester.scripts.walking import Walker

@@ -139,7 +139,7 @@ PAGE_SIZES = frozenset({
 })  # fmt: skip
 PAGE_NUMBERS = frozenset({"page", "pagenumber", "pagenum", "pageno", "pageindex", "currentpage"})
 OFFSETS = frozenset({"offset", "skip", "pageoffset", "startindex", "startat", "start"})
-CURSORS = frozenset({"cursor", "token", "after", "marker", "continue", "continuation", "bookmark", "next"})  # words
+CURSOR_INPUTS = frozenset({"cursor", "token", "after", "marker", "continue", "continuation", "bookmark", "next"})
 SORTS = frozenset({"sort", "sortby", "orderby", "ordering", "order", "sortfield", "sortkey", "sorting", "sortcolumn"})
 DIRECTIONS = frozenset({"order", "direction", "dir", "sortorder", "sortdir", "sortdirection", "orderdirection", "sort"})
 SEARCHES = frozenset({"q", "query", "search", "keyword", "keywords", "searchterm", "term"})

@@ -187,7 +187,8 @@ class Specimens:
     def write(self, specimen: Specimen, experiment: Experiment, role: str, changes: Changes) -> Script[Done | None]:
         done = yield from experiment.send(self.writing(specimen, changes), role)
         if done and done.ok:
-            specimen.given |= written(done.draft.values)
+            taken = {slot.tokens for slot in done.draft.picks if slot.within(BODY)}
+            specimen.given |= {path: value for path, value in written(done.draft.values).items() if path not in taken}
         return done
 
     def fields(self, subject: Subject) -> list[Input]:

@@ -12,7 +12,7 @@ from resthound.model.slots import Location, Slot
 from resthound.spec.names import Words, squashed, words
 from resthound.tester.description.forms import Form, Input
 from resthound.tester.description.keywords import bounds_of, choices_of, coerced
-from resthound.tester.vocabulary import CURSORS, DIRECTIONS, OFFSETS, PAGE_NUMBERS, PAGE_SIZES, SEARCHES, SORTS
+from resthound.tester.vocabulary import CURSOR_INPUTS, DIRECTIONS, OFFSETS, PAGE_NUMBERS, PAGE_SIZES, SEARCHES, SORTS
 from resthound.tester.world.drafts import Draft
 
 Query = Mapping[Slot, Any]
@@ -78,7 +78,9 @@ def position(form: Form) -> Input | None:
 
 
 def cursors(form: Form) -> list[Input]:
-    return [each for each in _query(form) if not CURSORS.isdisjoint(each.words[-1:]) and "format" not in each.schema]
+    return [
+        each for each in _query(form) if not CURSOR_INPUTS.isdisjoint(each.words[-1:]) and "format" not in each.schema
+    ]
 
 
 def numberings(wanted: Input, size: int) -> list[tuple[int, int]]:
