@@ -126,6 +126,12 @@ def test_a_success_gets_an_error_only_if_it_keeps_coming_with_that_operation():
     assert joined(traffic({}), records) == {second * 20 + 4: ["audit"] for second in range(6)}
 
 
+def test_a_refusals_stack_is_not_given_to_the_success_beside_it():
+    successes = traffic({})
+    refusals = [sent(500 + second, second + 0.18, 400, f"GET /other{second}", 0.02) for second in range(6)]
+    assert joined(successes + refusals, [error("invalid", second + 0.19) for second in range(6)]) == {}
+
+
 def test_a_record_of_another_trace_is_not_joined_by_time():
     records = [error("a", 1.005, trace_id=trace_id_of(1)), error("job", 2.005, trace_id="f" * 32)]
     assert joined(FAILURES, records) == {1: ["a"]}

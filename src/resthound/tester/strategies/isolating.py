@@ -16,7 +16,9 @@ from resthound.triage.logs.errors import has_stack, masked_among, signature
 from resthound.triage.logs.joining import Joined
 
 _NOTE = "sent again on its own, to see what it logs"
-_REMEMBERED = 20  # requests
+_REMEMBERED = 28  # requests
+_LOOK_EVERY = 4  # replies, for errors behind a success
+_LATER = 8  # replies after which those that were under way with a success have come too
 _REPEATS = 3  # of a success, which the analysis needs to rule out a coincidence
 _SLOW = 2.0  # seconds; such a request is not worth holding all others back for
 
@@ -29,7 +31,9 @@ class Isolating(Strategy):
 
     def __post_init__(self) -> None:
         self._open: deque[Done] = deque(maxlen=_REMEMBERED)
-        self._tried: set[str] = set()  # the signatures of errors
+        # The signatures of errors: for which a failure was repeated, and which need no success repeated.
+        self._tried: set[str] = set()
+        self._settled: set[str] = set()
 
     def on_reply(self, done: Done) -> Script[None] | None:
         watch, draft = self.brief.logs, done.draft
@@ -39,7 +43,8 @@ class Isolating(Strategy):
         if draft.note != _NOTE and not (draft.part or draft.injection) and done.exchange.seconds < _SLOW:
             self._open.append(done)
         errors = watch.errors_since(self._open[0].exchange.started) if self._open else []
-        if not errors or not (done.cause or any(signature(one) not in self._tried for one in masked_among(errors))):
+        looks = done.id % _LOOK_EVERY == 0 and any(signature(one) not in self._settled for one in masked_among(errors))
+        if not errors or not (done.cause or looks):
             return None
         joined = watch.joined()
         failures = [each for each in self._open if each.cause and self._is_unsure(each, joined)]
@@ -60,16 +65,24 @@ class Isolating(Strategy):
         return any(map(has_stack, doubtful)) or (bool(doubtful) and not own)
 
     def _suspects(self, joined: Joined) -> list[tuple[Done, str]]:
-        """The successes around a new stack that no failure can have logged."""
+        """The successes around a new stack that no failure or refusal can have logged."""
         around = {each: masked_among(joined.doubtful.get(each.id, ())) for each in self._open}
-        explained = {record for each, records in around.items() if each.cause for record in records}
+        refused = (each.id for each in self._open if not each.ok and each.id not in joined.by_time)
+        self._settled |= {signature(one) for number in refused for one in masked_among(joined.records.get(number, ()))}
+        explained = {record for each, records in around.items() if not each.ok for record in records}
+        later = {record for records in list(around.values())[-_LATER:] for record in records}
+        known = {each.id for each in self._open}
+        # An error that may be of a request which is no longer at hand must wait for its next sighting.
+        elsewhere = {record for number, records in joined.doubtful.items() if number not in known for record in records}
+        undecided = explained | later | elsewhere
+        due = {signature(one): one for records in around.values() for one in records if one not in undecided}
         found = [
-            (each, signature(record))
+            (each, kind)
+            for kind, record in due.items()
             for each, records in around.items()
-            for record in records
-            if each.ok and record not in explained and signature(record) not in self._tried
+            if kind not in self._settled and record in records
         ]
-        self._tried |= {kind for _, kind in found}
+        self._settled |= {kind for _, kind in found}
         return found
 
     def _repeat(self, watch: LogWatch, failures: list[Done], successes: list[tuple[Done, str]]) -> Script[None]:

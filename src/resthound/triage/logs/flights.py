@@ -34,9 +34,14 @@ class Flight:
     request: int  # equal for equal requests
     path: str
     ids: tuple[str, ...]  # of the trace and the request: ours, and any that the reply's headers give
-    references: frozenset[str] = frozenset()  # what looks random in a failure's reply, and was not sent
-    echoes: tuple[str, ...] = ()  # what that reply says of the cause
+    references: frozenset[str] = frozenset()  # what looks random in an error's reply, and was not sent
+    echoes: tuple[str, ...] = ()  # what a failure's reply says of the cause
     stack: str = ""  # the `likeness` of a stack that it shows
+
+    @property
+    def is_error(self) -> bool:
+        """Many servers log a stack for a 4xx too."""
+        return self.failed or self.status >= 400
 
 
 def has_failed(exchange: Exchange) -> bool:
@@ -50,9 +55,10 @@ def flight_of(exchange: Exchange, operation: str) -> Flight:
     request, response, failed = exchange.request, exchange.response, has_failed(exchange)
     given = [value.decode("latin-1") for name, value in response.headers if _ID_HEADER.search(name)] if response else []
     references, echoes, stack = frozenset[str](), tuple[str, ...](), None
-    if failed and response:
+    if response and (failed or response.status >= 400):
         sent = unquote(request.target) + request.body[: _SEARCHED * 10].decode(errors="replace")
         references = frozenset(token for token in _TOKEN.findall(response.text[:_SEARCHED]) if token not in sent)
+    if response and failed:
         said = read_body(response)
         stack = parse_stack(said.text)
         parts = [stack.message] if stack else said.message[:_SEARCHED].split("; ")[:5]

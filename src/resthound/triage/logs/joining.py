@@ -115,7 +115,10 @@ class _Joiner:
             meant = failing
         else:
             meant = [flight for flight in suspects if flight.failed or flight.end >= sighting.window.earliest]
-        if len(meant) == 1 and (meant[0].failed or not failing):
+        if len(meant) != 1:
+            return
+        explained = any(flight.is_error for flight in suspects)
+        if meant[0].failed or (not explained and noise.hides_in(kind, meant[0].operation)):
             self._owners[sighting.position] = meant[0]
             self._guessed.append(sighting)
 

@@ -12,6 +12,7 @@ from resthound.triage.logs.flights import Flight
 GRACE = 0.02  # seconds after any reply in which a record may still be that request's
 _STRAYS = 0.1  # of an error's sightings may lack a failure, since output is sometimes late
 _CHANCE = 5e-4  # below this, an error's liking for one operation is no coincidence
+_ALONE = 2  # sightings
 _BURST = 0.5  # seconds within which sightings may be one event
 
 
@@ -38,6 +39,7 @@ class Noise:
         for flight in flights:
             self._seconds[flight.operation] += flight.end - flight.start + (LOG_DELAY if flight.failed else GRACE)
         self._length = max(flight.end for flight in flights) - min(flight.start for flight in flights) + GRACE
+        self._hidden: dict[tuple[str, str], bool] = {}
         self._provokers: dict[str, frozenset[str]] = {}
         stacks = [one for one in sightings if one.record.exception]
         stray_stacks = sum(not any(each.failed for each in one.suspects) for one in stacks)
@@ -52,6 +54,17 @@ class Noise:
 
     def comes_with_failures(self, signature: str) -> bool:
         return self._strays[signature] <= _STRAYS * self.count(signature)
+
+    def hides_in(self, signature: str, operation: str) -> bool:
+        """Whether the error keeps coming with this operation's successes, also when nothing else is under way."""
+        if (signature, operation) not in self._hidden:
+            own = [one for one in self._sightings[signature] if not any(each.is_error for each in one.suspects)]
+            under_way = (
+                [each for each in one.suspects if each.end >= one.window.earliest] or one.suspects for one in own
+            )
+            alone = sum({each.operation for each in flights} == {operation} for flights in under_way)
+            self._hidden[signature, operation] = alone >= _ALONE and operation in self.provokers(signature)
+        return self._hidden[signature, operation]
 
     def provokers(self, signature: str) -> frozenset[str]:
         """The operations during which the error comes more often than their share of the time explains."""
