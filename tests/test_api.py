@@ -5,6 +5,7 @@ import subprocess
 import sys
 from contextlib import asynccontextmanager
 from datetime import timedelta
+from functools import reduce
 from pathlib import Path
 
 import pytest
@@ -21,6 +22,7 @@ from resthound.settings.values import from_keywords
 from tests.support import keywords
 from tests.support.har import entry, har
 from tests.support.servers import reply, serving
+from tests.support.traffic import exchange, recording_of
 
 SPEC = {
     "openapi": "3.0.0",
@@ -190,9 +192,21 @@ def test_the_other_commands():
     assert resthound.import_traffic("a.har", out="a.rec").exchanges == 1
 
 
+def test_the_research_commands():
+    recording_of(Path("run.rec"), [exchange(number, "GET /a", 500) for number in (1, 2)])
+    assert resthound.sample_pairs("run.rec", out="sheet.csv") == 1
+    with pytest.raises(resthound.UsageError, match="no pair has a label"):
+        resthound.score_pairs("sheet.csv")
+    with pytest.raises(resthound.UsageError, match="three different models"):
+        resthound.judge_pairs("sheet.csv", llm_model="one", arbiter="two")
+    with pytest.raises(resthound.UsageError, match="--out takes a file's name"):
+        resthound.demo(out=3)
+
+
 @pytest.mark.parametrize("name", keywords.DECLARATIONS)
 def test_every_flag_is_a_keyword(name):
-    flags = {each.name for each in typer.main.get_command(build_app()).commands[name].params}
+    command = reduce(lambda group, word: group.commands[word], name.split(), typer.main.get_command(build_app()))
+    flags = {each.name for each in command.params}
     about_the_terminal = {"as_json", "everything", "exit_code"}
     assert flags - about_the_terminal - {"config", "api"} <= set(settings_of(Group(keywords.DECLARATIONS[name])))
 

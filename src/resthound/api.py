@@ -16,9 +16,11 @@ from resthound.model.errors import UsageError
 from resthound.net.loop import Worker
 from resthound.settings.coverage import MeasureSettings
 from resthound.settings.declaring import Group, settings_of
+from resthound.settings.demo import DemoSettings
 from resthound.settings.faults import FaultsSettings
 from resthound.settings.importing import ImportSettings
 from resthound.settings.inspecting import InspectSettings
+from resthound.settings.pairs import JudgeSettings, SampleSettings, ScoreSettings
 from resthound.settings.recording import RecordSettings
 from resthound.settings.replaying import ReplaySettings
 from resthound.settings.reporting import ReportSettings
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
     from resthound.jobs.coverage import Assessed
     from resthound.jobs.importing import Imported
     from resthound.jobs.inspecting import Inspection
+    from resthound.jobs.judging import Judged
     from resthound.jobs.recording import Recorded
     from resthound.jobs.replaying import Replayed
     from resthound.jobs.testing import Tested
@@ -109,6 +112,38 @@ def write_report(source: File, **flags: Unpack[keywords.Report]) -> Path | None:
     return make_report(_settings("report", ReportSettings, {"source": source, **flags}), _say)
 
 
+def sample_pairs(sources: File | Iterable[File], **flags: Unpack[keywords.Sample]) -> int:
+    """Writes a sheet of pairs of failures, as `resthound pairs sample` does. Returns their number."""
+    from resthound.jobs.pairs import sample_with
+
+    return sample_with(_settings("pairs sample", SampleSettings, {"sources": sources, **flags}))
+
+
+def judge_pairs(sheet: File, **flags: Unpack[keywords.Judge]) -> "Judged":
+    """Has language models label a sheet, as `resthound pairs judge` does."""
+    from resthound.jobs.judging import judge_with
+
+    return judge_with(_settings("pairs judge", JudgeSettings, {"sheet": sheet, **flags}), _say)
+
+
+def score_pairs(sheets: File | Iterable[File], **flags: Unpack[keywords.Score]) -> dict[str, Any]:
+    """The document that `resthound pairs score --json` prints."""
+    from resthound.jobs.pairs import score
+
+    settings = _settings("pairs score", ScoreSettings, {"sheets": sheets, **flags})
+    return score(settings.sheets, settings.truth, settings.grouping)
+
+
+def demo(**flags: Unpack[keywords.Demo]) -> Path:
+    """Runs the experiment of `resthound demo`. Returns its folder, which `write_report` takes."""
+    from resthound.jobs.bench import require_a_deployment
+    from resthound.jobs.demo import run_demo
+
+    folder = run_demo(_settings("demo", DemoSettings, flags).out)
+    require_a_deployment(folder)
+    return folder.path
+
+
 def _test_settings(given: dict[str, Any]) -> TestSettings:
     if given.get("app") is not None and given.get("url") is None:
         given["url"] = ""
@@ -147,6 +182,6 @@ def _with_file(
     known = {setting.key: setting for setting in settings_of(Group(declaration)).values()}
     own = {key: given[setting.keyword] for key, setting in known.items() if setting.keyword in given}
     own |= {key: list(converted(known[key], own[key])) for key in ACCUMULATING if key in own}
-    stored = values_in_file(get_command(build_app()), (command,), config, api, own)
+    stored = values_in_file(get_command(build_app()), tuple(command.split()), config, api, own)
     own |= {key: stored.get(key, []) + own[key] for key in ACCUMULATING if key in own}
     return {known[key].keyword: value for key, value in (stored | own).items() if key in known}

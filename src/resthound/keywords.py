@@ -256,3 +256,52 @@ class Report(TypedDict, total=False):
     plugin: File | Iterable[File] | None
     config: File | None
     api: str | None
+
+
+class Sample(TypedDict, total=False):
+    out: File | None
+    seed: int | None
+    random: int | None
+    traced: int | None
+    force: bool | None
+    target: str | None
+    rules: File | None
+    payload_threshold: float | None
+    payload_preprocess: str | Iterable[str] | None
+    config: File | None
+    api: str | None
+
+
+class Judge(TypedDict, total=False):
+    llm_model: str | Iterable[str] | None
+    arbiter: str | None
+    out: File | None
+    logs: File | None
+    force: bool | None
+    llm_url: str | None
+    llm_key_env: str | None
+    llm_max_tokens: int | None
+    llm_price: Any
+    llm_max_cost: float | None
+    llm_timeout: str | float | timedelta | None
+    llm_parallel: int | None
+    llm_cache: File | None
+    llm_effort: str | None
+    config: File | None
+    api: str | None
+
+
+class Score(TypedDict, total=False):
+    truth: File | Iterable[File] | None
+    target: str | None
+    rules: File | None
+    payload_threshold: float | None
+    payload_preprocess: str | Iterable[str] | None
+    config: File | None
+    api: str | None
+
+
+class Demo(TypedDict, total=False):
+    out: File | None
+    config: File | None
+    api: str | None

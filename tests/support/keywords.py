@@ -4,9 +4,11 @@ from pathlib import Path
 
 from resthound.settings.coverage import MeasureSettings
 from resthound.settings.declaring import Group, settings_of
+from resthound.settings.demo import DemoSettings
 from resthound.settings.faults import FaultsSettings
 from resthound.settings.importing import ImportSettings
 from resthound.settings.inspecting import InspectSettings
+from resthound.settings.pairs import JudgeSettings, SampleSettings, ScoreSettings
 from resthound.settings.recording import RecordSettings
 from resthound.settings.replaying import ReplaySettings
 from resthound.settings.reporting import ReportSettings
@@ -22,6 +24,10 @@ DECLARATIONS = {
     "faults": FaultsSettings,
     "coverage": MeasureSettings,
     "report": ReportSettings,
+    "pairs sample": SampleSettings,
+    "pairs judge": JudgeSettings,
+    "pairs score": ScoreSettings,
+    "demo": DemoSettings,
 }
 _HEAD = '''"""The API's keywords, for editors and type checkers. `make keywords` writes this from the settings."""
 

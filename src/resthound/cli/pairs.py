@@ -3,7 +3,6 @@
 import json
 import sys
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -11,8 +10,8 @@ import typer
 from resthound.cli.options import grouped
 from resthound.model.errors import UsageError
 from resthound.model.text import one_line, printable
-from resthound.settings.advice import Models
-from resthound.settings.analysis import Grouping
+from resthound.settings.declaring import Group
+from resthound.settings.pairs import JudgeSettings, SampleSettings, ScoreSettings
 
 _JUDGES = "--llm-url http://localhost:11434/v1 --llm-model qwen3 --llm-model gemma3 --arbiter llama3.3"
 _COLUMNS = {
@@ -34,39 +33,23 @@ def register(app: typer.Typer) -> None:
 
 
 @grouped
-def sample(
-    sources: Annotated[list[Path], typer.Argument(metavar="REC|DIR...", help="Recordings, or experiments' folders.")],
-    grouping: Grouping,
-    out: Annotated[Path, typer.Option("--out", "-o", metavar="CSV", help="The sheet to write.")] = Path("pairs.csv"),
-    seed: Annotated[int, typer.Option(help="The same seed draws the same pairs.")] = 1,
-    random: Annotated[int, typer.Option(min=0, help="Pairs a run, drawn from all of its 5xx failures.")] = 15,
-    traced: Annotated[int, typer.Option(min=0, help="Further pairs a run, both failures traced.")] = 5,
-    force: Annotated[bool, typer.Option("--force", help="Replace the sheet if it exists.")] = False,
-) -> None:
+def sample(settings: Annotated[SampleSettings, Group(SampleSettings)]) -> None:
     """Write a sheet of pairs of failures, each to be labelled duplicate or distinct."""
     from resthound.jobs import pairs
 
-    count = pairs.sample(sources, out, grouping, seed=seed, random=random, traced=traced, overwrite=force)
+    count, out = pairs.sample_with(settings), settings.out
     print(f"wrote {count} pairs to {out}; label each duplicate or distinct, then run `pairs score`", file=sys.stderr)
 
 
 @grouped
-def judge(
-    sheet: Annotated[Path, typer.Argument(metavar="CSV", help="A sheet from `pairs sample`. It is not changed.")],
-    llm_model: Annotated[list[str], typer.Option(metavar="NAME[@URL]", help="A judge. Give two.")],
-    arbiter: Annotated[str, typer.Option(metavar="NAME[@URL]", help="The model that decides when they disagree.")],
-    llm: Models,
-    out: Annotated[Path | None, typer.Option("--out", "-o", metavar="CSV", help="The sheet to write.")] = None,
-    logs: Annotated[Path | None, typer.Option(metavar="DIR", help="The services' logs, as SERVICE.log.")] = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace a sheet that holds other labels.")] = False,
-) -> None:
+def judge(settings: Annotated[JudgeSettings, Group(JudgeSettings)]) -> None:
     """Have two language models and an arbiter label a sheet. The same command resumes."""
     from resthound.jobs import judging
 
     def say(text: str) -> None:
         print(one_line(text, 400), file=sys.stderr)
 
-    done = judging.judge(sheet, llm_model, arbiter, llm, out=out, logs=logs, overwrite=force, say=say)
+    done = judging.judge_with(settings, say)
     agreement, kappa = _figure(done.agreement, ".1%"), _figure(done.kappa, ".3f")
     print(printable(f"{done.labelled} of {done.pairs} pairs are model-labelled in {done.sheet}"))
     print(
@@ -79,18 +62,13 @@ def judge(
 
 @grouped
 def score(
-    sheets: Annotated[list[Path], typer.Argument(metavar="CSV...", help="Sheets from `pairs sample`, one a judge.")],
-    grouping: Grouping,
-    truth: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="FILE|DIR", help="Ground truth by trace id. By default, that among a run's artifacts."),
-    ] = None,
+    settings: Annotated[ScoreSettings, Group(ScoreSettings)],
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
 ) -> None:
     """Score every strategy against the labels of sheets, and against ground truth."""
     from resthound.jobs import pairs
 
-    scores = pairs.score(sheets, truth or (), grouping)
+    scores = pairs.score(settings.sheets, settings.truth, settings.grouping)
     print(json.dumps(scores, indent=2) if as_json else printable("\n".join(_lines(scores))))
 
 

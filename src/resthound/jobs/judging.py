@@ -13,6 +13,7 @@ from resthound.lab.stats.agreement import Confusion
 from resthound.model.advice import ModelAccess
 from resthound.model.errors import UsageError
 from resthound.net import loop
+from resthound.settings.pairs import JudgeSettings
 from resthound.store.redaction import Redactor
 from resthound.store.schema import is_recording
 
@@ -69,3 +70,8 @@ def judge(
     )
     arbitrated, ledger = sum(bool(each.arbiter) for each in rulings.values()), models.ledger
     return Judged(out, len(pairs), len(labels), arbitrated, both.total, both.accuracy, both.kappa, ledger.statement())
+
+
+def judge_with(settings: JudgeSettings, say: Callable[[str], None]) -> Judged:
+    sheet, judges, out, logs = settings.sheet, settings.llm_model, settings.out, settings.logs
+    return judge(sheet, judges, settings.arbiter, settings.llm, out=out, logs=logs, overwrite=settings.force, say=say)

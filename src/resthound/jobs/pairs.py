@@ -22,6 +22,7 @@ from resthound.lab.pairs.groupings import (
 from resthound.lab.pairs.labels import read_sheet, read_truth, sheet
 from resthound.lab.pairs.scores import against_labels, against_truth, agreement_of
 from resthound.model.errors import UsageError
+from resthound.settings.pairs import SampleSettings
 from resthound.store.experiments import ExperimentFolder
 from resthound.store.reader import Recording
 from resthound.store.schema import is_recording
@@ -59,6 +60,11 @@ def sample(
         raise UsageError("there are no pairs to sample: no run has two 5xx failures")
     write_file(out, sheet(rows))
     return len(rows)
+
+
+def sample_with(settings: SampleSettings) -> int:
+    numbers = {"seed": settings.seed, "random": settings.random, "traced": settings.traced}
+    return sample(settings.sources, settings.out, settings.grouping, **numbers, overwrite=settings.force)
 
 
 def score(sheets: Sequence[Path], truth: Sequence[Path], settings: AnalysisSettings) -> dict[str, Any]:
