@@ -1,17 +1,12 @@
 """Records another tool's traffic: wires the proxy, the login, span intake and the recording together."""
 
 import asyncio
-import json
 import os
-import signal
-import subprocess
-import threading
-import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AsyncExitStack, contextmanager, suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from resthound.capture.logs.following import following, log_files
 from resthound.capture.logs.intake import LogIntake
@@ -19,7 +14,7 @@ from resthound.capture.logs.keeping import awaiting_last_lines, keeping
 from resthound.capture.proxy.command import require_program, running
 from resthound.capture.proxy.login import Login
 from resthound.capture.proxy.server import Proxy
-from resthound.files import replacing
+from resthound.capture.proxy.watching import Ending, Watch
 from resthound.jobs.specs import open_spec
 from resthound.model.api import Api, SpecSource
 from resthound.model.errors import UsageError
@@ -33,12 +28,6 @@ from resthound.store.redaction import Redactor
 from resthound.store.writer import RecordingWriter, check_free
 
 __all__ = ["RecordSettings", "Recorded", "record"]
-
-Ending = Literal["budget", "time", "command", "interrupted", "terminated"]
-
-_WATCH_SECONDS = 0.05
-# What requests under way get when the recording ends before they do.
-_SETTLE_SECONDS = 2.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,9 +76,6 @@ class _Recorder:
         self._logs = LogIntake()
         self._spans = settings.tracing.source(self._logs.add)
         self._outcomes: Counter[int | str] = Counter()
-        self._signalled: Ending | None = None
-        self._command_status: int | None = None
-        self._status: dict[str, int] = {}
 
     async def run(self) -> Recorded:
         """All that can be refused comes before the file is made, so that a mistake neither leaves nor replaces one."""
@@ -101,13 +87,14 @@ class _Recorder:
                 self._url, self._keep, timeout=settings.timeout, budget=settings.budget, tls=tls, login=login
             )
             resources.callback(self._proxy.close)
+            self._watch = watch = Watch(self._proxy, settings.time, settings.status_file)
             own_url = await self._proxy.bind(settings.listen_host, settings.listen)
-            self._publish(listening=False)
+            self._watch.publish(listening=False)
             if settings.probes:
                 from resthound.capture.probes import live
 
                 sampler = await resources.enter_async_context(live.opened(settings.probes))
-            resources.enter_context(self._handling_signals())
+            resources.enter_context(watch.handling_signals(lambda: hasattr(self, "_writer")))
             with suppress(asyncio.CancelledError):  # a second signal: stop waiting
                 async with AsyncExitStack() as intake:
                     if self._spans:
@@ -123,7 +110,7 @@ class _Recorder:
             if intake_statistics:
                 self._writer.set("span_intake", intake_statistics)
         outcomes = {f"{key}xx" if isinstance(key, int) else key: count for key, count in self._outcomes.items()}
-        return Recorded(self._signalled or self._ending, outcomes, intake_statistics, self._command_status)
+        return Recorded(watch.signalled or self._ending, outcomes, intake_statistics, watch.command_status)
 
     async def _log_in(self, resources: AsyncExitStack) -> Login | None:
         credentials = self._settings.access.credentials(self._api) if self._settings.access else ()
@@ -163,31 +150,10 @@ class _Recorder:
             if self._settings.command:
                 variables = {"TARGET_URL": str(own_url)}
                 process = await stack.enter_async_context(running(self._settings.command, variables))
-            self._ending = await self._watch(process)
-            await self._proxy.settle(_SETTLE_SECONDS)
-            if process and self._ending == "budget":
-                await _let_finish(process)
-                self._command_status = process.poll()
+            self._ending = await self._watch.until_the_end(self._writer, process)
             self._proxy.close()
             self._writer.flush()
-            self._publish(listening=False)
-
-    async def _watch(self, process: subprocess.Popen[bytes] | None) -> Ending:
-        began = time.monotonic()
-        while True:
-            if self._writer.failure:
-                raise self._writer.failure
-            self._publish(listening=True)
-            if self._signalled:
-                return self._signalled
-            if self._proxy.spent:
-                return "budget"
-            if process and process.poll() is not None:
-                self._command_status = process.returncode
-                return "command"
-            if self._settings.time and time.monotonic() - began >= self._settings.time:
-                return "time"
-            await asyncio.sleep(_WATCH_SECONDS)
+            self._watch.publish(listening=False)
 
     def _keep(self, exchange: Exchange) -> None:
         outcome = exchange.outcome
@@ -202,40 +168,3 @@ class _Recorder:
     def _keep_spans(self, spans: Sequence[Span]) -> None:
         with suppress(UsageError):
             self._writer.add_spans(spans)
-
-    def _publish(self, *, listening: bool) -> None:
-        path, proxy = self._settings.status_file, self._proxy
-        status = {"listening": listening, "requests": proxy.finished, "admitted": proxy.admitted, "spent": proxy.spent}
-        if path is None or status == self._status:
-            return
-        self._status = status
-        try:
-            with replacing(path) as draft:
-                draft.write_text(json.dumps(status))
-        except OSError as error:
-            raise UsageError(f"{path}: cannot write the status file: {error.strerror}") from None
-
-    @contextmanager
-    def _handling_signals(self) -> Iterator[None]:
-        """The first signal ends the recording in order; another cuts the waiting short."""
-        event_loop, task = asyncio.get_running_loop(), asyncio.current_task()
-
-        def handle(number: int, _: object) -> None:
-            if self._signalled and task and hasattr(self, "_writer"):
-                event_loop.call_soon_threadsafe(task.cancel)
-            self._signalled = self._signalled or ("interrupted" if number == signal.SIGINT else "terminated")
-
-        in_main = threading.current_thread() is threading.main_thread()
-        previous = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM) if in_main}
-        try:
-            yield
-        finally:
-            for number, handler in previous.items():
-                signal.signal(number, handler)
-
-
-async def _let_finish(process: subprocess.Popen[bytes]) -> None:
-    """A command that needed just the budget has its last reply by now, and may be about to end."""
-    deadline = time.monotonic() + _SETTLE_SECONDS
-    while process.poll() is None and time.monotonic() < deadline:
-        await asyncio.sleep(_WATCH_SECONDS)
