@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import time
 import traceback
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -15,7 +16,10 @@ class Handler(BaseHTTPRequestHandler):
         if self.path == "/v3/api-docs":
             status, body = 200, {"openapi": "3.0.0", "paths": PATHS}
         elif self.path == "/crash":
+            time.sleep(0.1 * ("/slow" in PATHS))  # so that the others have arrived
             os._exit(3)
+        elif self.path.startswith("/slow"):
+            time.sleep(0.3)
         elif self.path == "/broken":
             try:
                 body["shelf"]

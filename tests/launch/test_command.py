@@ -56,6 +56,13 @@ def test_output_is_evidence_and_a_crash_is_a_fault_that_the_run_outlives(port, u
         assert any(each.succeeded for each in recording.exchanges() if each.id > crash)
 
 
+@pytest.mark.external
+def test_requests_in_flight_beside_a_crash_are_no_faults(port, url, monkeypatch):
+    monkeypatch.setenv("PATHS", "/slow /slow-too /crash")
+    result = resthound.test(url=url, command=[*SERVER, port], budget=20, seed=1, workers=3)
+    assert [fault.operations for fault in result.failing] == [("GET /crash",)]
+
+
 def test_a_wrapper_may_leave_its_server_in_the_background(port, url):
     script = f"setsid sleep 600 & {shlex.join(SERVER)} {port} &"
     assert not resthound.test(url=url, command=["sh", "-c", script], budget=5).failing

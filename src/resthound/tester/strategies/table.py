@@ -6,6 +6,7 @@ from resthound.tester.strategies.cleaning import Cleaning
 from resthound.tester.strategies.controls import Controls
 from resthound.tester.strategies.crossing import Crossing
 from resthound.tester.strategies.detours import Detours
+from resthound.tester.strategies.exonerating import Exonerating
 from resthound.tester.strategies.identities import Identities
 from resthound.tester.strategies.isolating import Isolating
 from resthound.tester.strategies.listings import Listings
@@ -44,6 +45,7 @@ STRATEGIES = (
     Entry(Identities, "identities"),
     Entry(RateLimits),
     Entry(Isolating, share=0.2, alone=True),
+    Entry(Exonerating, share=0.2, alone=True),
     Entry(Recovery, urgent=True),
     Entry(Controls, urgent=True),
     Entry(Cleaning, share=0.35),
