@@ -16,8 +16,9 @@ from resthound.plugins.checks import checks_of
 from resthound.plugins.hooks import Hooks
 from resthound.store.reader import Recording
 from resthound.store.redaction import Redactor
-from tests.support.library import body, document
+from tests.support.library import body, document, library
 from tests.support.servers import reply, serving
+from tests.support.shelves import Shelves
 
 GUIDE = (Path(__file__).parents[2] / "docs" / "plugins.md").read_text()
 AMOUNT = {
@@ -116,6 +117,36 @@ def test_a_plugin_that_raises_is_named_once_and_the_recording_survives(command, 
     assert said.count(f"plugin bad.py, line 4: {named} raised") == 1 and "Traceback" not in said
     with Recording("r.rec") as recording:
         assert recording.count >= 5
+
+
+@pytest.mark.parametrize("fatal", [14, 28])  # in the search, and while a case is proved
+def test_what_was_created_is_deleted_after_a_hook_raised(command, fatal):
+    hook = f"@resthound.before_request\ndef sign(r, seen=[]):\n  seen.append(r)\n  assert len(seen) != {fatal}"
+    Path("bad.py").write_text(f"import resthound\n{hook}")
+    Path("api.json").write_text(json.dumps(library()))
+    with serving(server := Shelves()) as url:
+        said = command(f"test api.json --url {url} --budget 60 --seed 1 --protect-existing --plugin bad.py", 2)
+    assert "the hook sign raised AssertionError" in said
+    assert server.requests[-1].method == "DELETE" and list(server.shelves) == ["500"]
+
+
+def test_the_exported_test_of_a_check_fails_until_the_server_is_mended(command):
+    rule = (
+        "@resthound.check('funds')\ndef f(seen):\n  return seen.operation == 'POST /withdrawals' and seen.json['sum']"
+    )
+    Path("funds.py").write_text(f"import resthound\n{rule}")
+    answer, exported = {"sum": "overdrawn"}, {}
+    with serving(lambda _: reply(200, answer)) as url:
+        command(f"test api.json --url {url} --budget 3 --plugin funds.py --out r.rec", 0)
+        exec(command("report r.rec --plugin funds.py --format pytest -o -", 0), exported)
+        [test] = [each for name, each in exported.items() if "funds" in str(each.__doc__) and name[:5] == "test_"]
+        with pytest.raises(AssertionError, match="overdrawn"):
+            test(exported["Api"](url))
+        answer["sum"] = None
+        test(exported["Api"](url))
+        Path("funds.py").write_text(f"import resthound\n{rule} or seen.history")
+        with pytest.raises(pytest.skip.Exception, match=r"seen\.history"):
+            test(exported["Api"](url))
 
 
 def test_a_plugins_check_is_unknown_without_its_plugin(command):

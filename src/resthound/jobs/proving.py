@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Protocol
 
@@ -15,6 +16,7 @@ from resthound.jobs.resending import Resender
 from resthound.model.errors import UsageError
 from resthound.model.faults import Fault
 from resthound.model.runs import Comparison
+from resthound.plugins.hooks import HookError
 from resthound.settings.testing import TestSettings
 from resthound.summary.verdicts import COMPARISON
 from resthound.tester.concurrency import Concurrency
@@ -68,6 +70,15 @@ class Run:
         return max(self._sender.count / self._budget, (time.monotonic() - self._began) / seconds if seconds else 0)
 
     async def run(self) -> None:
+        try:
+            await self._search()
+        except HookError:  # most likely over a spoiled request, so it may well serve those that clean up
+            self._explorer.abandon()
+            with suppress(HookError):
+                await self._drive(None, 0)
+            raise
+
+    async def _search(self) -> None:
         gate, finished = self._gate, False
         try:
             if gate:
@@ -119,6 +130,8 @@ class Run:
                 await self._gate.compare(self, index)
             for grave in (True, False) if self._proving else ():
                 await self._prove(index, grave)
+        except HookError:
+            raise
         except UsageError:  # such as a user's check that raises: the run still cleans up, and the analysis then says so
             self._proving = False
             if self._gate:

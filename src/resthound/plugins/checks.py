@@ -6,11 +6,14 @@ from pathlib import Path
 from resthound.checks.definition import Category, Definition, Severity
 from resthound.checks.seen import Seen
 from resthound.checks.table import spelt
+from resthound.model.api import Operation
 from resthound.model.faults import Check, Failure
+from resthound.model.http import Exchange
 from resthound.model.text import one_line
 from resthound.plugins.loading import Plugged, load
 
 _CATEGORY = Category(999, "RESTHOUND_PLUGIN_CHECK")
+_IMPORT = 'plugins = pytest.importorskip("resthound.plugins.exported")'
 
 
 def checks_of(paths: Iterable[Path]) -> tuple[Definition, ...]:
@@ -37,7 +40,11 @@ def _definition(name: str, plugged: Plugged) -> Definition:
             raise plugged.misbehaved(f"returned a {type(message).__name__} ({about})", "return a message, or None")
         return None
 
+    def assertion(failure: Failure, exchange: Exchange, _: Operation | None) -> str:
+        operation = failure.operation or f"{exchange.request.method} {exchange.request.path}"
+        arguments = ", ".join(map(ascii, (plugged.path.as_posix(), name, operation, exchange.status)))
+        return f"{_IMPORT}\nmessage = plugins.breach({arguments}, response, pytest.skip)\nassert not message, message"
+
     meaning = one_line((plugged.declared.function.__doc__ or "").strip().partition("\n\n")[0], 400)
-    return Definition(
-        name, name, meaning or f"A rule of {plugged.path.name} is broken.", Severity.WRONG, _CATEGORY, judge
-    )
+    meaning = meaning or f"A rule of {plugged.path.name} is broken."
+    return Definition(name, name, meaning, Severity.WRONG, _CATEGORY, judge, assertion=assertion)

@@ -17,6 +17,10 @@ from resthound.store.redaction import Redactor
 _OF_THE_FRAMING = (b"content-length", b"transfer-encoding")
 
 
+class HookError(PluginError):
+    """Unlike the error of a check, it does not come again when the recording is analysed."""
+
+
 class Hooks:
     def __init__(self, paths: Iterable[Path], api: Api, redactor: Redactor) -> None:
         self._hooks = [each for each in load(paths) if each.declared.check is None]
@@ -30,7 +34,7 @@ class Hooks:
             try:
                 headers = _headers_from(hook, request)
             except PluginError as error:
-                raise PluginError(self._redactor.text(error.message), hint=error.hint) from error.__cause__
+                raise HookError(self._redactor.text(error.message), hint=error.hint) from error.__cause__
             for name, _ in headers:
                 if may_be_credential(name.decode()):
                     self._redactor.add_header(name)

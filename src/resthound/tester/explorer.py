@@ -128,6 +128,14 @@ class Explorer:
             self._holders = [turn for turn in self._holders if turn.lasts]
             self._to_close.extend(self._active)
 
+    def abandon(self) -> None:
+        """Ends the search, and the scripts whose requests could not be sent."""
+        for turn in self._flying:
+            turn.ended = True
+        self._holders = [turn for turn in self._holders if not turn.ended]
+        self._flying.clear()
+        self.wind_down()
+
     def observe(self, turn: Turn, *exchanges: Exchange) -> None:
         """Takes an exchange for each of the turn's drafts."""
         self._flying.discard(turn)
