@@ -35,6 +35,7 @@ class Test(TypedDict, total=False):
     start_timeout: str | float | timedelta | None
     app: Any
     file: File | Iterable[File] | Mapping[str, Any] | None
+    constants: File | Iterable[File] | None
     url: str | None
     timeout: str | float | timedelta | None
     rate: str | float | None

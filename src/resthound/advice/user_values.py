@@ -34,10 +34,12 @@ def read_hints(api: Api, pinned: Sequence[str], dictionaries: Sequence[Path], re
         for key, values in _successes(api, path):
             if len(requests[key]) < _REQUESTS_KEPT and values not in requests[key]:
                 requests[key].append(values)
-    suggested = [*_values_in(requests), *(entry for path in dictionaries for entry in _dictionary(path))]
+    dictionary = tuple(entry for path in dictionaries for entry in _dictionary(path))
+    suggested = [*_values_in(requests), *(entry for entry in dictionary if entry.name != ANY_INPUT)]
     return Hints(
         pinned=tuple(_pinned(api, text) for text in pinned),
         suggested=tuple(suggested),
+        dictionary=dictionary,
         requests={key: tuple(found) for key, found in requests.items()},
     )
 
@@ -88,6 +90,8 @@ def _pinned(api: Api, text: str, flag: str = "--value") -> Named:
 def _dictionary(path: Path) -> Iterator[Named]:
     """Values by name, or by operation and then name, which is also the form of RESTgym's dictionaries."""
     document = read_document(path, as_written=True)
+    if isinstance(document, list) and document and all(type(each) in (str, int, float) for each in document):
+        document = {ANY_INPUT: document}
     if not isinstance(document, dict):
         raise UsageError(f"{path}: not a dictionary", hint="write a mapping such as 'sku: [A-100, B-200]'")
 

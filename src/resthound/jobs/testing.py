@@ -102,6 +102,14 @@ def _recording_name(wanted: Path | None) -> Iterator[Path]:
             del _CLAIMS[out]
 
 
+def _constants(settings: TestSettings) -> dict[str, tuple[object, ...]]:
+    if not settings.constants:
+        return {}
+    from resthound.advice.constants import read_constants  # loads zipfile, which most runs do not need
+
+    return read_constants(settings.constants)
+
+
 async def _run(
     settings: TestSettings, out: Path, say: Callable[[str], None], show: Callable[[Progress], None]
 ) -> tuple[Symptoms, bool]:
@@ -121,7 +129,7 @@ class _Run:
         self._selected = select(api, settings.include, settings.exclude, read_only=settings.read_only)
         self._suppliers = suppliers(api, settings.include, settings.exclude, read_only=settings.read_only)
         hints = read_hints(api, settings.values, settings.dictionaries, settings.learn_from)
-        self._hints = replace(hints, files=read_files(api, settings.files))
+        self._hints = replace(hints, files=read_files(api, settings.files), constants=_constants(settings))
         self._advising = Advising(settings.advice, session.redactor, say)
         self._seed = secrets.randbelow(10**6) if settings.seed is None else settings.seed
         self._budget = settings.budget

@@ -62,3 +62,5 @@ class Hints:
     rules: Mapping[str, tuple[Rule, ...]] = field(default_factory=dict)  # by operation
     trials: Mapping[str, tuple[Trial, ...]] = field(default_factory=dict)  # by operation
     files: tuple[Named, ...] = ()  # contents to upload
+    dictionary: tuple[Named, ...] = ()  # each value is to be tried
+    constants: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)  # for any input, by the file that holds them

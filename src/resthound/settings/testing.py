@@ -89,6 +89,9 @@ class TestSettings:
     files: Annotated[
         tuple[str, ...], _Values("[[OPERATION:]NAME=]FILE", "Upload this file where one is wanted.", name="file")
     ] = ()
+    constants: Annotated[
+        tuple[Path, ...], _Values("PATH", "Try the strings and numbers in this source folder or jar.")
+    ] = ()
 
     def __post_init__(self) -> None:
         settle_fail_on(self)

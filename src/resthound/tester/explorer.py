@@ -15,8 +15,10 @@ from resthound.tester.brief import Brief, Clock, Notes
 from resthound.tester.compose.composer import Composer
 from resthound.tester.feedback import Feedback
 from resthound.tester.policy import Policy
+from resthound.tester.repeats import Repeats
 from resthound.tester.scheduler import Scheduler
 from resthound.tester.scripts.script import Batch, Script
+from resthound.tester.strategies.drawing import Drawing
 from resthound.tester.strategies.strategy import Entry, Share, Strategy
 from resthound.tester.strategies.table import STRATEGIES
 from resthound.tester.strategies.trials import Trials
@@ -77,6 +79,9 @@ class Explorer:
         self._closer: Turn | None = None
         self._flying: set[Turn] = set()
         self._sent = 0
+        self._repeats = (
+            Repeats() if brief.tuning.rewards_novelty and brief.tuning.uses(tuning.Mechanism.VARIETY) else None
+        )
 
     def strategy(self, kind: type[_Kind]) -> _Kind:
         return next(each.strategy for each in self._active if isinstance(each.strategy, kind))
@@ -85,6 +90,7 @@ class Explorer:
         """Takes hints, before the run or during it."""
         self.composer.advise(hints)
         self.strategy(Trials).add(hints.trials)
+        self.strategy(Drawing).add(hints)
         named = {each.operation for each in hints.suggested} | {each.consumer for each in hints.dependencies}
         for key, state in self.world.operations.items():
             if key in named or key in hints.requests or key in hints.rules:
@@ -149,6 +155,8 @@ class Explorer:
         if not self.clock.closing or turn.lasts:
             self._waiting.appendleft(turn)
         for done in results:
+            if self._repeats:
+                self._repeats.learn(done)
             self._react(done)
 
     def observe_spans(self, spans: Sequence[Span]) -> None:
@@ -187,6 +195,13 @@ class Explorer:
                 wanted, result = turn.script.send(result), None
                 turn.batch, drafts = (wanted, wanted.drafts) if isinstance(wanted, Batch) else (None, (wanted,))
                 turn.drafts = tuple(filter(None, [self.policy.admit(each, urgent=entry.urgent) for each in drafts]))
+                if (
+                    entry.searches
+                    and self._repeats
+                    and len(turn.drafts) == 1
+                    and self._repeats.is_needless(turn.drafts[0])
+                ):
+                    continue
                 if 0 < len(drafts) == len(turn.drafts) <= max(remaining, 1):
                     return True
         except StopIteration:

@@ -21,6 +21,7 @@ class Mechanism(StrEnum):
     RECOVERY = "recovery"  # noticing and undoing damage
     TRACES = "traces"  # rewards from spans
     SHRINKING = "shrinking"
+    VARIETY = "variety"  # leaving out requests that were sent before
 
 
 @dataclass(frozen=True, slots=True)

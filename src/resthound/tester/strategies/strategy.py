@@ -62,3 +62,4 @@ class Entry:
     share: float = 1  # of the budget, at most
     alone: bool = False  # no other request is in flight while one of its scripts runs
     urgent: bool = False  # its scripts interrupt all others, also after the search is over
+    searches: bool = False  # it looks for what is new, so a needless repeat is not sent, and its script gets None

@@ -6,6 +6,7 @@ from resthound.tester.strategies.cleaning import Cleaning
 from resthound.tester.strategies.controls import Controls
 from resthound.tester.strategies.crossing import Crossing
 from resthound.tester.strategies.detours import Detours
+from resthound.tester.strategies.drawing import Drawing
 from resthound.tester.strategies.exonerating import Exonerating
 from resthound.tester.strategies.identities import Identities
 from resthound.tester.strategies.isolating import Isolating
@@ -36,11 +37,12 @@ STRATEGIES = (
     Entry(LostWrites, "lost-writes", share=0.04, alone=True),
     Entry(PartialWrites, "partial-writes", share=0.05, alone=True),
     Entry(ReadOnly, "read-only", share=0.01, alone=True),
-    Entry(Mutating, "mutation"),
-    Entry(Aiming, "aiming"),
+    Entry(Drawing, share=0.5, searches=True),
+    Entry(Mutating, "mutation", searches=True),
+    Entry(Aiming, "aiming", searches=True),
     Entry(Reaching),
     Entry(Sequences, "sequences"),
-    Entry(Varying),  # takes every turn that is left, so one below it gets none
+    Entry(Varying, searches=True),  # takes every turn that is left, so one below it gets none
     Entry(Shrinking, "shrinking", share=0.04),
     Entry(Identities, "identities"),
     Entry(RateLimits),

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from resthound.model.http import Exchange
 from resthound.model.injections import Injection
-from resthound.model.slots import Slot, Values, with_value
+from resthound.model.slots import Location, Slot, Values, with_value
 from resthound.model.steps import Intent, Part, Step
-from resthound.spec.routes import Route
+from resthound.spec.routes import Role, Route
 from resthound.tester.agents import Choice
 from resthound.tester.description.forms import Form
 from resthound.tester.world.resources import CHANGES_IN_A_CASE, Claim, Pick, Resource
@@ -68,6 +68,15 @@ class Draft(Struct, frozen=True, eq=False):
         """Whether all that it refers to is believed to be still there."""
         picks = self.picks.values()
         return not any(pick.record.retired or pick.resource.gone or pick.resource.strikes > 1 for pick in picks)
+
+    def is_free(self, slot: Slot) -> bool:
+        """Whether any value might stand there: it holds no id from a reply, and does not pick what a write hits."""
+        if self.route.role is not Role.READ and (slot.location is Location.PATH or slot in self.invented):
+            return False
+        if (pick := self.picks.get(slot)) is None:
+            return True
+        shape = pick.record.shape
+        return bool(shape.place and shape.sent) and not (pick.record.origin or pick.resource.ours)
 
     def with_literal(self, slot: Slot, value: Any) -> "Draft":
         return replace(
