@@ -17,6 +17,7 @@ SPEC = "openapi: 3.0.3\ninfo:\n  title: {}\n  description: replies have charset=
         ("cp932", "ペットの一覧を取得します"),
         ("cp1252", "Größe der Bestellung für Käufer"),
         ("utf-8", "Größe, Список, 一覧"),
+        ("utf-8", "Daba 👨\u200d💻 ✅"),
         ("utf-8-sig", "Ω≈ç√∫"),
         ("utf-16", "Список"),
     ],

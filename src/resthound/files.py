@@ -63,8 +63,9 @@ def decode_file(data: bytes, name: str) -> str:
     """The text of a user's file. An encoding that is not Unicode is a guess, so a note names it."""
     from charset_normalizer import from_bytes  # slow to import
 
-    # A spec may mention a charset that is not its own, so such words are not heeded.
-    found = from_bytes(data, cp_isolation=list(_ENCODINGS), preemptive_behaviour=False).best()
+    # A spec may mention a charset that is not its own, so such words are not heeded. The usual threshold
+    # rules out UTF-8 that has a few emoji or box lines.
+    found = from_bytes(data, cp_isolation=list(_ENCODINGS), preemptive_behaviour=False, threshold=0.5).best()
     if found is None:
         raise UsageError(f"{name}: this is a binary file, or text in an unknown encoding", hint="save text as UTF-8")
     if not found.encoding.startswith(("ascii", "utf")):
