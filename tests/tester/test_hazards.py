@@ -117,6 +117,15 @@ def test_only_an_account_that_the_run_made_gets_a_new_password(seed):
     assert "changed" in accounts.values()
 
 
+def test_our_own_account_is_not_switched_off_or_demoted():
+    fields = {"bio": {"type": "string"}, "is_active": {"type": "boolean"}, "role": {"enum": ["admin", "guest"]}}
+    api = api_with("PATCH /me", requestBody=body({"type": "object", "properties": fields}))
+    _, traffic = explore(lambda _: reply(204), api, budget=40, identities=("me",))
+    sent = [each for exchange, _ in traffic if isinstance(each := exchange.request.json(), dict)]
+    assert any("bio" in each for each in sent)
+    assert all(each.get("is_active", True) is True and "role" not in each for each in sent)
+
+
 def test_pinned_values_are_in_every_request():
     line = {"type": "object", "properties": {"sku": {"type": "string"}, "count": {"type": "integer"}}}
     fields = {"dryRun": {"type": "boolean"}, "lines": {"type": "array", "items": line}, "note": {"type": "string"}}

@@ -30,7 +30,7 @@ from resthound.tester.description.routes import (
     sets_password,
 )
 from resthound.tester.graph.graph import Graph
-from resthound.tester.protections.hazards import ends_login, harm_to_server, shuts_down_its_target
+from resthound.tester.protections.hazards import ends_login, harm_to_server, shuts_down_its_target, shuts_out
 from resthound.tester.protections.pins import Pins
 from resthound.tester.protections.references import Naming, References
 from resthound.tester.protections.scope import Review, Scope, is_long
@@ -220,15 +220,15 @@ class Policy:
         return self._harms_account(draft.route)
 
     def _touches_login(self, draft: Draft) -> bool:
-        """By naming one of our accounts, even with a pinned value, or by giving ours a new name or password."""
+        """By naming one of our accounts, even with a pinned value, or by changing what ours logs in with or may do."""
         route = draft.route
         if not self._harms_account(route):
             return False
         if route.variables:
             return str(draft.values.get(route.variables[-1].slot)) in self._own_names
         return route.role is Role.WRITE and any(
-            words(slot.name)[-1:] == ("password",) or (words(slot.name) in OWN_NAME[:3] and not route.has_items)
-            for slot, _ in walk(draft.values)
+            words(slot.name)[-1:] == ("password",) or (shuts_out(words(slot.name), value) and not route.has_items)
+            for slot, value in walk(draft.values)
         )
 
     def _chance(self) -> Chance:

@@ -54,6 +54,9 @@ SIGNING_UP = frozenset({"register", "registration", "signup"})
 AUTHENTICATION = frozenset(
     {"auth", "oauth", "oauth2", "authentication", "jwt", "sso", "security", "apikey", "2fa", "mfa"}
 )
+# Switches of an account.
+ENTITLED = frozenset({"active", "activated", "enabled", "admin", "superuser", "staff"})
+BARRED = frozenset({"disabled", "deactivated", "locked", "blocked", "banned", "suspended", "deleted"})
 # Verbs that end the credential that they are done to.
 ENDING = frozenset({
     "revoke", "invalidate", "reset", "rotate", "regenerate", "blacklist", "expire", "delete", "remove", "destroy",

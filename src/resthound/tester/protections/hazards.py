@@ -13,9 +13,12 @@ from resthound.tester.description.routes import concerns_login, is_about_account
 from resthound.tester.vocabulary import (
     ADMINISTRATION,
     AUTHENTICATION,
+    BARRED,
     CHANGING,
     ENDING,
+    ENTITLED,
     LEAVING,
+    OWN_NAME,
     SELF,
     SETTINGS,
     SHUTTING_DOWN,
@@ -146,3 +149,11 @@ def _changes_how_we_log_in(route: Route) -> bool:
     if names and not CHANGING.isdisjoint(route.tail[-3:]):
         return not (SELF | AUTHENTICATION).isdisjoint(route.tail[:-2]) or len(route.tail) == 2
     return not {"2fa", "mfa", "totp"}.isdisjoint(_joined(route.tail)) and route.tail[-1] in ("enable", "activate")
+
+
+def shuts_out(name: Words, value: object) -> bool:
+    """Whether an account that gets this value may no longer log in, or do what it did."""
+    if name in OWN_NAME[:3] or name == ("role",):
+        return True
+    state = name[-1] if name and {"is", "account", "user"}.issuperset(name[:-1]) else None
+    return (state in ENTITLED and value is not True) or (state in BARRED and value is not False)
