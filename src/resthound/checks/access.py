@@ -11,11 +11,12 @@ from typing import Any, Final, NamedTuple
 from resthound.checks import privacy
 from resthound.checks.bodies import is_masked
 from resthound.checks.definition import Kind
+from resthound.checks.fields import as_number, is_distinct
 from resthound.checks.privacy import REFUSALS, SET_UP
 from resthound.checks.readings import Call, calls_of, changes, excerpt, field_name, in_role, leaves, parts, shown
 from resthound.checks.seen import Seen
 from resthound.model.faults import Beat, Check, Failure
-from resthound.model.http import SAFE_METHODS
+from resthound.model.http import ABSENT, SAFE_METHODS
 from resthound.model.slots import Location, Slot, value_at, walk
 from resthound.model.steps import ATTEMPT
 from resthound.spec.names import words
@@ -46,7 +47,6 @@ KINDS: Final = {
 }
 _VERBS = {"read": "reads", "change": "changes", "delete": "deletes", "action": "acts on"}
 _UNGUESSABLE = re.compile(r"/(?=[\w-]*\d)[\w-]{20,}(/|$)")  # knowing such a link may be the permission
-_DISTINCTIVE = 6  # characters
 
 
 class _Proof(NamedTuple):
@@ -120,14 +120,25 @@ def proof_of(calls: Sequence[Call], form: str) -> _Proof | None:
     if form == LISTING:
         return _listed_whole(calls, access)
     if access.exchange.request.method in SAFE_METHODS:
-        return _same_reply(calls, access) if form == DIRECT else _secret_shown(calls) or _same_reply(calls, access)
-    return next(_effects(calls, access, form), None) or _secret_shown(calls) or _planted(calls, form)
+        return _secret_shown(calls) or _same_reply(calls, access, form)
+    effect = next(_effects(calls, access, form), None)
+    if form == ONE_OF_TWO or (form == REFERENCE and _is_gift(calls, access)):
+        return effect
+    return effect or _secret_shown(calls) or _planted(calls)
 
 
-def _planted(calls: Sequence[Call], form: str) -> _Proof | None:
+def _is_gift(calls: Sequence[Call], access: Call) -> bool:
+    """An amount of the owner's has risen by what was sent, as a payee's balance does."""
+    amounts = {as_number(value) for slot, value in _sent(access) if slot not in access.step.refs} - {None, 1}
+    before = {call.line: call.body for call in in_role(calls, BEFORE, AGAIN)}
+    moves = (each for call in in_role(calls, AFTER) for each in changes(before.get(call.line, ABSENT), call.body))
+    return any((rise := _rise(was, now)) > 0 and round(rise, 6) in amounts for _, was, now in moves)
+
+
+def _planted(calls: Sequence[Call]) -> _Proof | None:
     """What one user made is now the owner's alone. A message or a transfer would be open to both."""
     lost = [call for call in in_role(calls, RESULT) if call.status in REFUSALS]
-    for read in in_role(calls, RECEIVED) if lost and form != ONE_OF_TWO else ():
+    for read in in_role(calls, RECEIVED) if lost else ():
         if read.ok:
             text = f"{read.line} answers {read.status} to {read.step.identity}, {lost[0].status} to its maker"
             return _Proof("action", read.beat("read back", text), f"assert not {read.name}.succeeded, {read.name}")
@@ -142,7 +153,7 @@ def _secret_shown(calls: Sequence[Call]) -> _Proof | None:
     """A text that the owner made up comes back to a user who never sent it."""
     sent = (value_at(call.step.values, slot) for call in in_role(calls, SET_UP) for slot in call.step.invented)
     known = str([call.step.values for call in in_role(calls, OWN_SET_UP, ACCESS, RESULT)])
-    secrets = [each for each in sent if _is_distinctive(each) and each not in known]
+    secrets = [each for each in sent if is_distinct(each) and each not in known]
     for call in in_role(calls, ACCESS, RESULT):
         text = call.exchange.response.text if call.exchange.response and call.ok else ""
         if secret := next((each for each in secrets if each in text), None):
@@ -150,18 +161,16 @@ def _secret_shown(calls: Sequence[Call]) -> _Proof | None:
     return None
 
 
-def _is_distinctive(value: Any) -> bool:
-    return isinstance(value, str) and len(value) >= _DISTINCTIVE and not is_masked(value)
+def _is_id(slot: Slot) -> bool:
+    return words(slot.name)[-1:] == ("id",)
 
 
-def _same_reply(calls: Sequence[Call], access: Call) -> _Proof | None:
+def _same_reply(calls: Sequence[Call], access: Call, form: str) -> _Proof | None:
     """Both get the same, and it is about the owner's object: neither empty nor the same for every object."""
     reads = in_role(calls, BEFORE, AGAIN)
     if not reads or not reads[0].ok:
         return None
     own, theirs = leaves(reads[0].body), leaves(access.body)
-    if not own or not theirs:
-        return _secret_shown(calls)
     asked = {str(value) for _, value in walk(access.step.values)}
     agreed = {slot: value for slot, value in own.items() if theirs.get(slot) == value}
     telling = {
@@ -172,11 +181,12 @@ def _same_reply(calls: Sequence[Call], access: Call) -> _Proof | None:
     stored = {(slot.name, value) for call in in_role(calls, SET_UP) for slot, value in leaves(call.body).items()}
     stored -= {(slot.name, value) for call in in_role(calls, OWN_SET_UP) for slot, value in leaves(call.body).items()}
     tied = [slot for slot, value in telling.items() if (slot.name, value) in stored]
-    names_it = any(str(value) in asked and (slot.name, value) in stored for slot, value in agreed.items())
-    names_it |= any(str(value) in asked and words(slot.name)[-1:] == ("id",) for slot, value in agreed.items())
+    named = (slot for slot, value in agreed.items() if str(value) in asked)
+    # Under another parent, the same id may name another object.
+    names_it = form == DIRECT and any((slot.name, agreed[slot]) in stored or _is_id(slot) for slot in named)
     # Some fields depend on who asks, such as permissions.
     if 2 * len(agreed) <= len(own.keys() & theirs.keys()) or not (tied or (names_it and telling)):
-        return _secret_shown(calls)
+        return None
     slot = max(tied or telling, key=lambda each: len(str(telling[each])))
     pointer = ascii(slot.pointer)
     return _read(
@@ -216,8 +226,8 @@ def _effects(calls: Sequence[Call], access: Call, form: str) -> Iterator[_Proof]
         found = [each for each in changes(before.body, after.body) if not any(map(each[0].within, restless))]
         if method in ("PUT", "PATCH") and sent and is_edit(access):
             found = [each for each in found if str(each[2]) in sent or isinstance(each[2], list)]
-        if form == ONE_OF_TWO:  # a user may give to another, but not take
-            found = [each for each in found if _has_fallen(*each[1:])]
+        if form == ONE_OF_TWO or (form == REFERENCE and _is_gift(calls, access)):  # a user may give, but not take
+            found = [each for each in found if _rise(*each[1:]) < 0]
         for slot, was, now in sorted(found, key=lambda each: str(each[2]) not in sent):
             beat = after.beat("read back", f"{told}: {field_name(slot)} was {shown(was)}, and is now {shown(now)}")
             pointer = ascii(slot.pointer)
@@ -228,8 +238,6 @@ def _sent(call: Call) -> Iterator[tuple[Slot, Any]]:
     return (each for each in walk(call.step.values) if each[0].location in (Location.BODY, Location.QUERY))
 
 
-def _has_fallen(was: Any, now: Any) -> bool:
-    try:
-        return not isinstance(was, bool) and float(now) < float(was)
-    except (TypeError, ValueError, OverflowError):
-        return False
+def _rise(was: Any, now: Any) -> float:
+    old, new = as_number(was), as_number(now)
+    return 0 if old is None or new is None else new - old

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from resthound.checks.bodies import is_whole
+from resthound.checks.fields import body_of
 from resthound.checks.seen import Seen
 from resthound.model.faults import Beat
 from resthound.model.http import ABSENT, Exchange, Message
@@ -35,8 +35,7 @@ class Call(NamedTuple):
     @property
     def body(self) -> Any:
         """ABSENT unless it is a success in whole JSON."""
-        response = self.exchange.response
-        return response.json() if response and self.ok and is_whole(response) else ABSENT
+        return body_of(self.exchange)
 
     @property
     def name(self) -> str:

@@ -44,6 +44,7 @@ class Intrusion:
         self._owners = Stage(self.stager, self.experiment, self.owner)
         self._others = Stage(self.stager, self.experiment, self.other, access.OWN_SET_UP)
         self.access: Done | None = None
+        self._listed: Resource | None = None
         self.staged = self.is_private = False
 
     @property
@@ -65,7 +66,9 @@ class Intrusion:
             return
         self.staged = True
         victim, reads = self._owners.twins[self.aim.victims[-1]], draft.route.role is Role.READ
-        self.is_private = yield from self._look_for_privacy(victim, draft)
+        # A private customer's reviews may be public, so a filtered list is judged by its items.
+        subject = self._listed if self._listed and self.aim.form not in (DIRECT, OWN_PARENT) else victim
+        self.is_private = yield from self._look_for_privacy(subject, draft)
         if not self.is_private:
             return
         observers = []
@@ -103,7 +106,8 @@ class Intrusion:
         for recipe in (each for route in makers if route.role is not Role.DELETE for each in stager.recipes(route)):
             if alike := next((each for each in owners.supports(recipe) if each.nouns == victim.nouns), None):
                 owners.twins[alike] = owners.twins[victim]
-                yield from owners.repeat(recipe, privacy.SET_UP)
+                done = yield from owners.repeat(recipe, privacy.SET_UP)
+                self._listed = done.made if done else None
                 return
 
     def _as_anyone(self, read: Draft) -> Script[None]:
@@ -137,7 +141,9 @@ class Intrusion:
                 open_to_other = yield from self._compare(read, privacy.OTHER_READ, privacy.OWNER_READ)
             if privacy.evidence(calls(self.experiment)) or self.aim.form == LISTING:
                 break
-            if (listing := self._listing(resource, read)) and listing.route is not draft.route:
+            if (listing := self._listing(resource, read)) and not (
+                self.aim.form == DIRECT and listing.route is draft.route
+            ):
                 yield from self.experiment.send(listing, privacy.OTHER_LIST)
                 if privacy.is_listed_for_other(calls(self.experiment)):
                     break

@@ -1,5 +1,6 @@
 """Makes anew, as one user, all that a request stands on, so that an experiment has resources of its own."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Flag, auto
@@ -26,6 +27,7 @@ from resthound.tester.world.resources import Resource
 from resthound.tester.world.world import World
 
 _LONGEST = 12  # requests of one stage
+_HOPELESS = 3  # failures, after which a user is taken to be unable; twice as many if it has worked
 _CHANGES = 3  # of one resource
 _WORD = 4  # characters, from which a text can be made anew
 
@@ -51,7 +53,7 @@ class Stager:
 
     def __post_init__(self) -> None:
         self.ways: dict[Route, Way] = {}  # that worked last
-        self.forbidden: set[tuple[Route, str | None]] = set()
+        self.failures: Counter[tuple[Route, str | None]] = Counter()  # in a row, of one user
 
     def recipes(self, route: Route) -> list[Done]:
         """Those that worked, the simplest first."""
@@ -125,24 +127,21 @@ class Stage:
 
     def repeat(self, original: Sent, role: str) -> Script[Done | None]:
         """Sends it on twins of its resources, in one way after another until it works."""
-        stager, route, tried = self._stager, original.route, list[Way]()
+        stager, route, done = self._stager, original.route, None
         self._seen.add(original.id)
-        for way in dict.fromkeys((stager.ways.get(route, WAYS[0]), *WAYS)):
-            way &= ~Way.HISTORY if not self._has_history(original) else way
-            if way in tried or (route, self.identity) in stager.forbidden or self._sent >= _LONGEST:
-                continue
-            tried.append(way)
+        useful = ~Way.PLAIN if self._has_history(original) else ~Way.HISTORY
+        for way in dict.fromkeys(each & useful for each in (stager.ways.get(route, WAYS[0]), *WAYS)):
+            if stager.failures[route, self.identity] >= _HOPELESS or self._sent >= _LONGEST:
+                break
             done = yield from self._experiment.send((yield from self.prepare(original, way)), role)
             self._sent += 1
-            if done is None or done.exchange.status in (0, 401, 403, 429):
-                stager.forbidden.update(
-                    [(route, self.identity)] if done and not route.variables and done.exchange.status == 403 else []
-                )
-                return None
-            if done.ok:
-                stager.ways[route] = way
+            if done and done.ok:
+                stager.ways[route], stager.failures[route, self.identity] = way, -_HOPELESS
                 self.twins.update({original.made: done.made} if original.made and done.made else {})
                 return done
+            if done is None or done.exchange.status in (0, 401, 403, 429):
+                break
+        stager.failures[route, self.identity] += done is not None
         return None
 
     def prepare(self, original: Sent, way: Way) -> Script[Draft | None]:

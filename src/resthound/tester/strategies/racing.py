@@ -153,10 +153,10 @@ class Racing(Strategy):
 
     def _fields(self, experiment: Experiment, recipe: Sent) -> Script[None]:
         """Each request updates another field of one resource."""
-        draft = yield from self._stage(experiment, recipe).prepare(recipe, Way.PLAIN)
-        read = draft and self.stager.along(draft, draft.route.shape, draft.identity)
         slots = self._writable(recipe)[:_AT_ONCE]
-        if draft is None or read is None or len(slots) < 2:
+        draft = (yield from self._stage(experiment, recipe).prepare(recipe, Way.PLAIN)) if slots[1:] else None
+        read = draft and self.stager.along(draft, draft.route.shape, draft.identity)
+        if draft is None or read is None:
             return
         serial = []
         for slot in slots:
