@@ -83,3 +83,12 @@ def test_replay_keeps_to_the_protections(tmp_path):
 )
 def test_a_base_path_moves_by_whole_segments(target, new_base, expected):
     assert moved(Request("GET", target.encode()), "/api", new_base).target == expected.encode()
+
+
+def test_what_could_stop_the_server_is_replayed_only_when_named(tmp_path):
+    spec = {"openapi": "3.1.0", "paths": {"/shutdown": {"post": {}}}}
+    tested = run_against(lambda _: reply(500, {}), spec, tmp_path, budget=10, include=("POST /shutdown",))[0]
+    assert "protections" in verdicts(tested.recording, server := Orders())["POST /shutdown"]
+    assert server.requests == []
+    named = verdicts(tested.recording, lambda _: reply(500, {}), faults=(tested.failing[0].id,))
+    assert named == {"POST /shutdown": True}

@@ -109,9 +109,11 @@ def _chosen(summary: Summary, settings: ReplaySettings) -> list[Fault]:
     return chosen
 
 
-def _explorer(session: Session, settings: ReplaySettings, api: Api) -> Explorer:
+def _explorer(session: Session, settings: ReplaySettings, replaying: Replay) -> Explorer:
     """With no strategy: it is there for its policy, and for the world that the policy consults."""
-    brief = Brief(api, secrets.randbelow(10**9), datetime.now(UTC), 1, protect_login=settings.protect_login)
+    named = {key for trial in replaying.trials for key in trial.fault.operations} if settings.faults else ()
+    seed, today = secrets.randbelow(10**9), datetime.now(UTC)
+    brief = Brief(replaying.api, seed, today, 1, protect_login=settings.protect_login, named=named)
     return Explorer(session.briefed(brief, settings.protect_existing), ())
 
 
@@ -119,7 +121,7 @@ async def _send(
     session: Session, settings: ReplaySettings, replaying: Replay, control: list[Recorded], old_base: str, out: Path
 ) -> None:
     async with session.open(out, {"source": "replay"}, force=settings.force) as (sender, writer):
-        explorer = _explorer(session, settings, replaying.api)
+        explorer = _explorer(session, settings, replaying)
         analysis = replace(settings.analysis, url=None)
         with closing(Resender(session, explorer, sender, writer, analysis, old_base)) as resender:
             for stage, may_delete in replaying.stages():
