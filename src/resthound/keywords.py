@@ -36,6 +36,7 @@ class Test(TypedDict, total=False):
     app: Any
     file: File | Iterable[File] | Mapping[str, Any] | None
     constants: File | Iterable[File] | None
+    overlay: File | Iterable[File] | None
     url: str | None
     timeout: str | float | timedelta | None
     rate: str | float | None
@@ -52,6 +53,7 @@ class Test(TypedDict, total=False):
     key: File | None
     insecure: bool | None
     redact: str | Iterable[str] | None
+    token_command: str | None
     oauth2_url: str | None
     oauth2_client: str | None
     oauth2_scope: str | None
@@ -109,6 +111,7 @@ class Replay(TypedDict, total=False):
     key: File | None
     insecure: bool | None
     redact: str | Iterable[str] | None
+    token_command: str | None
     oauth2_url: str | None
     oauth2_client: str | None
     oauth2_scope: str | None
@@ -154,6 +157,7 @@ class Record(TypedDict, total=False):
     key: File | None
     insecure: bool | None
     redact: str | Iterable[str] | None
+    token_command: str | None
     oauth2_url: str | None
     oauth2_client: str | None
     oauth2_scope: str | None
@@ -186,6 +190,7 @@ class Import(TypedDict, total=False):
 class Inspect(TypedDict, total=False):
     allow_origin: str | Iterable[str] | None
     embeddings: bool | None
+    overlay: File | Iterable[File] | None
     llm_model: str | None
     llm_context: int | None
     hints: File | Iterable[File] | None
@@ -210,6 +215,7 @@ class Inspect(TypedDict, total=False):
     key: File | None
     insecure: bool | None
     redact: str | Iterable[str] | None
+    token_command: str | None
     oauth2_url: str | None
     oauth2_client: str | None
     oauth2_scope: str | None

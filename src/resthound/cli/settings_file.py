@@ -29,7 +29,7 @@ _NARROW: dict[str, tuple[CommandPath, ...]] = {
     "command": (("record",),),
 }
 # Ways to set Authorization: a later one replaces an earlier one of another kind.
-_RIVALS = ({"basic"}, {"bearer"}, {"oauth2-url", "oauth2-client", "oauth2-scope"})
+_RIVALS = ({"basic"}, {"bearer"}, {"token-command"}, {"oauth2-url", "oauth2-client", "oauth2-scope"})
 # Losing the earlier entries of these lists would send, show or touch what the user had ruled out, or drop a login.
 ACCUMULATING = ("header", "redact", "exclude")
 

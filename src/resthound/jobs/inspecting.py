@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from resthound.jobs.advising import Advising
@@ -46,10 +47,11 @@ def inspect_spec(
     embeddings: bool = False,
     advice: AdviceSettings | None = None,
     say: Callable[[str], None] = lambda _: None,
+    overlays: Sequence[Path] = (),
 ) -> Inspection:
     access = access or AccessSettings()
     headers = access.spec_headers(spec, BaseUrl.parse("/".join(spec.split("/")[:3]))) if is_url(spec) else ()
-    api, _ = open_spec(spec, headers=headers, tls=access.tls(), allowed_origins=allowed_origins)
+    api, _ = open_spec(spec, headers=headers, tls=access.tls(), allowed_origins=allowed_origins, overlays=overlays)
     explorer = Explorer(Brief(api, 0, datetime.now(UTC), 0, ranker=load_ranker() if embeddings else None))
     Advising(advice or AdviceSettings(), access.redactor(api), say).give(explorer)
     return Inspection(

@@ -112,5 +112,12 @@ async def _describe(settings: TestSettings, connection: Connection, say: Say) ->
         location = await find_spec(url, headers=headers, tls=access.tls(), timeout=connection.timeout)
         say(f"Found the spec at {location}.")
     headers = access.spec_headers(location, url)
-    read = partial(open_spec, location, headers=headers, tls=access.tls(), allowed_origins=settings.allowed_origins)
+    read = partial(
+        open_spec,
+        location,
+        headers=headers,
+        tls=access.tls(),
+        allowed_origins=settings.allowed_origins,
+        overlays=settings.overlays,
+    )
     return await Worker(read).awaited() if is_url(location) else read()

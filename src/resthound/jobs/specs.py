@@ -9,12 +9,17 @@ from resthound.model.api import Api, SpecSource
 from resthound.model.errors import UsageError
 from resthound.model.http import Headers
 from resthound.net.tls import Tls
-from resthound.spec.loading import load
+from resthound.spec.loading import load, overlay_name
 from resthound.spec.references import is_url, origin_of
 
 
 def open_spec(
-    location: str, *, headers: Headers = (), tls: Tls | None = None, allowed_origins: Iterable[str] = ()
+    location: str,
+    *,
+    headers: Headers = (),
+    tls: Tls | None = None,
+    allowed_origins: Iterable[str] = (),
+    overlays: Iterable[Path] = (),
 ) -> tuple[Api, SpecSource]:
     """`headers` go to the spec's own origin only. `$ref`s may also lead to the allowed origins."""
     origins = tuple(allowed_origins)
@@ -22,14 +27,18 @@ def open_spec(
         if origin_of(origin) is None:
             raise UsageError(f"{origin!r} is not an origin", hint="write it as https://schemas.example.com")
 
+    laid = {overlay_name(number, str(path)): Path(path) for number, path in enumerate(overlays, 1)}
+
     def read(wanted: str) -> bytes:
+        if wanted in laid:
+            return read_file(laid[wanted])
         if not is_url(wanted):
             return _read_file(Path(wanted), named_by_user=wanted == location)
         from resthound.net.fetching import fetch  # a spec on disk should not wait for the HTTP stack to load
 
         return fetch(wanted, headers=headers if origin_of(wanted) == origin_of(location) else (), tls=tls)
 
-    return load(location, read, allowed_origins=origins)
+    return load(location, read, allowed_origins=origins, overlays=laid)
 
 
 def _read_file(path: Path, *, named_by_user: bool) -> bytes:

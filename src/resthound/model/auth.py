@@ -31,10 +31,27 @@ class TokenRule:
 
 
 @dataclass(frozen=True, slots=True)
+class Taking:
+    """A value in a reply, for which `{name}` stands in later calls."""
+
+    name: str
+    source: str  # "json", "header", "cookie" or "html"
+    selector: str
+
+
+@dataclass(frozen=True, slots=True)
+class LoginStep:
+    call: Call
+    takings: tuple[Taking, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
 class Login:
     calls: tuple[Call, ...]  # ways to ask, tried in order until one is accepted
     token: TokenRule | None = TokenRule()
     cookies: bool = False  # the reply must set cookies; any that it sets are sent back either way
+    before: tuple[LoginStep, ...] = ()  # sent first, in order
+    command: tuple[str, ...] = field(default=(), repr=False)  # prints the token, in place of the calls
 
 
 @dataclass(frozen=True, slots=True)

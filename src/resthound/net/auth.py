@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from random import Random
 
-from resthound.model.auth import Call, Credential
+from resthound.model.auth import Call, Credential, Login
 from resthound.model.errors import UsageError
 from resthound.model.http import NoResponse, Outcome, Request, Response, Silence
 from resthound.model.seams import Transport
@@ -16,15 +16,18 @@ from resthound.model.slots import Location, Slot
 from resthound.model.text import one_line
 from resthound.net.fields import to_bytes
 from resthound.net.identity import secrets_of, spellings, split_cookies, users_in_token, users_of
+from resthound.net.login_steps import Gathered
 from resthound.net.placeholders import filled, invented, with_values
 from resthound.net.placing import cookies_in, with_credentials
 from resthound.net.sessions import Session, read_session, tokens_in
 from resthound.net.tls import Tls
+from resthound.net.token_commands import session_from_command
 from resthound.net.urls import BaseUrl, is_url, shown, split_url, wire_target
 
 # A session is renewed with this much of its life left, so that no request is refused on the way.
 _MARGIN_SHARE = 0.2
 _LONGEST_MARGIN = 30.0
+_SHORTEST_SECRET = 8  # of what a step gives: masking `en` or `1` everywhere would spoil the recording
 
 
 class Authenticator:
@@ -48,6 +51,7 @@ class Authenticator:
         self._secrets: set[str] = set()
         self._renew_at = -math.inf if credential.login or credential.signup else math.inf
         self._logins = 0
+        self._gathered = Gathered()
         self._one_at_a_time = asyncio.Lock()
         self._adopt(credential)
         self._carry(Session())
@@ -111,13 +115,18 @@ class Authenticator:
     async def _log_in(self, transport: Transport) -> Session:
         if not (login := self._credential.login):
             return Session()
+        if login.command:
+            return await self._run_command(login)
+        await self._take_steps(login, transport)
         for call in login.calls:
             outcome = await self._send(call, transport)
             if not (isinstance(outcome, Response) and outcome.status in (400, 401)):
                 break
         reply = self._accepted_reply("login", call, outcome)
+        earlier = self._gathered.cookies[self._url.origin]
         try:
-            session = read_session(login, reply)
+            # A server may keep the session that an earlier step began, and set no new cookie.
+            session = read_session(replace(login, cookies=login.cookies and not earlier), reply)
         except UsageError as error:
             if reply.status >= 300:
                 raise self._refusal("login", call, reply) from None
@@ -125,26 +134,49 @@ class Authenticator:
         self._keep_secret(*tokens_in(reply))
         # Only the call that worked is used from now on.
         self._credential = replace(self._credential, login=replace(login, calls=(call,)))
-        return session
+        return replace(session, cookies=tuple((earlier | dict(session.cookies)).items()))
+
+    async def _run_command(self, login: Login) -> Session:
+        try:
+            return await session_from_command(login, self._masked)
+        except UsageError as error:
+            program = one_line(login.command[0], 80)
+            raise UsageError(f"the login of {self.name!r} failed: {program} {error.message}", hint=error.hint) from None
+
+    async def _take_steps(self, login: Login, transport: Transport) -> None:
+        self._gathered = gathered = Gathered()
+        for step in login.before:
+            call = step.call
+            reply = self._accepted_reply("login", call, await self._send(call, transport))
+            origin = (split_url(call.url)[0] if is_url(call.url) else self._url).origin
+            try:
+                gathered.take(step.takings, reply, origin)
+            except UsageError as error:
+                raise self._error("login", call, f"answered {reply.status}, but {error.message}", None) from None
+            given = (*gathered.values.values(), *gathered.cookies[origin].values())
+            self._keep_secret(*(value for value in given if len(value) >= _SHORTEST_SECRET))
 
     async def _send(self, call: Call, transport: Transport) -> Outcome:
+        call = self._gathered.call(call)
         if is_url(call.url):
             origin, target = split_url(call.url)
         else:
             origin = self._url
             target = wire_target(call.url if call.url.startswith("/") else f"{self._url.base_path}/{call.url}")
-        request = Request(call.method, target, call.headers, call.body)
+        request, cookies = Request(call.method, target, call.headers, call.body), self._gathered.cookies[origin.origin]
         if origin.origin == self._url.origin:
             # A gateway may want the fixed headers on the login too; the call's own win.
             own = {name.lower() for name, _ in call.headers}
             fixed = tuple(header for header in self._credential.headers if header[0].lower() not in own)
-            request = replace(request, headers=fixed + call.headers)
+            request = replace(request, headers=self._gathered.headers(fixed) + call.headers)
             credential = self._credential
-            return await transport.send(with_credentials(request, (), dict(credential.query), dict(credential.cookies)))
+            return await transport.send(
+                with_credentials(request, (), dict(credential.query), dict(credential.cookies) | cookies)
+            )
         from resthound.net.client import HttpClient  # slow to import, and seldom needed here
 
         async with HttpClient(origin, tls=self._tls, timeout=30) as client:
-            return await client.send(request)
+            return await client.send(with_credentials(request, (), {}, cookies))
 
     def _accepted_reply(self, what: str, call: Call, outcome: Outcome) -> Response:
         if isinstance(outcome, Response) and _accepted(outcome):
@@ -195,7 +227,7 @@ class Authenticator:
 
     def _carry(self, session: Session) -> None:
         credential = self._credential
-        headers = [header for header in credential.headers if header[0].lower() != b"cookie"]
+        headers = [header for header in self._gathered.headers(credential.headers) if header[0].lower() != b"cookie"]
         self._query = dict(credential.query)
         self._cookies = {**cookies_in(credential.headers), **dict(credential.cookies), **dict(session.cookies)}
         if session.token and credential.login and (rule := credential.login.token):

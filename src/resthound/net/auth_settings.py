@@ -1,12 +1,15 @@
 """Credentials as users write them: our short form, or a Web Fuzzing Commons document."""
 
 import json
+import re
+import shlex
 from base64 import b64encode
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 from urllib.parse import quote_plus, urlencode
 
-from resthound.model.auth import Call, Credential, Login, Placeholder, TokenRule
+from resthound.model.auth import Call, Credential, Login, LoginStep, Placeholder, Taking, TokenRule
 from resthound.model.errors import UsageError
 from resthound.model.http import Headers
 from resthound.model.slots import Location
@@ -17,14 +20,18 @@ from resthound.net.fields import Fields, checked_header, to_bytes
 _IDENTITY = ("name", "headers", "query", "cookies", "basic", "bearer", "oauth2", "login", "signup", "role")
 _CALL = ("url", "method", "headers", "basic", "json", "form", "body")
 _TOKEN_SOURCES = {"token": Location.BODY, "token_header": Location.HEADER, "token_cookie": Location.COOKIE}
-_LOGIN = (*_CALL, *_TOKEN_SOURCES, "cookies", "send", "send_query", "send_cookie")
+_LOGIN = (*_CALL, *_TOKEN_SOURCES, "cookies", "send", "send_query", "send_cookie", "before", "command")
+_TAKEN_FROM = ("json", "header", "cookie", "html")
 _OAUTH2 = ("token_url", "client_id", "client_secret", "scope", "form")
 # Twelve characters fit the usual limits on user names.
 _RANDOM = Placeholder("{random}", min_length=12, max_length=12)
 
 
-def parse_auth(data: Any, where: str) -> tuple[Credential, ...]:
-    """One identity or a list of them, bare or under `auth`. The first is the main one."""
+def parse_auth(data: Any, where: str, *, with_commands: bool = False) -> tuple[Credential, ...]:
+    """One identity or a list of them, bare or under `auth`. The first is the main one.
+
+    `with_commands` is only for what the user of this machine gave, never for an experiment, which may be an upload.
+    """
     if wfc.is_document(data):
         credentials = wfc.credentials(data, where)
     else:
@@ -37,6 +44,8 @@ def parse_auth(data: Any, where: str) -> tuple[Credential, ...]:
         )
     if not credentials:
         raise UsageError(f"{where} holds no credentials", hint="write, for example, `bearer: ${TOKEN}`")
+    if not with_commands and any(each.login and each.login.command for each in credentials):
+        raise UsageError(f"{where}: a login cannot run a command here", hint="give the token itself, as `bearer`")
     names = [credential.name for credential in credentials]
     if repeated := next((name for name in names if names.count(name) > 1), None):
         raise UsageError(f"{where}: two identities are named {repeated!r}")
@@ -72,6 +81,19 @@ def oauth2_login(token_url: str, client_id: str, secret: str, fields: Mapping[st
         call_with("POST", token_url, (accept,), FORM, urlencode(in_body, errors="replace")),
     )
     return Login(calls, TokenRule(selector="/access_token"))
+
+
+def command_login(command: Any, where: str) -> Login:
+    """A list of words, or a line that is split as a shell would split it."""
+    try:
+        words = shlex.split(command) if isinstance(command, str) else command
+    except ValueError as error:
+        raise UsageError(f"{where}: {str(error).lower()}") from None
+    if not isinstance(words, list | tuple) or not words or any(type(word) not in (str, int) for word in words):
+        raise UsageError(f"{where} must be a command line, or a list of its words")
+    if isinstance(command, str) and not {"|", "&&", "||", ";", ">"}.isdisjoint(words):
+        raise UsageError(f"{where} is run without a shell", hint="put a pipeline in a script, or write sh -c '...'")
+    return Login((), command=tuple(map(str, words)))
 
 
 def _identity(fields: Fields, default_name: str) -> Credential:
@@ -111,7 +133,7 @@ def _oauth2(fields: Fields) -> Login:
     return oauth2_login(fields.url("token_url"), fields.text("client_id"), fields.text("client_secret"), extra)
 
 
-def _call(fields: Fields) -> Call:
+def _call(fields: Fields, method: str = "POST") -> Call:
     match fields.one_of("json", "form", "body"):
         case "json":
             value = fields.values["json"]
@@ -120,14 +142,38 @@ def _call(fields: Fields) -> Call:
             media_type, body = FORM, urlencode(fields.pairs("form"), errors="replace")
         case _:
             media_type, body = "", fields.text("body", "")
-    return call_with(fields.choice("method", METHODS, "POST"), fields.url("url"), _headers(fields), media_type, body)
+    return call_with(fields.choice("method", METHODS, method), fields.url("url"), _headers(fields), media_type, body)
+
+
+def _step(fields: Fields) -> LoginStep:
+    wanted, takings = fields.values.get("take", {}), []
+    if not isinstance(wanted, Mapping) or not all(
+        re.fullmatch(r"[A-Za-z_]\w*", str(name), re.ASCII) for name in wanted
+    ):
+        raise UsageError(
+            f"{fields.where}.take must map plain names to places", hint="write `csrf: {cookie: csrftoken}`"
+        )
+    for name, entry in wanted.items():
+        place = Fields(entry, f"{fields.where}.take.{name}", _TAKEN_FROM)
+        source = place.one_of(*_TAKEN_FROM, required=True) or ""
+        takings.append(Taking(name, source, pointer_of(place.text(source)) if source == "json" else place.text(source)))
+    return LoginStep(_call(fields, "POST" if fields.one_of("json", "form", "body") else "GET"), tuple(takings))
+
+
+def _asking(fields: Fields) -> Login:
+    """How the login asks: by a command, or by calls."""
+    if "command" not in fields:
+        return Login((_call(fields),), before=tuple(map(_step, fields.each("before", (*_CALL, "take")))))
+    for key in (*_CALL, "before", "cookies", "token_header", "token_cookie"):
+        fields.one_of("command", key)
+    return command_login(fields.values["command"], f"{fields.where}.command")
 
 
 def _login(fields: Fields) -> Login:
     source = fields.one_of(*_TOKEN_SOURCES)
     sending = fields.one_of("send", "send_query", "send_cookie")
     if fields.flag("cookies") and not source and not sending:
-        return Login((_call(fields),), token=None, cookies=True)
+        return replace(_asking(fields), token=None, cookies=True)
     selector = fields.text(source) if source else None
     if source == "token" and selector is not None:
         selector = pointer_of(selector)
@@ -137,4 +183,4 @@ def _login(fields: Fields) -> Login:
         name, _, template = fields.text("send", "Authorization: Bearer {token}").partition(":")
         location, template = Location.HEADER, template.strip() or "{token}"
     rule = TokenRule(_TOKEN_SOURCES[source or "token"], selector, location, name.strip(), template)
-    return Login((_call(fields),), token_rule(rule, fields.where), fields.flag("cookies"))
+    return replace(_asking(fields), token=token_rule(rule, fields.where), cookies=fields.flag("cookies"))

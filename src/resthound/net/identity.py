@@ -68,14 +68,19 @@ def secrets_of(credential: Credential) -> frozenset[str]:
         if basic := _basic(value):
             user, _, password = basic.partition(":")
             secrets.update((password or user, unquote_plus(password)))  # an API key may stand as the user
-    for call in credential.login.calls if credential.login else ():
+    for call in _login_calls(credential):
         secrets.update(_possible_passwords(call))
     return frozenset(secrets - {""})
 
 
 def calls_of(credential: Credential) -> tuple[Call, ...]:
-    calls = credential.login.calls if credential.login else ()
+    calls = _login_calls(credential)
     return (*calls, credential.signup) if credential.signup else calls
+
+
+def _login_calls(credential: Credential) -> tuple[Call, ...]:
+    login = credential.login
+    return (*(step.call for step in login.before), *login.calls) if login else ()
 
 
 def _possible_passwords(login: Call) -> list[str]:

@@ -27,11 +27,13 @@ def invented(placeholders: Iterable[Placeholder], random: Random) -> dict[str, s
 
 
 def with_values(credential: Credential, values: Mapping[str, str]) -> Credential:
-    login = credential.login
+    if login := credential.login:
+        before = tuple(replace(step, call=filled(step.call, values)) for step in login.before)
+        login = replace(login, calls=tuple(filled(call, values) for call in login.calls), before=before)
     return replace(
         credential,
         headers=_filled_headers(credential.headers, values),
-        login=login and replace(login, calls=tuple(filled(call, values) for call in login.calls)),
+        login=login,
         signup=credential.signup and filled(credential.signup, values),
     )
 

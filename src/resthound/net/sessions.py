@@ -25,7 +25,7 @@ class Session:
 
 
 def read_session(login: Login, reply: Response) -> Session:
-    cookies, cookie_lifetimes = _cookies(reply)
+    cookies, cookie_lifetimes = cookies_of(reply)
     if login.cookies and not cookies:
         raise UsageError("its reply sets no cookie", hint="check the credentials, or say where the token is")
     token = _token(login.token, reply, cookies) if login.token else None
@@ -49,7 +49,7 @@ def tokens_in(reply: Response) -> list[str]:
     ]
 
 
-def _cookies(reply: Response) -> tuple[dict[str, str], list[Any]]:
+def cookies_of(reply: Response) -> tuple[dict[str, str], list[Any]]:
     cookies, lifetimes = {}, []
     for header, line in reply.headers:
         if header.lower() == b"set-cookie" and (parts := split_cookies(line.decode(errors="surrogateescape"))):
@@ -108,7 +108,7 @@ def _no_token(rule: TokenRule, reply: Response) -> UsageError:
     elif rule.source is Location.HEADER:
         has = "the headers " + ", ".join(name.decode("latin-1") for name, _ in reply.headers[:20])
     else:
-        has = "the cookies " + (", ".join(_cookies(reply)[0]) or "(none)")
+        has = "the cookies " + (", ".join(cookies_of(reply)[0]) or "(none)")
     place = "in the usual places" if rule.selector is None else f"at {rule.source} {rule.selector!r}"
     return UsageError(
         f"its reply has no token {place}, but has {has}",

@@ -15,7 +15,14 @@ from resthound.model.errors import UsageError
 from resthound.model.http import Headers, Request
 from resthound.model.slots import Location
 from resthound.model.variables import expand_all
-from resthound.net.auth_settings import basic_header, bearer_header, oauth2_login, parse_auth, parse_header
+from resthound.net.auth_settings import (
+    basic_header,
+    bearer_header,
+    command_login,
+    oauth2_login,
+    parse_auth,
+    parse_header,
+)
 from resthound.net.fields import checked_header
 from resthound.net.identity import calls_of, looks_secret, secrets_of
 from resthound.net.placing import cookies_in, with_credentials
@@ -81,6 +88,9 @@ class AccessSettings:
     key: Annotated[Path | None, Flag("FILE", "The certificate's private key, if in a file of its own.")] = None
     insecure: Annotated[bool, Flag("", "Do not check the server's certificate.")] = False
     redact: Redact = ()
+    token_command: Annotated[
+        str | None, Flag("COMMAND", "Send the bearer token that this prints. It runs again when that lapses.")
+    ] = field(default=None, repr=False)
 
     def tls(self) -> "Tls":
         from resthound.net.tls import Tls
@@ -141,11 +151,14 @@ class AccessSettings:
         return tuple(_with_shared(identity, shared, query, cookies) for identity in identities)
 
     def _own_identity(self, authorization: Headers) -> Credential | None:
-        if sum((bool(authorization), self.basic is not None, self.bearer is not None, bool(self.oauth2))) > 1:
+        texts = (self.basic, self.bearer, self.token_command)
+        if sum((bool(authorization), bool(self.oauth2), *(each is not None for each in texts))) > 1:
             raise UsageError(
-                "only one of --basic, --bearer, OAuth2 and an Authorization header can be given",
+                "only one of --basic, --bearer, --token-command, OAuth2 and an Authorization header can be given",
                 hint="list several identities in a file for --auth",
             )
+        if self.token_command is not None:
+            return Credential(login=command_login(self.token_command, "--token-command"))
         if client := self.oauth2:
             scope = {"scope": client.scope} if client.scope else {}
             return Credential(login=oauth2_login(client.token_url, client.client_id, client.client_secret, scope))
@@ -173,12 +186,14 @@ def _read_auth(auth: Path | str | Mapping[str, Any] | Sequence[Any] | None) -> t
         return ()
     if isinstance(auth, str) and auth.lstrip().startswith(("{", "[")):
         try:
-            return parse_auth(json.loads(auth), "auth")
+            return parse_auth(json.loads(auth), "auth", with_commands=True)
         except ValueError:
             raise UsageError("--auth takes a file, or valid JSON") from None
     if isinstance(auth, str | Path):
-        return parse_auth(expand_all(read_document(Path(auth), as_written=True), {}, str(auth)), str(auth))
-    return parse_auth(auth if isinstance(auth, Mapping) else list(auth), "auth")
+        return parse_auth(
+            expand_all(read_document(Path(auth), as_written=True), {}, str(auth)), str(auth), with_commands=True
+        )
+    return parse_auth(auth if isinstance(auth, Mapping) else list(auth), "auth", with_commands=True)
 
 
 def _placed(key: str, schemes: list[SecurityScheme]) -> tuple[SecurityScheme, str]:

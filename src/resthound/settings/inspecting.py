@@ -6,7 +6,7 @@ from typing import Annotated
 from resthound.settings.access import Access
 from resthound.settings.advice import Advised
 from resthound.settings.declaring import Flag
-from resthound.settings.testing import AllowedOrigins, Embeddings
+from resthound.settings.testing import AllowedOrigins, Embeddings, Overlays
 
 
 @dataclass(frozen=True)
@@ -18,3 +18,4 @@ class InspectSettings:
     access: Access
     allowed_origins: AllowedOrigins = ()
     embeddings: Embeddings = False
+    overlays: Overlays = ()

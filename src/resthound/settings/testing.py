@@ -22,6 +22,9 @@ _Scope, _Values, _Engine, _Gate = (partial(Flag, panel=panel) for panel in ("Sco
 AllowedOrigins: TypeAlias = Annotated[
     tuple[str, ...], _Scope("URL", "Also fetch the spec's $refs from this origin.", name="allow-origin")
 ]
+Overlays: TypeAlias = Annotated[
+    tuple[Path, ...], _Scope("FILE", "Correct the spec with this OpenAPI Overlay.", name="overlay")
+]
 Embeddings: TypeAlias = Annotated[bool, _Engine("", "Also match names by meaning.")]
 
 
@@ -92,6 +95,7 @@ class TestSettings:
     constants: Annotated[
         tuple[Path, ...], _Values("PATH", "Try the strings and numbers in this source folder or jar.")
     ] = ()
+    overlays: Overlays = ()
 
     def __post_init__(self) -> None:
         settle_fail_on(self)

@@ -21,19 +21,24 @@ from resthound.spec.schemas import Schemas
 from resthound.spec.templates import VARIABLE
 
 _KINDS: Final = {kind.lower(): kind for kind in ("apiKey", "oauth2", "openIdConnect", "mutualTLS")}
+_OVERLAY: Final = "(overlay)"
 _PAGE_HINT: Final = "give the JSON or YAML document itself (often /openapi.json), with credentials if it needs a login"
 # What people give in place of a spec, by a key at its top.
 _LOOKALIKES: Final = {
     "item": ("a Postman collection", "convert it to OpenAPI first"),
     "log": ("a HAR file", "`resthound import` reads those"),
+    "overlay": ("an OpenAPI Overlay", "give it to --overlay, beside the document that it changes"),
     "asyncapi": ("an AsyncAPI document", None),
     "swaggerVersion": ("a Swagger 1 document", "convert it to Swagger 2.0 or OpenAPI 3 first"),
     "$schema": ("a JSON Schema", "give the document that has `paths`"),
 }
 
 
-def load(location: str, read: Callable[[str], bytes], *, allowed_origins: Iterable[str] = ()) -> tuple[Api, SpecSource]:
-    documents = Documents(location, read, allowed_origins)
+def load(
+    location: str, read: Callable[[str], bytes], *, allowed_origins: Iterable[str] = (), overlays: Iterable[str] = ()
+) -> tuple[Api, SpecSource]:
+    """`overlays` are named as by `overlay_name`."""
+    documents = Documents(location, read, allowed_origins, tuple(overlays))
     with _collector_paused():
         _check_is_spec(documents, location)
         try:
@@ -43,6 +48,11 @@ def load(location: str, read: Callable[[str], bytes], *, allowed_origins: Iterab
     return api, SpecSource(location, dict(documents.raw))
 
 
+def overlay_name(number: int, path: str) -> str:
+    """Under this name an overlay is stored beside the documents, which stay as they were written."""
+    return f"{_OVERLAY} {number:03} {path}"
+
+
 def reload(source: SpecSource) -> Api:
     return _reloaded(source.root, tuple(source.documents.items()))
 
@@ -50,7 +60,8 @@ def reload(source: SpecSource) -> Api:
 @lru_cache(maxsize=2)  # a run analyses its recording again and again while it proves its cases
 def _reloaded(root: str, documents: tuple[tuple[str, bytes], ...]) -> Api:
     source = SpecSource(root, dict(documents))
-    return load(root, stored_reader(source), allowed_origins=source.documents)[0]
+    overlays = sorted(name for name in source.documents if name.startswith(f"{_OVERLAY} ") and name != root)
+    return load(root, stored_reader(source), allowed_origins=source.documents, overlays=overlays)[0]
 
 
 def stored_reader(source: SpecSource) -> Callable[[str], bytes]:

@@ -2,7 +2,7 @@
 
 import os.path
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Final
 from urllib.parse import unquote, urljoin, urlsplit
@@ -80,7 +80,9 @@ class Node:
 class Documents:
     """Reads each document once, and gathers the warnings about them."""
 
-    def __init__(self, root: str, read: Callable[[str], bytes], allowed_origins: Iterable[str] = ()) -> None:
+    def __init__(
+        self, root: str, read: Callable[[str], bytes], allowed_origins: Iterable[str] = (), overlays: Sequence[str] = ()
+    ) -> None:
         self._read = read
         self._origins = {origin_of(url) for url in (root, *allowed_origins)} - {None}
         self._warnings: dict[str, dict[str, None]] = {}  # places by message
@@ -90,6 +92,17 @@ class Documents:
         self._size = len(self.raw[root])
         self._parsed: dict[str, Any] = {}
         self._root = root
+        for location in overlays:
+            self._apply_overlay(location)
+
+    def _apply_overlay(self, location: str) -> None:
+        from resthound.spec.overlays import apply_overlay  # loads the JSONPath library
+
+        name = shown(location.split(" ", 2)[2])
+        overlay = parse_document(self._bytes(location), name)
+        for warning in apply_overlay(self.root.value, overlay, name):
+            place, _, message = warning.partition(": ")
+            self._warnings.setdefault(message, {})[place] = None
 
     @property
     def root(self) -> Node:
