@@ -54,6 +54,7 @@ class Test(TypedDict, total=False):
     insecure: bool | None
     redact: str | Iterable[str] | None
     token_command: str | None
+    sign_up: int | None
     oauth2_url: str | None
     oauth2_client: str | None
     oauth2_scope: str | None
@@ -112,6 +113,7 @@ class Replay(TypedDict, total=False):
     insecure: bool | None
     redact: str | Iterable[str] | None
     token_command: str | None
+    sign_up: int | None
     oauth2_url: str | None
     oauth2_client: str | None
     oauth2_scope: str | None
@@ -158,6 +160,7 @@ class Record(TypedDict, total=False):
     insecure: bool | None
     redact: str | Iterable[str] | None
     token_command: str | None
+    sign_up: int | None
     oauth2_url: str | None
     oauth2_client: str | None
     oauth2_scope: str | None
@@ -216,6 +219,7 @@ class Inspect(TypedDict, total=False):
     insecure: bool | None
     redact: str | Iterable[str] | None
     token_command: str | None
+    sign_up: int | None
     oauth2_url: str | None
     oauth2_client: str | None
     oauth2_scope: str | None

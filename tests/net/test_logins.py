@@ -11,7 +11,7 @@ from resthound.model.errors import UsageError
 from resthound.net.auth_settings import parse_auth
 from resthound.net.login_steps import Gathered
 from resthound.settings.access import AccessSettings
-from tests.support.library import document
+from tests.support.library import body, document
 from tests.support.servers import reply
 from tests.support.shelves import run_against
 
@@ -115,3 +115,58 @@ def test_a_taken_value_stays_text_and_cannot_change_the_host():
         Call("POST", "https://{v}.test/{v}", ((b"Content-Type", b"application/json"),), b'{"a": "{v}"}')
     )
     assert (call.url, call.body) == ("https://{v}.test/%2Fx%3F%22%7Bv%7D", b'{"a": "/x?\\"{v}"}')
+
+
+def taking(*names, media_type="application/json", **others):
+    fields = {name: {"type": "string"} for name in names} | others
+    content = body({"type": "object", "properties": fields, "required": list(names)}, media_type)
+    return {"post": {"requestBody": content, "responses": {"200": {"description": ""}}}}
+
+
+ACCOUNTS = {
+    "/admin/users": taking("email", "password"),
+    "/auth/sign-up": taking("email", "password", "confirmPassword", isAdmin={"type": "boolean"}),
+    "/auth/token": taking("username", "password", "grant_type", media_type="application/x-www-form-urlencoded"),
+}
+
+
+def test_two_users_are_signed_up_by_the_operations_in_the_spec(tmp_path):
+    users = {}
+
+    def server(request):
+        if request.path == "/auth/sign-up":
+            sent = request.json()
+            users[sent["email"]] = sent["password"]
+            return reply(201 if sent["confirmPassword"] == sent["password"] and "isAdmin" not in sent else 400, {})
+        sent = dict(parse_qsl(request.text))
+        if request.path == "/auth/token" and (users[sent["username"]], "password") == (
+            sent["password"],
+            sent["grant_type"],
+        ):
+            return reply(200, {"access_token": f"token-of-{sent['username']}"})
+        return reply(
+            200 if (request.header("authorization") or "").removeprefix("Bearer token-of-") in users else 401, {}
+        )
+
+    spec, access = document(SPEC["paths"] | ACCOUNTS), AccessSettings(sign_up=2)
+    _, exchanges = run_against(server, spec, tmp_path, access=access, budget=6, include=("/me",))
+    assert [each.status for each, _ in exchanges[:5]] == [201, 200, 201, 200, 200]
+    assert len(set(users.values())) == 2
+    assert not any(password[4:].encode() in each.request.body for password in users.values() for each, _ in exchanges)
+
+
+@pytest.mark.parametrize(
+    ("paths", "settings", "cause"),
+    [
+        ({}, {}, "no sign-up"),
+        (ACCOUNTS, {"read_only": True}, "leaves out"),
+        (ACCOUNTS, {"exclude": ("/auth/*",)}, "leaves out"),
+    ],
+)
+def test_no_user_is_made_where_that_cannot_or_may_not_be_done(tmp_path, paths, settings, cause):
+    seen = []
+    with pytest.raises(UsageError, match=cause):
+        run_against(
+            seen.append, document(SPEC["paths"] | paths), tmp_path, access=AccessSettings(sign_up=1), **settings
+        )
+    assert not seen

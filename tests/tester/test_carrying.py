@@ -209,3 +209,18 @@ def test_a_subtree_that_stays_shut_is_tried_with_each_field_of_a_fresh_parent(tm
     below = {"parameters": [ID], "get": OK}
     paths = {"/sites": {"post": taking()}, "/sites/{id}/pages": below, "/sites/{id}/logs": below}
     assert run_against(server, document(paths), tmp_path, budget=60, seed=seed)[0].summary.operations_2xx == 3
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_body_that_is_refused_without_a_word_loses_the_fields_that_the_server_sets(tmp_path, seed):
+    def server(request):
+        if request.method == "GET":
+            return reply(200, ["Narnia", "Oz"])
+        sent = sent_in(request)
+        return reply(
+            201 if set(sent) == {"title", "text", "author", "country"} and sent["country"] in ("Narnia", "Oz") else 400
+        )
+
+    fields = dict.fromkeys(("id", "storyId", "createdAt", "title", "text", "author", "country", "rank"), TEXT)
+    paths = {"/countries": {"get": OK}, "/stories": {"post": taking(**fields)}}
+    assert run_against(server, document(paths), tmp_path, budget=90, seed=seed)[0].summary.operations_2xx == 2

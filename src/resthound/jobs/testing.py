@@ -28,6 +28,7 @@ from resthound.model.text import one_line
 from resthound.net import loop
 from resthound.settings.testing import TestSettings
 from resthound.settings.values import checked
+from resthound.spec.accounts import find_entrances
 from resthound.store.writer import RecordingWriter, check_free
 from resthound.summary.results import Summary
 from resthound.summary.troubles import Symptoms
@@ -150,6 +151,13 @@ class _Run:
             self._say("Other operations may make what these need, and clean it up (--exclude forbids that).")
         if self._protect and not settings.read_only:
             self._say(_PROTECTED)
+        if users := settings.connection.access.sign_up:
+            sign_up, log_in = (each.operation.key for each in find_entrances(self._api))
+            if settings.read_only or (
+                settings.exclude and sign_up not in select(self._api, (), settings.exclude, read_only=False)
+            ):
+                raise UsageError(f"--sign-up needs {sign_up}, which --read-only or --exclude leaves out")
+            self._say(f"Creating {users} user{'s' * (users != 1)} by {sign_up}, to log in by {log_in}. They will stay.")
         if warnings := len(self._api.warnings):
             self._say(f"The spec has {warnings} warning{'s' * (warnings != 1)}: see resthound inspect.")
 

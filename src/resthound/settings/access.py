@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from secrets import token_hex
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 from resthound.documents import read_document
@@ -32,6 +33,8 @@ from resthound.settings.declaring import Flag, Group
 if TYPE_CHECKING:
     from resthound.net.tls import Tls
     from resthound.store.redaction import Redactor
+
+_MOST_SIGN_UPS = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,6 +94,9 @@ class AccessSettings:
     token_command: Annotated[
         str | None, Flag("COMMAND", "Send the bearer token that this prints. It runs again when that lapses.")
     ] = field(default=None, repr=False)
+    sign_up: Annotated[
+        int, Flag("N", "Create N users by the sign-up and login in the spec. They are not deleted.", least=0)
+    ] = 0
 
     def tls(self) -> "Tls":
         from resthound.net.tls import Tls
@@ -106,7 +112,7 @@ class AccessSettings:
         Whatever sets `Authorization` here is an identity of its own, ahead of those in `auth`. Other headers and
         API keys go to every identity.
         """
-        return self._identities(self._placed_keys(api))
+        return self._identities(self._placed_keys(api), self._to_sign_up(api))
 
     def redactor(self, api: Api | None) -> "Redactor":
         from resthound.store.redaction import Redactor
@@ -136,12 +142,14 @@ class AccessSettings:
         cookies = {**cookies_in(main.headers), **dict(main.cookies)}
         return with_credentials(Request("GET", b"/", main.headers), (), {}, cookies).headers
 
-    def _identities(self, keys: list[tuple[SecurityScheme, str]]) -> tuple[Credential, ...]:
+    def _identities(
+        self, keys: list[tuple[SecurityScheme, str]], more: tuple[Credential, ...] = ()
+    ) -> tuple[Credential, ...]:
         headers = tuple(map(parse_header, self.headers))
         headers += tuple(checked_header(it.parameter, key) for it, key in keys if it.location is Location.HEADER)
         query = tuple((it.parameter, key) for it, key in keys if it.location is Location.QUERY)
         cookies = tuple((it.parameter, key) for it, key in keys if it.location is Location.COOKIE)
-        identities = self._from_auth
+        identities = (*self._from_auth, *more)
         if own := self._own_identity(tuple(header for header in headers if header[0].lower() == b"authorization")):
             taken = any(identity.name == own.name for identity in identities)
             identities = (replace(own, name="command-line") if taken else own, *identities)
@@ -149,6 +157,16 @@ class AccessSettings:
         if not identities and (shared or query or cookies):
             identities = (Credential(),)
         return tuple(_with_shared(identity, shared, query, cookies) for identity in identities)
+
+    def _to_sign_up(self, api: Api | None) -> tuple[Credential, ...]:
+        if not self.sign_up or api is None:
+            return ()
+        if self.sign_up > _MOST_SIGN_UPS:
+            raise UsageError(f"--sign-up creates at most {_MOST_SIGN_UPS} users")
+        from resthound.spec.accounts import identity_for  # the spec package is slow to import
+
+        names = (f"signed-up-{number}" for number in range(1, self.sign_up + 1))
+        return parse_auth([identity_for(api, name, f"Rh7!{token_hex(6)}") for name in names], "--sign-up")
 
     def _own_identity(self, authorization: Headers) -> Credential | None:
         texts = (self.basic, self.bearer, self.token_command)

@@ -32,6 +32,7 @@ VERSIONS = frozenset({
     ("resource", "version"), ("version", "number"), ("concurrency", "stamp"),
 })  # fmt: skip
 AS_IT_IS = frozenset({"expected", "current", "if"})  # before the name of a field, whose present value is then meant
+STAMPS = frozenset({"created", "creation", "updated", "update", "modified", "modification", "inserted"})
 CURSORS = frozenset({"next", "cursor", "continuation", "continue", "marker", "after", "bookmark", "token", "scroll"})
 JOBS = frozenset({"job", "task", "operation", "run", "execution", "request", "export", "import"})
 PROGRESS = frozenset({"status", "state", "phase", "progress"})

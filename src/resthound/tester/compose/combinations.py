@@ -4,14 +4,17 @@ import math
 from random import Random
 
 from resthound.model.slots import BODY, Location, Slot
+from resthound.spec.names import words
 from resthound.tester import tuning
 from resthound.tester.description.forms import Form
+from resthound.tester.vocabulary import STAMPS, VERSIONS
 
 # Each with its prior. "bare" also leaves required lists as short as they may be.
+# "writable" leaves out what a server sets itself, for where one schema serves both requests and replies.
 # "some" draws a sample of one size: its strata run from one input to half of them.
 PRIORS = {
-    "required": 0.85, "example": 0.7, "plain": 0.62, "flags": 0.55, "body": 0.55, "bare": 0.5, "all": 0.35,
-    "some 1": 0.45, "some 2": 0.42, "some quarter": 0.4, "some half": 0.38,
+    "required": 0.85, "example": 0.7, "writable": 0.66, "plain": 0.62, "flags": 0.55, "body": 0.55, "bare": 0.5,
+    "all": 0.35, "some 1": 0.45, "some 2": 0.42, "some quarter": 0.4, "some half": 0.38,
 }  # fmt: skip
 
 
@@ -32,6 +35,7 @@ def priors_for(form: Form, optional: list[Slot], *, examples: bool) -> dict[str,
         "required": True,
         "example": examples and any(form.examples(slot) for slot in optional),
         "bare": any(field.kind == "array" and not form.optional_holders(slot) for slot, field in form.inputs.items()),
+        "writable": 0 < sum(_is_servers_own(form, slot) for slot in in_body) < len(in_body),
         "plain": bool(in_body),
         "flags": any(form.inputs[slot].kind == "boolean" for slot in in_body),
         "body": bool(in_body),
@@ -56,6 +60,8 @@ def chosen_by(combination: str, form: Form, optional: list[Slot], referring: set
         case ["example"]:
             shown = {slot for slot in optional if form.examples(slot) and slot.location is not Location.HEADER}
             return shown & in_body or shown
+        case ["writable"]:
+            return {slot for slot in in_body if not _is_servers_own(form, slot)}
         case ["plain"]:
             return {slot for slot in in_body - referring if form.inputs[slot].kind != "boolean"}
         case ["flags"]:
@@ -68,3 +74,9 @@ def chosen_by(combination: str, form: Form, optional: list[Slot], referring: set
             share = {"quarter": len(optional) / 4, "half": len(optional) / 2}.get(size) or int(size)
             return set(random.sample(optional, min(math.ceil(share), len(optional))))
     return set()
+
+
+def _is_servers_own(form: Form, slot: Slot) -> bool:
+    name = words(slot.name)
+    is_own_id = name[-1:] in (("id",), ("uuid",)) and set(form.route.subject).issuperset(name[:-1])
+    return is_own_id or name in VERSIONS or not STAMPS.isdisjoint(name[:2])

@@ -3,13 +3,14 @@
 - A path that is not found gets a fresh parent, and each of its fields in turn.
 - A resource that is refused gives way to the others that a list has shown, the most unlike first.
 - An input that is refused takes the value of each field of the addressed resource in turn.
+- A body that is refused is sent with values that replies have shown, and then without each field in turn.
 """
 
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
+from typing import Any, TypeAlias
 
 from msgspec.structs import replace
 
@@ -18,9 +19,12 @@ from resthound.model.slots import BODY, Location, Slot, follow, value_at
 from resthound.spec.names import IDENTIFIERS, words
 from resthound.spec.routes import Role, Route, Variable
 from resthound.tester import tuning
+from resthound.tester.compose.binding import Scene
+from resthound.tester.compose.combinations import optional_inputs
 from resthound.tester.compose.composer import Composer
 from resthound.tester.compose.filling import Wish
 from resthound.tester.compose.sources import fitting
+from resthound.tester.description.forms import Form
 from resthound.tester.description.keywords import type_of
 from resthound.tester.graph.graph import Edge, Graph
 from resthound.tester.policy import Policy
@@ -38,9 +42,11 @@ from resthound.tester.world.world import World
 
 _SHUT_AFTER = 2  # fruitless attempts to reach it
 _PER_TURN = 8  # requests
+_MOST_LEFT_OUT = 12
 _MOST_ITEMS = 200  # looked at in a list
 _HOPELESS = frozenset({0, 401, 405, 415, 429, 501})  # statuses that no other value would change
 _NOT_FOUND = frozenset({404, 410})
+_Way: TypeAlias = Callable[[OperationState, Done], Script[bool]]  # returns whether it has more to try
 
 
 @dataclass
@@ -63,15 +69,17 @@ class Detours(Strategy):
         nearest = state.nearest
         if state.recipes or state.stale < _SHUT_AFTER or nearest is None or nearest.exchange.status in _HOPELESS:
             return None
-        if not state.route.variables or not self.tuning.uses(Mechanism.GRAPH):
+        if not self.tuning.uses(Mechanism.GRAPH):
             return None
         self._turns[state] += 1
-        ways: list[Callable[[OperationState, Done], Script[bool]]] = [self._copy_fields, self._try_others]
-        ways.insert(0 if nearest.exchange.status in _NOT_FOUND else len(ways), self._try_parents_fields)
+        ways: list[_Way] = [self._leave_out_fields] if nearest.exchange.status in (400, 422, 500) else []
+        if state.route.variables:
+            ways = [self._copy_fields, *ways, self._try_others]
+            ways.insert(0 if nearest.exchange.status in _NOT_FOUND else len(ways), self._try_parents_fields)
         ways = [way for way in ways if (state, way, nearest.exchange.status) not in self._tried]
         return self._take(state, nearest, ways) if ways and self._turns[state] % 2 else None
 
-    def _take(self, state: OperationState, nearest: Done, ways: list[Any]) -> Script[None]:
+    def _take(self, state: OperationState, nearest: Done, ways: list[_Way]) -> Script[None]:
         for way in ways:
             if not state.recipes and not (yield from way(state, nearest)):
                 self._tried.add((state, way, nearest.exchange.status))
@@ -98,7 +106,6 @@ class Detours(Strategy):
         return (yield from self.refresher.send(replace(draft, choices=())))
 
     def _try_parents_fields(self, state: OperationState, nearest: Done) -> Script[bool]:
-        """Each way returns whether it has more to try."""
         route, form = state.route, nearest.draft.form
         opened = {each.place for key in self.world.reached for each in self.world.routes[key].variables}
         variable = next((each for each in route.variables if each.place not in opened), route.variables[-1])
@@ -175,6 +182,36 @@ class Detours(Strategy):
             slot = Slot.of(Location.BODY, *shape.slot.tokens[:at], index, *shape.slot.tokens[at + 1 :])
             if listing and isinstance(data := follow(body, slot.tokens), dict) and is_usable(data.get(edge.offer.name)):
                 yield edge, listing, slot, data
+
+    def _leave_out_fields(self, state: OperationState, nearest: Done) -> Script[bool]:
+        form = self.composer.form(state.route)
+        optional = [slot for slot in optional_inputs(form) if slot.location is Location.BODY]
+        names = [name for name in ("writable", "body") if name in self.composer.combinations(form)]
+        plans = [
+            *((name, None) for name in names),
+            *((name, slot) for name in names for slot in optional[:_MOST_LEFT_OUT]),
+        ]
+        count = 0
+        for name, slot in islice((each for each in plans if self._is_new(state, "without", *each)), _PER_TURN):
+            draft = self.composer.compose(
+                state.route, Wish(nearest.touched(), combination=name, given=self._shown(form))
+            )
+            count += 1
+            if slot is None or value_at(draft.values, slot) is not ABSENT:
+                done = yield replace(draft.with_literal(slot, ABSENT), choices=()) if slot else draft
+                if done and done.ok:
+                    return False
+        return count == _PER_TURN
+
+    def _shown(self, form: Form) -> dict[Slot, Pick]:
+        """For each field that another operation is likely to supply, one of its values."""
+        binder, given = self.composer.supplies.binder, {}
+        for slot, wanted in list(form.inputs.items()):
+            need = self.graph.need(form.route, wanted) if slot.location is Location.BODY else None
+            if need and not need.own and binder.promise(need) >= tuning.GOOD_ENOUGH_EDGE:
+                found = binder.pick(need, slot, wanted.schema, Scene(form))
+                given |= {slot: found[0]} if found else {}
+        return given
 
     def _copy_fields(self, state: OperationState, nearest: Done) -> Script[bool]:
         route, carrier = state.route, self.composer.supplies.carrier
