@@ -21,7 +21,7 @@ from resthound.model.faults import Failure, Fault
 from resthound.model.http import ABSENT, Exchange
 from resthound.model.runs import Comparison, Verdict
 from resthound.model.slots import value_at, walk, with_value
-from resthound.model.steps import Intent, Step
+from resthound.model.steps import SOUND_TRIALS, Intent, Step
 from resthound.spec.changes import Changes
 from resthound.store.reader import Recording
 from resthound.store.secrets import MASK
@@ -49,6 +49,7 @@ class Since:
         self._known = baseline_of(summary.faults)
         self._crashes = {crash.exchange for crash in recording.crashes()}
         self._unsound = {*self._crashes, *recording.casualties()}
+        self._sound = {(key, kind) for key, kind in recording.settings.get(SOUND_TRIALS, ())}
         self._repeats: dict[int, Resent] = {}  # by the earlier recording's exchange
         self._originals: dict[int, int] = {}  # the earlier exchange that each of ours repeats
         self._clashing: set[str] = set()  # operations that failed on a recorded name, and worked with another
@@ -102,6 +103,8 @@ class Since:
         failures = index.of(fault)
         if accepts(self._known, fault):
             self._say(failures[0], False, f"{self._recording.path.name} has it too")
+        elif passed := [each for each in failures if self._was_sound(each, prover.history)]:
+            self._say(passed[0], True, f"the same experiment had the right result in {self._recording.path.name}")
         suspects: defaultdict[str | None, list[Failure]] = defaultdict(list)
         for failure in failures:
             then = self._originals.get(failure.exchange)
@@ -115,6 +118,11 @@ class Since:
             yield self._regression(some, index, prover, gating)
         if self.changes.added or self.changes.changed:
             yield self._novelty(fault, failures, index, prover, gating)
+
+    def _was_sound(self, failure: Failure, history: History) -> bool:
+        """A first look is recorded as an experiment only when it fails, so the earlier run lists those that passed."""
+        step = history.step(failure.exchange)
+        return bool(step and step.part) and (failure.operation, step and step.part and step.part.kind) in self._sound
 
     def _passed(self, number: int, fault: Fault) -> bool:
         """Whether the earlier recording could have shown that fault at this exchange, and did not."""

@@ -58,14 +58,14 @@ Verdict: TypeAlias = Callable[[Observations], Finding | None]
 
 @dataclass(frozen=True, eq=False)
 class Verdicts:
-    """A check that judges experiments whose `Part.kind` is CHECK:KIND."""
+    """A check that judges experiments whose `Part.kind` starts with CHECK:KIND."""
 
     check: str
     by_kind: Mapping[str, Verdict]
 
     def judge(self, seen: Seen) -> Failure | None:
         part = seen.purpose.part if seen.purpose else None
-        check, _, kind = part.kind.partition(":") if part else ("", "", "")
+        check, kind, *_ = f"{part.kind}:".split(":") if part else ("", "")
         if check != self.check or not (finding := self._finding(seen.experiment, kind)):
             return None
         related = tuple(each.exchange.id for each in seen.experiment[:-1])

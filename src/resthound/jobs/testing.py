@@ -23,7 +23,7 @@ from resthound.jobs.sessions import Session
 from resthound.model.errors import UsageError
 from resthound.model.faults import Fault
 from resthound.model.http import Exchange
-from resthound.model.steps import Step
+from resthound.model.steps import SOUND_TRIALS, Step
 from resthound.model.text import one_line
 from resthound.net import loop
 from resthound.settings.testing import TestSettings
@@ -267,6 +267,7 @@ class _Run:
         writer.set("notes", remarks)
         writer.add_cases(())
         writer.set("casualties", notes.casualties)
+        writer.set(SOUND_TRIALS, [trial for trial, sound in notes.sound.items() if sound])
         writer.set("crashes", notes.crashes)
         avoided = {key: each.avoided for key, each in explorer.world.operations.items() if each.avoided}
         writer.set("skipped", explorer.policy.obstacles() | avoided)

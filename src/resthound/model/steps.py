@@ -37,6 +37,7 @@ class Part:
     about: str = ""  # the field or parameter in question
 
 
+SOUND_TRIALS = "sound_trials"  # a recording's setting: each operation and `Part.kind` that a first look found right
 ATTEMPT = "attempt"  # the role of a request that a sound server may refuse, which then settles the experiment
 
 

@@ -53,6 +53,5 @@ class Notes:
     crashes: list[int] = field(default_factory=list)
     casualties: list[int] = field(default_factory=list)  # refused only because of damage that was then undone
     mismatches: list[Mismatch] = field(default_factory=list)
-    # By check, kind and operation, the details that an experiment found sound; None once one was in doubt.
-    sound: dict[tuple[str, str, str], set[str] | None] = field(default_factory=dict)
+    sound: dict[tuple[str, str], bool] = field(default_factory=dict)  # first looks, by operation and `Part.kind`
     stopped: str | None = None  # why the run cannot go on

@@ -25,6 +25,10 @@ class Spoil(NamedTuple):
     slot: Slot
     value: Any
 
+    @property
+    def trial(self) -> str:
+        return f"{self.slot.pointer} {self.rank}"
+
 
 def spoils(draft: Draft, teller: Teller) -> list[Spoil]:
     """In a list it is the last item that is spoiled, so that there is a sound one before it."""

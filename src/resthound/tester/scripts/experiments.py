@@ -66,15 +66,14 @@ class Experiments:
     def survey(self, kind: str = "", about: str = "") -> Experiment:
         return Experiment(None, kind, about)
 
-    def suspect(self, check: str, kind: str, operation: str, about: str = "") -> Experiment:
-        """The experiment that repeats what a first look found. From now on that kind is not called sound there."""
-        self.notes.sound[check, kind, operation] = None
-        return self.begin(f"{check}:{kind}", about)
+    def suspect(self, check: str, kind: str, operation: str, trial: str, about: str = "") -> Experiment:
+        """The experiment that repeats what a first look found. `trial` says what was tried, alike in every run."""
+        self.notes.sound[operation, f"{check}:{kind}:{trial}"] = False
+        return self.begin(f"{check}:{kind}:{trial}", about)
 
-    def note_sound(self, check: str, kind: str, operation: str, detail: str) -> None:
-        """A first look showed that there is no such fault, so that a later run can call it new."""
-        if (details := self.notes.sound.setdefault((check, kind, operation), set())) is not None:
-            details.add(detail)
+    def note_sound(self, check: str, kind: str, operation: str, trial: str) -> None:
+        """A first look had the right answer. So if a later build fails the same trial, its fault is new."""
+        self.notes.sound.setdefault((operation, f"{check}:{kind}:{trial}"), True)
 
     def afresh(
         self,

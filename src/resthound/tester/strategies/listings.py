@@ -49,6 +49,10 @@ class _Survey:
     def listing(self) -> Listing:
         return Listing(self.whole.exchange)
 
+    def trial(self, question: Question) -> str:
+        paged = isinstance(question, Pages) and question.by
+        return f"{question.detail}{' in pages' * bool(paged)}{f' with {self.within.detail}' if self.within else ''}"
+
 
 @dataclass
 class Listings(Strategy):
@@ -145,6 +149,8 @@ class Listings(Strategy):
         survey.answers = [(role, done) for _, done in inner.answers] if inner else []
         if self._verdict(survey, across):
             yield from self._repeat(survey, across)
+        elif survey.answers:
+            self._note_sound(survey, across)
 
     def _new(self, survey: _Survey, topics: Sequence[_Topic]) -> list[_Topic]:
         new = [each for each in topics if (survey.lister, each) not in self._asked][:_PER_ROUND]
@@ -255,14 +261,15 @@ class Listings(Strategy):
         return answered
 
     def _note_sound(self, survey: _Survey, question: Question) -> None:
-        self.experiments.note_sound(Check.WRONG_LISTING, question.kind, survey.lister.key, question.detail)
+        self.experiments.note_sound(Check.WRONG_LISTING, question.kind, survey.lister.key, survey.trial(question))
 
-    def _begin(self, lister: Route, kind: str, detail: str = "", about: str = "") -> Experiment | None:
-        repeated = self._repeated.setdefault(lister, set())
-        if (kind, detail) in repeated or len(repeated) >= _REPEATS:
+    def _begin(self, survey: _Survey, kind: str, question: Question | None = None) -> Experiment | None:
+        repeated, fault = self._repeated.setdefault(survey.lister, set()), (kind, question and question.detail)
+        if fault in repeated or len(repeated) >= _REPEATS:
             return None
-        repeated.add((kind, detail))
-        return self.experiments.suspect(Check.WRONG_LISTING, kind, lister.key, about)
+        repeated.add(fault)
+        trial, about = (survey.trial(question), question.about) if question else ("", "")
+        return self.experiments.suspect(Check.WRONG_LISTING, kind, survey.lister.key, trial, about)
 
     def _stage(self, survey: _Survey, experiment: Experiment, count: int, role: str = SET_UP) -> Script[Stage | None]:
         stage = yield from self.stages.stage(survey.lister, experiment, count, role)
@@ -272,7 +279,7 @@ class Listings(Strategy):
 
     def _repeat(self, survey: _Survey, question: Question) -> Script[None]:
         """The wait lets an index catch up with the new items."""
-        experiment = self._begin(survey.lister, question.kind, question.detail, question.about)
+        experiment = self._begin(survey, question.kind, question)
         stage = (yield from self._stage(survey, experiment, ITEMS)) if experiment else None
         pause = tuning.LOOK_AGAIN if stage and stage.made else 0
         if stage and survey.within:
@@ -288,7 +295,7 @@ class Listings(Strategy):
         listed = [made[index] for index in self._listed(survey)]
         if len(listed) == len(made):
             self.experiments.note_sound(Check.WRONG_LISTING, kinds.MISSING, key, "")
-        elif listing.is_whole and (experiment := self._begin(survey.lister, kinds.MISSING)):
+        elif listing.is_whole and (experiment := self._begin(survey, kinds.MISSING)):
             stage = yield from self._stage(survey, experiment, 1, members.TWIN)
             if stage and stage.made:
                 yield from stage.ask({}, WHOLE)
@@ -300,7 +307,7 @@ class Listings(Strategy):
         seen = [(members.CREATE, listed[-1]), (WHOLE, survey.whole), (members.DELETE, deletion), (WHOLE_AGAIN, after)]
         if not after or not members.deleted(Observations(observed(role, done) for role, done in seen if done)):
             self.experiments.note_sound(Check.WRONG_LISTING, kinds.DELETED, key, "")
-        elif experiment := self._begin(survey.lister, kinds.DELETED):
+        elif experiment := self._begin(survey, kinds.DELETED):
             stage = yield from self._stage(survey, experiment, 1, members.CREATE)
             before = stage and stage.made and (yield from stage.ask({}, WHOLE))
             if stage and before and (yield from self._delete(stage, stage.made[0], confirming=True)):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from random import Random
 from typing import Any
 
-from resthound.checks.fields import Item, alike, dotted, is_empty, written
+from resthound.checks.fields import Item, alike, is_empty, written
 from resthound.checks.writes import lost
 from resthound.checks.writes.roles import AGAIN, BEFORE, CONTROL, READ_BACK, SET_UP, WRITE
 from resthound.model.faults import Check
@@ -96,7 +96,7 @@ class LostWrites(Strategy):
             yield from self._repeat_creation(subject, lost.ALTERED, survey.fields[slot], value)
 
     def _updates(self, survey: _Survey) -> Script[None]:
-        fields = sorted(survey.fields.values(), key=lambda each: (not _is_free(each), self.random.random()))
+        fields = sorted(survey.fields.values(), key=lambda each: (not _is_free(each), self.promises.is_a_name(each)))
         alone = fields[:_ALONE] if self._agenda.visits[survey.specimen.subject] == 1 else fields[::-1][:_ALONE]
         yield from self._write(survey, self._others(survey, alone[:1]))
         if rest := [each for each in fields if each not in alone]:
@@ -167,7 +167,7 @@ class LostWrites(Strategy):
                 if slot in survey.ignored and alike(value, survey.ignored[slot][1]):
                     del survey.ignored[slot]
                 kind = lost.ALTERED if _FOREIGN in str(value) else lost.NOT_STORED
-                self.experiments.note_sound(Check.LOST_WRITE, kind, key, dotted(slot.tokens))
+                self.experiments.note_sound(Check.LOST_WRITE, kind, key, _trial(slot, value, creating=before is None))
             elif lost.is_ignored(slot.tokens, value, before or after, after):
                 survey.ignored.setdefault(slot, (got, value))
                 echo = Item(write.exchange).get(slot.tokens)
@@ -181,7 +181,9 @@ class LostWrites(Strategy):
             is_ours = slot.tokens in given and alike(given[slot.tokens], old)
             if is_ours and slot not in slots and not self.promises.replaces_with(subject.writer, slots[0], slot):
                 if alike(old, new):
-                    self.experiments.note_sound(Check.LOST_WRITE, lost.OTHER_FIELD, subject.writer.key, "")
+                    self.experiments.note_sound(
+                        Check.LOST_WRITE, lost.OTHER_FIELD, subject.writer.key, _pair(slot, slots[0])
+                    )
                 elif is_empty(new) or new == self.promises.default(subject.creator, each):
                     survey.reset.setdefault(slot, (old, slots[0]))
 
@@ -217,19 +219,20 @@ class LostWrites(Strategy):
         if changes := self._others(survey, causes[-1:]):
             yield from self._repeat(subject, lost.OTHER_FIELD, slot, {slot: old}, changes, tuning.LOOK_AGAIN)
 
-    def _begin(self, subject: Subject, kind: str, slot: Slot, method: str) -> Experiment | None:
+    def _begin(self, subject: Subject, kind: str, slot: Slot, trial: str) -> Experiment | None:
         """None if it has been tried, or this operation has had its share."""
-        key = subject.writer, method, kind
+        key = subject.writer, kind
         if (key, slot) in self._repeated or self._repeats[key] >= _REPEATS:
             return None
         self._repeated.add((key, slot))
         self._repeats[key] += 1
-        return self.experiments.suspect(Check.LOST_WRITE, kind, subject.writer.key, slot.pointer)
+        return self.experiments.suspect(Check.LOST_WRITE, kind, subject.writer.key, trial, slot.pointer)
 
     def _repeat(
         self, subject: Subject, kind: str, slot: Slot, prepared: Changes, changes: Changes, wait: float
     ) -> Script[bool]:
-        experiment, specimens = self._begin(subject, kind, slot, "update"), self.specimens
+        trial = _trial(slot, changes[slot]) if slot in changes else _pair(slot, next(iter(changes)))
+        experiment, specimens = self._begin(subject, kind, slot, trial), self.specimens
         specimen = experiment and (yield from specimens.make(subject, experiment, roles=(SET_UP, BEFORE)))
         if not experiment or not specimen:
             return False
@@ -247,7 +250,7 @@ class LostWrites(Strategy):
 
     def _repeat_creation(self, subject: Subject, kind: str, wanted: Input, value: Any) -> Script[None]:
         slot, specimens = wanted.slot, self.specimens
-        if experiment := self._begin(subject, kind, slot, "creation"):
+        if experiment := self._begin(subject, kind, slot, _trial(slot, value, creating=True)):
             other = self.teller.other(specimens.form(subject), wanted, value) if wanted.required else ABSENT
             control = yield from specimens.make(subject, experiment, {slot: other}, (SET_UP, BEFORE))
             made = control and (
@@ -267,14 +270,14 @@ class LostWrites(Strategy):
         slot = Slot(Location.BODY, experiment.about)
         if not shown and first != specimen.item.body and alike(value_at(sent, slot), specimen.item.get(slot.tokens)):
             self.specimens.lagging.add(specimen.subject.creator)
-            self._repeats[specimen.subject.writer, "update", lost.NOT_STORED] = _REPEATS - 1
+            self._repeats[specimen.subject.writer, lost.NOT_STORED] = _REPEATS - 1
         return shown
 
     def _conclude(self, subject: Subject, experiment: Experiment) -> bool:
-        kind = experiment.kind.partition(":")[2]
+        kind = experiment.kind.split(":")[1]
         shown = lost.VERDICTS.by_kind[kind](experiment.observations()) is not None
         if shown and kind == lost.OTHER_FIELD:
-            self._repeats[subject.writer, "update", kind] = _REPEATS
+            self._repeats[subject.writer, kind] = _REPEATS
         return shown
 
     def _unlike(self, specimen: Specimen, slot: Slot, value: Any) -> Any:
@@ -290,6 +293,14 @@ class LostWrites(Strategy):
         """A text of ours may have to be unique."""
         ours = isinstance(value, str) and re.match(rf"[a-z]{{9}}$|[a-z]{{8}}{_FOREIGN}|[a-z]{{6}}\w*@", value)
         return self.teller.chance.word(6) + value[6:] if ours else value
+
+
+def _trial(slot: Slot, value: Any, *, creating: bool = False) -> str:
+    return f"{slot.pointer}{' empty' * is_empty(value)}{' at creation' * creating}"
+
+
+def _pair(kept: Slot, written: Slot) -> str:
+    return f"{kept.pointer} beside {written.pointer}"
 
 
 def _has_states(wanted: Input) -> bool:

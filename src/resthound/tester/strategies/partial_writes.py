@@ -110,7 +110,7 @@ class PartialWrites(Strategy):
             return
         before = yield from self._read(stage, experiment, BEFORE)
         for way in ways:
-            self._tried.add((route, way and (way.slot, way.rank)))
+            self._tried.add((route, way and way.trial))
             done = yield from experiment.send((yield from self._prepared(stage, way, experiment)), WRITE)
             if done is None or (done.ok and way is ways[-1]):
                 continue
@@ -120,19 +120,16 @@ class PartialWrites(Strategy):
                 if old and new and refused and any(partial.effects(done.draft.values, old.exchange, new.exchange)):
                     yield from self._repeat(topic, way, at)
                     return
-            if partial.is_refused(done.exchange):
-                self.experiments.note_sound(Check.PARTIAL_WRITE, partial.KEPT, route.key, "")
+            if way and partial.is_refused(done.exchange) and all(each and each.ok for each in (*before, *after)):
+                self.experiments.note_sound(Check.PARTIAL_WRITE, partial.KEPT, route.key, way.trial)
             before = after
 
     def _ways(self, topic: Route | Done, stage: _Stage) -> list[Spoil | None]:
         """None stands for the request as it is."""
         if isinstance(topic, Done):
             return [self._spoil_of(topic)]
-        found = [
-            each for each in spoils(stage.request(), self.teller) if (topic, (each.slot, each.rank)) not in self._tried
-        ]
+        found = [each for each in spoils(stage.request(), self.teller) if (topic, each.trial) not in self._tried]
         found = [each for each in found if each.value is not TAKEN or topic in self._updates or "1" in each.slot.tokens]
-        found.sort(key=lambda each: (each.rank, self.random.random()))
         if len(found) <= _PER_ROUND:
             self._agenda.close(topic)
         return list(found[:_PER_ROUND])
@@ -228,7 +225,7 @@ class PartialWrites(Strategy):
     def _repeat(self, topic: Route | Done, way: Spoil | None, watched: int) -> Script[None]:
         """The wait lets a server take back what it had begun."""
         route = topic if isinstance(topic, Route) else topic.route
-        experiment = self.experiments.suspect(Check.PARTIAL_WRITE, partial.KEPT, route.key)
+        experiment = self.experiments.suspect(Check.PARTIAL_WRITE, partial.KEPT, route.key, way.trial if way else "")
         stage = yield from self._stage(topic, experiment)
         if not stage or watched >= len(stage.reads):
             return

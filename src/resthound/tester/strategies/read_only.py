@@ -1,11 +1,12 @@
 """Sends values for the fields that the description calls read-only, and reads them back."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from random import Random
 from typing import Any
 
-from resthound.checks.fields import Path, dotted, written
+from resthound.checks.fields import Path, written
 from resthound.checks.writes import read_only
 from resthound.checks.writes.roles import BEFORE, READ_BACK, SET_UP
 from resthound.model.api import Schema
@@ -80,10 +81,6 @@ class ReadOnly(Strategy):
             suspects = []
             for slot in self.random.sample(sorted(values), min(len(values), _ALONE)) if len(values) > 1 else ():
                 suspects += (yield from self._try(specimen, experiment, {slot: values[slot]})) or []
-        for slot in values.keys() - suspects:
-            self.experiments.note_sound(
-                Check.READ_ONLY_WRITTEN, read_only.STORED, subject.writer.key, dotted(slot.tokens)
-            )
         for slot in suspects[:_REPEATS]:
             yield from self._repeat(subject, slot)
 
@@ -122,11 +119,14 @@ class ReadOnly(Strategy):
             yield from self.specimens.read(specimen, experiment, READ_BACK, self.specimens.lag(subject))
             write, after = done, specimen.item
         sent = written(write.draft.values)
-        return [
-            slot
-            for slot in values
-            if slot.tokens in sent and read_only.is_taken(slot.tokens, sent[slot.tokens], before, after)
-        ]
+        tried = [slot for slot in values if slot.tokens in sent]
+        taken = [slot for slot in tried if read_only.is_taken(slot.tokens, sent[slot.tokens], before, after)]
+        self._note_sound(subject, [slot for slot in tried if slot not in taken])
+        return taken
+
+    def _note_sound(self, subject: Subject, slots: Iterable[Slot]) -> None:
+        for slot in slots:
+            self.experiments.note_sound(Check.READ_ONLY_WRITTEN, read_only.STORED, subject.writer.key, slot.pointer)
 
     def _with_a_change(self, specimen: Specimen, values: Changes) -> Changes:
         """A write that names nothing writable may be refused, or skipped."""
@@ -140,7 +140,7 @@ class ReadOnly(Strategy):
 
     def _repeat(self, subject: Subject, slot: Slot) -> Script[None]:
         experiment = self.experiments.suspect(
-            Check.READ_ONLY_WRITTEN, read_only.STORED, subject.writer.key, slot.pointer
+            Check.READ_ONLY_WRITTEN, read_only.STORED, subject.writer.key, slot.pointer, slot.pointer
         )
         if not (specimen := (yield from self.specimens.make(subject, experiment, roles=(SET_UP, BEFORE)))):
             return
