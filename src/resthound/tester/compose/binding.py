@@ -11,7 +11,7 @@ from resthound.spec.names import IDENTIFIERS, words
 from resthound.spec.routes import Role, Route, Variable
 from resthound.tester import tuning
 from resthound.tester.agents import Choice, Team
-from resthound.tester.compose.limits import Limits
+from resthound.tester.compose.permissions import Permissions
 from resthound.tester.description.forms import Form
 from resthound.tester.description.keywords import coerced, fits
 from resthound.tester.description.routes import is_destructive
@@ -77,7 +77,7 @@ def _arms(need: Need, edges: list[Edge]) -> dict[str, list[Edge]]:
 
 
 class Binder:
-    def __init__(self, graph: Graph, pool: Pool, team: Team, limits: Limits, random: Random) -> None:
+    def __init__(self, graph: Graph, pool: Pool, team: Team, limits: Permissions, random: Random) -> None:
         self._graph = graph
         self._pool = pool
         self._team = team

@@ -15,7 +15,7 @@ from resthound.tester.agents import Choice, Team
 from resthound.tester.compose.binding import Binder, Scene
 from resthound.tester.compose.carrying import Carrier
 from resthound.tester.compose.constraints.rulebook import Rulebook
-from resthound.tester.compose.limits import Limits
+from resthound.tester.compose.permissions import Permissions
 from resthound.tester.compose.sources import Accepted, NamedValues, defused, fitting, invent
 from resthound.tester.compose.uploads import Files, is_file
 from resthound.tester.compose.values.generator import Generator, Guide
@@ -51,7 +51,7 @@ class Supplies:
     graph: Graph
     binder: Binder
     team: Team
-    limits: Limits
+    limits: Permissions
     generator: Generator
     pinned: NamedValues
     suggested: NamedValues

@@ -7,7 +7,7 @@ from resthound.spec.routes import Route
 from resthound.tester.description.forms import Form
 
 
-class Limits(Protocol):
+class Permissions(Protocol):
     def needs_ours(self, route: Route) -> bool:
         """Whether the path must name something that this run created."""
 
