@@ -77,3 +77,21 @@ def test_a_pinned_parent_is_emptied_only_if_it_was_pinned_for_that_operation(pin
     paths["/{tenant}/tags"]["delete"] = NO_CONTENT
     _, traffic = explore(lambda _: reply(204), document(paths), budget=80, protect_existing=True, values=[pin])
     assert ("/acme/tags" in deleted(traffic)) == emptied
+
+
+def test_a_made_up_name_is_ours_under_whatever_field_the_reply_shows_it():
+    numbers, names = itertools.count(1), set()
+    sent = {"type": "object", "required": ["username"], "properties": {"username": {"type": "string"}}}
+    paths = {
+        "/orgs": {"post": {"requestBody": body(sent), "responses": {"201": body(TAG)}}},
+        "/orgs/{org}": {"parameters": [parameter("org", "path")], "delete": NO_CONTENT},
+    }
+
+    def server(request):
+        if request.method == "POST" and isinstance(fields := request.json(), dict):
+            names.add(name := str(fields.get("username")))
+            return reply(201, {"id": next(numbers), "name": name})
+        return reply(204 if request.path.removeprefix("/orgs/") in names else 404)
+
+    explorer, _ = explore(server, document(paths), budget=60, protect_existing=True)
+    assert "DELETE /orgs/{org}" in explorer.world.reached

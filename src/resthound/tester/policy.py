@@ -62,7 +62,7 @@ class Policy:
         self._references = References(world.routes, graph, self._ownership)
         self._scope = Scope(self._references, self._ownership, self._pins, self._guards)
         self._accounts = {route for route in world.routes.values() if self._protect_login and is_about_accounts(route)}
-        self._obstacles: dict[Route, str | None] = {}  # None once a request has met none
+        self._obstacles: dict[Route, str] = {}  # the least that stood in a request's way
         self._replies = 0
         chosen = [each for each in world.routes.values() if brief.selected is None or each.key in brief.selected]
         self._hazards = {route: reason for route in chosen if (reason := self._hazard(route))}
@@ -132,9 +132,9 @@ class Policy:
             return pinned
         review = self._scope.review(pinned, self._chance(), lambda slot, text: self._is_taken(route, slot, text))
         aimless = self.protect_existing and not review.refused and not self._has_target(review)
-        if self.protect_existing and draft.intent is Intent.VALID and self._obstacles.get(route, "") is not None:
-            lacking = _lacks(route, review.lacking) if review.lacking else None
-            self._obstacles[route] = lacking or (_NO_TARGET if aimless else None)
+        if self.protect_existing and draft.intent is Intent.VALID:
+            obstacle = _lacks(route, review.lacking) if review.lacking else _NO_TARGET * aimless
+            self._obstacles[route] = min(self._obstacles.get(route, obstacle), obstacle, key=len)
         return None if review.refused or aimless or self._touches_login(review.draft) else review.draft
 
     def obstacles(self) -> dict[str, str]:

@@ -96,7 +96,7 @@ class References:
         variable = next((each for each in route.variables if each.slot == slot.root), None)
         home = self._home(key.route)
         if variable:
-            return variable.collection == home
+            return variable.collection == home or _literals(variable.collection) == _literals(key.route.home)
         noun = self._noun(route, slot, name[: len(name) - len(asked)])
         return noun in key.route.subject[-1:] and self._nearest(route, noun) in (home, None)
 
@@ -116,6 +116,7 @@ class References:
     def _home(self, creator: Route) -> str:
         """Where the items that it creates are found: POST /projects/{id}/tasks may fill /tasks."""
         others = self._collections.get("".join(creator.subject[-1:]), set())
+        others = {each for each in others if creator.home.endswith(each)} or others
         return next(iter(others)) if not creator.has_items and len(others) == 1 else creator.home
 
     def _nearest(self, route: Route, noun: str) -> str | None:
@@ -123,6 +124,11 @@ class References:
         shared = {each: _shared_segments(each, route.shape) for each in self._collections.get(noun, ())}
         best = [each for each in shared if shared[each] == max(shared.values())]
         return None if not best else best[0] if len(best) == 1 else ""
+
+
+def _literals(collection: str) -> str:
+    """The same for /issues/{number}/comments and /issues/comments, which hold the same rows."""
+    return collection.replace("/{}", "")
 
 
 def _shared_segments(one: str, other: str) -> int:

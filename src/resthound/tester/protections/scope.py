@@ -78,7 +78,7 @@ class Scope:
             review.ours[slot] = key
         elif self._is_made_up(draft, slot, wanted, value):
             names_new = naming is Naming.KEY or _is_written_item(draft.route, slot)
-            review.made_up |= {slot} if names_new else set()
+            review.made_up |= {slot} if names_new or slot.location is not Location.PATH else set()
             review.draft = replace(draft, vetted=True) if slot == draft.mutated else draft
             review.lacking += [] if names_new or draft.form.optional_holders(wanted.slot) else [slot]
         elif slot.location is not Location.PATH:
@@ -97,7 +97,7 @@ class Scope:
         if fresh is not ABSENT:
             draft = draft.with_literal(slot, fresh)
             review.draft = replace(draft, invented=draft.invented | {slot})
-            review.made_up |= {slot} if naming is Naming.KEY else set()
+            review.made_up.add(slot)
             review.lacking += [slot] if naming is Naming.REFERENCE else []
         elif optional:
             holder = Slot.of(slot.location, *slot.tokens[: len(optional[0].tokens)])
