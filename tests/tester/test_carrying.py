@@ -5,12 +5,13 @@ from urllib.parse import parse_qsl
 
 import pytest
 
+import resthound
 from resthound.model.slots import Location, Slot
 from resthound.spec.routes import routes_of
 from resthound.tester.world.links import Addresses
 from resthound.tester.world.pool import part_of
 from tests.support.library import body, document, parameter
-from tests.support.servers import reply
+from tests.support.servers import reply, serving
 from tests.support.shelves import run_against
 from tests.support.specs import api_of
 
@@ -224,3 +225,36 @@ def test_a_body_that_is_refused_without_a_word_loses_the_fields_that_the_server_
     fields = dict.fromkeys(("id", "storyId", "createdAt", "title", "text", "author", "country", "rank"), TEXT)
     paths = {"/countries": {"get": OK}, "/stories": {"post": taking(**fields)}}
     assert run_against(server, document(paths), tmp_path, budget=90, seed=seed)[0].summary.operations_2xx == 2
+
+
+def test_an_input_that_is_only_named_like_a_field_gets_its_own_value(tmp_path):
+    def server(request):
+        if request.method == "POST":
+            return reply(201, {"id": "k1", "version": "7"})
+        return reply(200 if request.query == "version=2024-01" else 400, {"id": "k1", "version": "7"})
+
+    put = OK | {"parameters": [parameter("version", required=True, type="string", example="2024-01")]}
+    paths = {"/notes": {"post": taking()}, "/notes/{id}": {"parameters": [ID], "put": put}}
+    assert run_against(server, document(paths), tmp_path, budget=40)[0].summary.operations_2xx == 2
+
+
+def test_a_replay_takes_ids_and_etags_from_the_new_links_and_headers(tmp_path):
+    def crashing(prefix):
+        tags, fresh = {}, names(prefix)
+
+        def server(request):
+            if request.method == "POST":
+                tags[path := f"/notes/{next(fresh)}"] = f'"{next(fresh)}"'
+                return reply(201, {"_links": {"self": {"href": path}}}, {"ETag": tags[path]})
+            return reply(
+                404 if request.path not in tags else 500 if request.header("if-match") == tags[request.path] else 412
+            )
+
+        return server
+
+    item = {"parameters": [ID, parameter("If-Match", "header", True)], "put": OK}
+    tested, _ = run_against(
+        crashing("a"), document({"/notes": {"post": taking()}, "/notes/{id}": item}), tmp_path, budget=20
+    )
+    with serving(crashing("b")) as url:
+        assert [each.reproduced for each in resthound.replay(tested.recording, tested.failing[0].id, url=url)] == [True]

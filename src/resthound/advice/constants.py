@@ -113,7 +113,8 @@ def _in_archive(path: Path) -> Iterator[tuple[str, Iterable[Any]]]:
 def _in_class(data: bytes) -> list[Any]:
     """The literals of its constant pool. Whole numbers below 32,768 stand in the code itself, and are not read."""
     texts: dict[int, str] = {}
-    strings, numbers, at, index = [], [], 10, 1
+    numbers: list[float] = []
+    strings, at, index = [], 10, 1
     with suppress(IndexError, KeyError, struct.error):  # a damaged class gives what came before the damage
         while data[:4] == b"\xca\xfe\xba\xbe" and index < int.from_bytes(data[8:10]):
             tag, word = data[at], int.from_bytes(data[at + 1 : at + 3])

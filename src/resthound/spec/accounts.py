@@ -89,7 +89,7 @@ def _kind_of(field: str) -> str | None:
 
 
 def _filled(schemas: Schemas, schema: Schema, known: dict[str, str], depth: int = 0) -> dict[str, Any]:
-    shape, values = schemas.shape(schema), {}
+    shape, values = schemas.shape(schema), dict[str, Any]()
     for name, part in shape.get("properties", {}).items():
         inner, required = schemas.shape(part), name in shape.get("required", ())
         if inner.get("readOnly"):

@@ -178,6 +178,7 @@ SOURCES = {"suggested": 0.85, "example": 0.7, "realistic": 0.6, "accepted": 0.5,
 OWN_NAME_SOURCES = {"invented": 0.8, "realistic": 0.9, "example": 0.55, "accepted": 0.1}  # for what is being created
 CLOSED_SOURCES = {"example": 0.45, "random": 0.45}  # for booleans and enums
 CONTAINER_SOURCES = {"suggested": 0.85, "example": 0.7, "random": 0.4}
+CARRYING = {"carry": 1.0, "own": 0.2}  # for an input that is named like a field of the addressed resource
 GIVEN_FILE_PRIOR = 1.1
 SAID_FILE_PRIOR = 0.9  # for a type that the description mentions
 FILE_PRIOR = 0.7

@@ -151,7 +151,19 @@ class Composer:
         values = self._accepting(form, values)
         draft = Draft(form, values, choices=tuple(choices), media_type=form.media_type, identity=identity)
         draft = _with_filling(draft, filler)
-        return self.supplies.carrier.carry(draft) if team.tuning.uses(Mechanism.GRAPH) else draft
+        return self._carrying(draft) if team.tuning.uses(Mechanism.GRAPH) else draft
+
+    def _carrying(self, draft: Draft) -> Draft:
+        """A name may mislead: `version` may be the API's, or have to be a new one. So the value agent has a say."""
+        carrier = self.supplies.carrier
+        tied, sure = carrier.carry(draft), carrier.ties(draft.route)
+        guessed = [slot for slot in carried(tied) if slot not in sure and slot.location is not Location.HEADER]
+        if not guessed:
+            return tied
+        choice = replace(self._team.source.choose((draft.route.key, "carry"), tuning.CARRYING), slot=guessed[0])
+        if choice.action != "carry":
+            tied = carrier.carry(draft, [slot for slot in (*sure, *carried(tied)) if slot not in guessed])
+        return replace(tied, choices=(*tied.choices, choice))
 
     def _values(self, form: Form, filler: Filler) -> dict[Slot, Any]:
         values = self._path(form, filler)

@@ -21,6 +21,8 @@ _GIVEN = "given "  # and its number
 def is_file(form: Form, wanted: Input) -> bool:
     if wanted.slot.location is not Location.BODY or wanted.kind not in ("string", None):
         return False
+    if wanted.slot != BODY and not _is_multipart(form):  # JSON cannot hold bytes
+        return False
     exact = any(
         each not in ("", "*/*", BINARY) and covers(each, kind) for each in _declared(form, wanted) for kind in MAKERS
     )
@@ -39,7 +41,7 @@ class Files:
     def priors(self, form: Form, wanted: Input, *, real: bool) -> dict[str, float]:
         """A file that the user named for the input is the only choice."""
         operation, declared = form.route.operation, _declared(form, wanted)
-        priors = {}
+        priors: dict[str, float] = {}
         for number, (entry, kind) in enumerate(self._given):
             if entry.name == ANY_INPUT:
                 suits = any(covers(each, kind) for each in declared) or kind in (BINARY, TEXT)
@@ -72,8 +74,11 @@ def _made(media_type: str) -> str:
 
 def _declared(form: Form, wanted: Input) -> list[str]:
     """The media types that the description gives the input. An empty one stands for any."""
-    if wanted.slot == BODY and not essence(form.media_type or "").startswith("multipart/"):
+    if wanted.slot == BODY and not _is_multipart(form):
         return [form.media_type or ""]
     rule = form.content.encoding.get(wanted.slot.name, {}) if form.content else {}
-    in_part = essence(form.media_type or "").startswith("multipart/")
-    return part_types(rule or {"contentType": in_part and wanted.schema.get("contentMediaType")})
+    return part_types(rule or {"contentType": wanted.schema.get("contentMediaType")})
+
+
+def _is_multipart(form: Form) -> bool:
+    return essence(form.media_type or "").startswith("multipart/")

@@ -28,6 +28,7 @@ from resthound.tester.description.forms import Form
 from resthound.tester.description.keywords import type_of
 from resthound.tester.graph.graph import Edge, Graph
 from resthound.tester.policy import Policy
+from resthound.tester.protections.scope import is_long
 from resthound.tester.scheduler import Scheduler
 from resthound.tester.scripts.building import Builder
 from resthound.tester.scripts.refreshing import Refresher
@@ -115,6 +116,7 @@ class Detours(Strategy):
             return False
         made = yield from self.builder.attempt(maker, Wish(combination="plain" if self._is_new(state, maker) else None))
         fields = [each for each in _fields_shown(made) if fitting([each.value], form.schema_of(variable.slot))]
+        fields = [each for each in fields if is_long(each.value) or _is_own_key(each, variable)]
         fields.sort(key=lambda each: -_likeness(each.name, variable))
         distinct = {str(each.value): each for each in reversed(fields)}.values()
         untried = (each for each in fields if each in distinct and self._is_new(state, variable, each.name))
@@ -205,7 +207,7 @@ class Detours(Strategy):
 
     def _shown(self, form: Form) -> dict[Slot, Pick]:
         """For each field that another operation is likely to supply, one of its values."""
-        binder, given = self.composer.supplies.binder, {}
+        binder, given = self.composer.supplies.binder, dict[Slot, Pick]()
         for slot, wanted in list(form.inputs.items()):
             need = self.graph.need(form.route, wanted) if slot.location is Location.BODY else None
             if need and not need.own and binder.promise(need) >= tuning.GOOD_ENOUGH_EDGE:
@@ -261,6 +263,12 @@ def _fields_shown(done: Done | None) -> Iterator[Pick]:
     for record in done.made.records if done and done.made else ():
         names = list(record.data) if isinstance(record.data, dict) else [None]
         yield from (pick for name in names if is_usable((pick := Pick(record, name)).value))
+
+
+def _is_own_key(pick: Pick, variable: Variable) -> bool:
+    """Any other short value, such as a count, would name some other item by chance."""
+    name = words(pick.name or "id") or ("",)
+    return name[-1] in (*IDENTIFIERS, *variable.context) and pick.resource.nouns.issuperset(name[:-1])
 
 
 def _likeness(field: str | None, variable: Variable) -> float:

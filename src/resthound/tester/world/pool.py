@@ -216,8 +216,12 @@ class Pool:
                 continue
             if not any(str(value) == address.values[-1][2] for value in record.data.values() if is_usable(value)):
                 slot = Slot.of(Location.BODY, *record.slot.tokens, *way)
-                self._take_address(address, slot, done, record.scope, resource)
-                named = named or resource
+                # A bookmark's `url` is not the bookmark's own address.
+                alike = address.route.home == done.route.home or not record.shape.nouns.isdisjoint(
+                    address.route.subject
+                )
+                self._take_address(address, slot, done, record.scope, resource if alike else None)
+                named = named or (resource if alike else None)
         if named and single and done.route.role is Role.CREATE and named.records[0] is record:
             self._born(named, done)
         return named
