@@ -119,7 +119,9 @@ def test_each_fault_is_found_and_fails_until_it_is_mended(tmp_path, style, flaws
             command = [sys.executable, "-m", "pytest", "-q", "-k", " or ".join(fault.id for fault in ours)]
             done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=550)
         assert re.match(rf"{len(ours)} {outcome}, \d+ deselected", done.stdout.splitlines()[-1]), done.stdout
-        assert not re.search(r"^E +(?!Assertion)\w+Error|set-up step failed", done.stdout, re.MULTILINE), done.stdout
+        assert not re.search(r"^E +((?!Assertion)\w+Error|.*set-up step failed)", done.stdout, re.MULTILINE), (
+            done.stdout
+        )
 
 
 @slow

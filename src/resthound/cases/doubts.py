@@ -31,7 +31,12 @@ def doubt(case: Sequence[Resent], check: Check, *, logged_in: bool = True, contr
             return "the server could not be reached"
         return f"the request now gets no response: {now.outcome.reason}"
     if last.alike:
-        return "the list in its reply is now empty" if _emptied(then, now) else None
+        deleted = (
+            last.then.step
+            and last.then.step.part
+            and any(each.then.exchange.request.method == "DELETE" for each in case)
+        )
+        return "the list in its reply is now empty" if _emptied(then, now) and not deleted else None
     if now.status >= 500 and check is not Check.MASKED_ERROR:  # that one's cure
         return f"the request now fails with {now.status}"
     if now.status in _turned_away(last, check, logged_in=logged_in, controlled=controlled):

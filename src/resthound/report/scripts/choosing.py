@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 from urllib.parse import urlsplit
 
@@ -63,13 +64,25 @@ def _fault_case(findings: Findings, fault: Fault, lineage: Lineage | None) -> Ca
         failure, step = findings.failure(fault, failing), lineage.step(failing)
         if failure and failure.assertion and step and step.part:
             whole = findings.recording.experiments()[step.part.experiment]
-            chain = sorted(chain_to(lineage.step, failing, whole))
-            return Case("fault", step.operation, tuple(map(findings.recording.exchange, chain)), fault, failure)
+            chain = sorted(chain_to(partial(_for_its_values, lineage), failing, [*earlier, *whole]))
+            return Case(
+                "fault",
+                failure.operation or step.operation,
+                tuple(map(findings.recording.exchange, chain)),
+                fault,
+                failure,
+            )
         chain = chain_to(lineage.step, failing, earlier)
     exchanges = tuple(map(findings.recording.exchange, chain))
     last = exchanges[-1]
     key = next((failure.operation for failure in findings.failures(fault) if failure.exchange == last.id), None)
     return Case("fault", key or f"{last.request.method} {last.request.path}", exchanges, fault)
+
+
+def _for_its_values(lineage: Lineage, number: int) -> Step | None:
+    """An experiment makes all that it rests on, so it need not follow what else was done to a parent."""
+    step = lineage.step(number)
+    return replace(step, after=()) if step else None
 
 
 def _candidates(findings: Findings) -> Mapping[tuple[Kind, str], list[int]]:

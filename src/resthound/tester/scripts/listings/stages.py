@@ -22,7 +22,7 @@ from resthound.tester.world.world import World
 
 ITEMS = 5  # three pages of two, the last one short
 # Neither rising nor falling, in another order as texts, and with a tie at the end of the first page.
-_NUMBERS = ((20, 3, 100, 20, 45), (3, 1, 5, 3, 4))
+_NUMBERS = ((45, 20, 3, 100, 20), (4, 3, 1, 5, 3))
 _INITIALS = "mcxfs"
 _TURNS = (0, 1, 0, 0, 1)
 
