@@ -43,6 +43,8 @@ class Test(TypedDict, total=False):
     probe: str | Iterable[str] | Mapping[str, Any] | None
     logs: File | Iterable[File] | Mapping[str, Any] | None
     plugin: File | Iterable[File] | None
+    inject: str | Iterable[str] | Mapping[str, Any] | None
+    inject_host: str | None
     header: str | Iterable[str] | Mapping[str, Any] | None
     basic: str | None
     bearer: str | None
@@ -102,6 +104,8 @@ class Replay(TypedDict, total=False):
     probe: str | Iterable[str] | Mapping[str, Any] | None
     logs: File | Iterable[File] | Mapping[str, Any] | None
     plugin: File | Iterable[File] | None
+    inject: str | Iterable[str] | Mapping[str, Any] | None
+    inject_host: str | None
     header: str | Iterable[str] | Mapping[str, Any] | None
     basic: str | None
     bearer: str | None

@@ -5,6 +5,7 @@ from typing import Any
 
 from resthound.cases.history import path_slots
 from resthound.cases.plans import Resent
+from resthound.checks.calls.repetition import ENOUGH_ITEMS, list_sizes
 from resthound.model.faults import Check
 from resthound.model.http import REDIRECTS, Exchange, NoResponse, Request, Silence
 from resthound.model.steps import ANONYMOUS, IMPOSTOR
@@ -30,6 +31,10 @@ def doubt(case: Sequence[Resent], check: Check, *, logged_in: bool = True, contr
         if now.outcome.reason is Silence.UNREACHABLE:
             return "the server could not be reached"
         return f"the request now gets no response: {now.outcome.reason}"
+    if check is Check.REPEATED_CALL and _longest(now) < min(_longest(then), ENOUGH_ITEMS):
+        return "the list in its reply is now too short to tell"
+    if last.then.step and last.then.step.injection and now.status >= 500:  # passing the failure on is a cure
+        return None
     if last.alike:
         deleted = (
             last.then.step
@@ -69,6 +74,10 @@ def _should_be_there(case: Sequence[Resent]) -> bool:
     if last.step.mutated in path or any(slot in last.step.invented for slot in path):
         return False
     return bool(path) and not (last.spoiled and all(slot in last.step.refs for slot in path))
+
+
+def _longest(exchange: Exchange) -> int:
+    return max(list_sizes(exchange.response).values(), default=0)
 
 
 def _emptied(then: Exchange, now: Exchange) -> bool:

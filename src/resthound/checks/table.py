@@ -14,6 +14,7 @@ from resthound.checks import (
     lifecycle,
     races,
 )
+from resthound.checks.calls import repetition, retries, side_effects
 from resthound.checks.definition import Category, Definition, Kind, Severity
 from resthound.checks.listings import kinds as listings
 from resthound.checks.writes import lost, partial, read_only
@@ -161,6 +162,37 @@ _ENTRIES = (
         Category(311, "SECURITY_DECLARED_AUTH_NOT_ENFORCED"),
         auth.judge,
         assertion="assert response.status and not response.succeeded, response",
+    ),
+    Definition(
+        Check.DUPLICATE_WRITE,
+        "Duplicate write",
+        "One request had its effect twice.",
+        Severity.WRONG,
+        Category(930, "RESTHOUND_DUPLICATE_WRITE"),
+        side_effects.judge,
+        kinds=side_effects.DUPLICATE_KINDS,
+        needs_traces=True,
+        by_experiment=True,
+    ),
+    Definition(
+        Check.REPEATED_CALL,
+        "Repeated call",
+        "The queries or calls of one request grow with the data (N+1).",
+        Severity.WRONG,
+        Category(931, "RESTHOUND_REPEATED_CALL"),
+        repetition.judge,
+        finish=repetition.finish,
+        needs_traces=True,
+        by_experiment=True,
+    ),
+    Definition(
+        Check.RETRY_STORM,
+        "Retry storm",
+        "One request repeated a failing call many times.",
+        Severity.WRONG,
+        Category(932, "RESTHOUND_RETRY_STORM"),
+        retries.storm,
+        needs_traces=True,
     ),
     Definition(
         Check.VALID_REJECTED,

@@ -3,17 +3,18 @@
 import secrets
 import tempfile
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+from resthound.capture.proxy.injecting import Injector
 from resthound.cases.history import History
 from resthound.cases.plans import Plan, Recorded
 from resthound.cases.replays import Replay, Trial
 from resthound.checks.definition import Severity
 from resthound.jobs.resending import Resender
-from resthound.jobs.sessions import Session
+from resthound.jobs.sessions import Session, injector_of
 from resthound.model.api import Api
 from resthound.model.errors import UsageError, nearest
 from resthound.model.faults import Check, Fault
@@ -51,11 +52,12 @@ def replay(settings: ReplaySettings) -> list[Replayed]:
         if out.resolve() == recording.path.resolve():
             raise UsageError(f"{out} would be replaced while it is replayed", hint="give --out another name")
         check_free(out, settings.force)
-        session = Session(settings.connection, summary.api or Api({}), recording.spec)
+        injector = injector_of(settings.connection)
+        session = Session(settings.connection, summary.api or Api({}), recording.spec, injector=injector)
         replaying = Replay(history, summary, recording.cases(), faults)
         old_base = _old_base(recording, summary.api, replaying.trials, session.url.base_path)
         control = _control(recording, history, summary.api, old_base)
-        loop.run(_send(session, settings, replaying, control, old_base, out))
+        loop.run(_send(session, injector, settings, replaying, control, old_base, out))
     doubts = replaying.doubts(
         logged_in=bool(session.authenticators), controlled=bool(control), sees_behind=session.sees_behind
     )
@@ -118,9 +120,18 @@ def _explorer(session: Session, settings: ReplaySettings, replaying: Replay) -> 
 
 
 async def _send(
-    session: Session, settings: ReplaySettings, replaying: Replay, control: list[Recorded], old_base: str, out: Path
+    session: Session,
+    injector: Injector | None,
+    settings: ReplaySettings,
+    replaying: Replay,
+    control: list[Recorded],
+    old_base: str,
+    out: Path,
 ) -> None:
-    async with session.open(out, {"source": "replay"}, force=settings.force) as (sender, writer):
+    async with (
+        injector or nullcontext(),
+        session.open(out, {"source": "replay"}, force=settings.force) as (sender, writer),
+    ):
         explorer = _explorer(session, settings, replaying)
         analysis = replace(settings.analysis, url=None)
         with closing(Resender(session, explorer, sender, writer, analysis, old_base)) as resender:

@@ -11,6 +11,8 @@ from typing import Any
 from resthound.capture.logs.following import following, log_files
 from resthound.capture.logs.intake import LogIntake
 from resthound.capture.logs.keeping import awaiting_last_lines, keeping
+from resthound.capture.proxy.injecting import Injector
+from resthound.capture.traces.queues import Unconsumed
 from resthound.model.api import Api, SpecSource
 from resthound.model.errors import UsageError
 from resthound.model.http import Exchange
@@ -36,6 +38,10 @@ __all__ = ["Connection", "Session"]
 _MOMENT = 0.3  # seconds for the other services' spans, and for log lines, to follow
 
 
+def injector_of(connection: Connection) -> Injector | None:
+    return Injector(connection.inject, connection.inject_host, connection.timeout) if connection.inject else None
+
+
 class Session:
     def __init__(
         self,
@@ -45,8 +51,11 @@ class Session:
         logs: LogIntake | None = None,
         spans: CountingSpanSource | None = None,
         lifeline: Lifeline | None = None,
+        injector: Injector | None = None,
     ) -> None:
-        """The last three are for a caller that has started the server."""
+        """`logs`, `spans` and `lifeline` are for a caller that has started the server."""
+        self._injector = injector
+        self._unconsumed = Unconsumed()
         self._lifeline = lifeline
         self._connection = connection
         self._api = api
@@ -78,6 +87,7 @@ class Session:
         """With who we are on this server, and whether its data is protected: by default on any host but loopback."""
         return replace(
             brief,
+            interceptor=self._injector,
             identities=tuple(each.name for each in self.authenticators),
             roles={each.name: each.role for each in self._identities if each.role},
             taken=frozenset(slot for each in self.authenticators for slot in each.slots),
@@ -94,6 +104,10 @@ class Session:
         self._spans_came &= self._untraced is None
         if expected or self._reads_logs:
             await asyncio.sleep(_MOMENT)
+        while expected and self._unconsumed.since(time.monotonic() - self._connection.tracing.drain):
+            if time.monotonic() > deadline:
+                return
+            await asyncio.sleep(_MOMENT / 5)
 
     @asynccontextmanager
     async def open(
@@ -108,6 +122,8 @@ class Session:
                 early.append((exchange, step))
                 return
             writer.add_exchange(exchange, step)
+            for failure in self._injector.take_injected() if self._injector else ():
+                writer.add_injected(failure)
             if self._spans:
                 self._untraced = exchange.trace_id
                 self._spans.expect(exchange)
@@ -118,6 +134,7 @@ class Session:
                 with suppress(UsageError):  # the writer keeps its failure, and the next exchange raises it
                     writer.add_spans(spans)
             self._spans_came = True
+            self._unconsumed.observe(spans, time.monotonic())
             if any(span.trace_id == self._untraced for span in spans):
                 self._untraced = None
             self.on_spans(spans)
@@ -141,6 +158,7 @@ class Session:
                 budget=budget,
                 logs=self.log_watch,
                 lifeline=self._lifeline,
+                interceptor=self._injector,
                 hooks=Hooks(connection.plugins, self._api, self.redactor),
             )
             if connection.probes:

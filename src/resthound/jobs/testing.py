@@ -6,20 +6,21 @@ import secrets
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 
 from resthound.advice.user_values import read_files, read_hints, unused
+from resthound.capture.proxy.injecting import Injector
 from resthound.jobs.advising import Advising
 from resthound.jobs.analysis import analyse
 from resthound.jobs.gating import check_gate, gate_of
 from resthound.jobs.launching import System, launched, supervised
 from resthound.jobs.proving import Run
 from resthound.jobs.resending import Resender
-from resthound.jobs.sessions import Session
+from resthound.jobs.sessions import Session, injector_of
 from resthound.model.errors import UsageError
 from resthound.model.faults import Fault
 from resthound.model.http import Exchange
@@ -114,17 +115,24 @@ def _constants(settings: TestSettings) -> dict[str, tuple[object, ...]]:
 async def _run(
     settings: TestSettings, out: Path, say: Callable[[str], None], show: Callable[[Progress], None]
 ) -> tuple[Symptoms, bool]:
-    async with launched(settings, say) as system:
-        run = _Run(replace(settings, connection=system.connection), system, say, show)
+    injector = injector_of(settings.connection)  # first, as a system that we start may call through it at once
+    async with injector or nullcontext(), launched(settings, say) as system:
+        run = _Run(replace(settings, connection=system.connection), system, injector, say, show)
         return await run.run(out), run.interrupted
 
 
 class _Run:
     def __init__(
-        self, settings: TestSettings, system: System, say: Callable[[str], None], show: Callable[[Progress], None]
+        self,
+        settings: TestSettings,
+        system: System,
+        injector: Injector | None,
+        say: Callable[[str], None],
+        show: Callable[[Progress], None],
     ) -> None:
         api, self._source, self._supervisor = system.api, system.spec, system.supervisor
-        session = Session(system.connection, api, system.spec, system.logs, system.spans, system.supervisor)
+        session = Session(system.connection, api, system.spec, system.logs, system.spans, system.supervisor, injector)
+        self._injector = injector
         self._settings, self._api, self._session, self._say, self._show = settings, api, session, say, show
         self._tuning = tuning_of(settings.preset, settings.without)
         self._selected = select(api, settings.include, settings.exclude, read_only=settings.read_only)
@@ -242,7 +250,8 @@ class _Run:
                 signal.signal(number, handler)
 
     def _count(self, exchange: Exchange, step: Step | None) -> None:
-        self._symptoms.observe(exchange, step)
+        if not (step and step.injection):
+            self._symptoms.observe(exchange, step)
         if self._explorer and exchange.id % 10 == 0:
             explorer = self._explorer
             self._show(
@@ -260,6 +269,7 @@ class _Run:
         failed, crashed = bool(explorer.world.causes), bool(notes.crashes)
         remarks = self._symptoms.finish(notes.stopped, self._settings.time, any_failure=failed, crashed=crashed)
         remarks += notes.remarks
+        remarks += self._injector.remarks() if self._injector else ()
         if notes.stopped:
             remarks.append(f"The run ended early: {notes.stopped}.")
         if self._settings.clean_up and (left := len(explorer.strategy(Cleaning).leftovers())):

@@ -43,9 +43,14 @@ def is_call(span: Span) -> bool:
     return bool(span.method or span.status or span.route or span.path) or span.rpc_status is not None
 
 
+def template_of(path: str) -> str:
+    """The path with {} for each segment that does not look like a word."""
+    return _VARIABLE_SEGMENT.sub("{}", path)
+
+
 def endpoint(span: Span) -> str:
     """The operation that a span serves or calls. A proxy knows no template, so ids in its paths are masked."""
-    place = span.route or _VARIABLE_SEGMENT.sub("{}", span.path or "")
+    place = span.route or template_of(span.path or "")
     if not place:
         return span.name
     return f"{span.method} {place}" if span.method and span.rpc_status is None else place

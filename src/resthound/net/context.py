@@ -59,6 +59,12 @@ def ids_of(request: Request) -> tuple[str | None, str | None]:
     return context[0] if context else None, _request_id(request)
 
 
+def caller_of(request: Request) -> str | None:
+    """The span id that a request carries."""
+    context = _w3c_context(request) or _b3_context(request) or _xray_context(request)
+    return context[1] if context else None
+
+
 def _as_headers(trace: str, span: str, request_id: str) -> Headers:
     return (
         (b"traceparent", f"00-{trace}-{span}-01".encode()),

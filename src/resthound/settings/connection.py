@@ -6,6 +6,7 @@ from typing import Annotated
 from resthound.settings.access import Access, AccessSettings
 from resthound.settings.analysis import Plugins
 from resthound.settings.declaring import Flag
+from resthound.settings.injecting import Injected
 from resthound.settings.logs import Logs
 from resthound.settings.probes import Probes
 from resthound.settings.tracing import TraceSettings, Tracing
@@ -28,3 +29,5 @@ class Connection:
     probes: Probes = field(default_factory=dict)
     logs: Logs = ()
     plugins: Plugins = ()  # for their hooks
+    inject: Injected = ()
+    inject_host: Annotated[str, Flag("ADDRESS", "Open the ports of --inject on this address.")] = "127.0.0.1"

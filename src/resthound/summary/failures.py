@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import islice
 from urllib.parse import urlsplit
 
+from resthound.checks.calls.injected import by_exchange, without_injected
 from resthound.checks.checker import Checker
 from resthound.checks.seen import Traffic
 from resthound.checks.table import CHECKS
@@ -54,9 +55,9 @@ class FailureFinder:
             with_logs=self.logs.exist,
         )
         self.mapper = ServiceMapper()
-        self._checker = Checker(
-            Traffic(self.api, recording, self._match, self.logs.of), [*CHECKS.values(), *settings.checks]
-        )
+        traffic = Traffic(self.api, recording, self._match, self.logs.of)
+        self._checker = Checker(traffic, [*CHECKS.values(), *settings.checks])
+        self._injected = traffic.state(by_exchange)
         by_service = any(rule.service for rule in settings.rules)
         self._examiner = Examiner(self.api, self.settings, self._aliases_ahead() if by_service else {})
         self._crashes = set(facts.get("crashes") or ())
@@ -77,6 +78,8 @@ class FailureFinder:
         if exchange.id in self.traced:
             tree = Tree(self._recording.trace(exchange))
             self.mapper.observe(tree)
+        if exchange.id in self._injected:
+            tree = without_injected(tree, self._injected[exchange.id])
         failures = self._checker.observe(exchange, match, self._step_of(exchange.id))
         if any(failure.exchange != exchange.id for failure in failures):
             self._examine_earlier(failure for failure in failures if failure.exchange != exchange.id)
@@ -84,7 +87,12 @@ class FailureFinder:
         eventful = failures or tree.has_error or exchange.status == NOT_IMPLEMENTED or exchange.id in self._crashes
         if eventful and exchange.id not in self._casualties:
             self._examine(exchange, match, tree, failures)
-        if self.logs.exist and exchange.succeeded and exchange.id not in self._crashes:
+        if (
+            self.logs.exist
+            and exchange.succeeded
+            and exchange.id not in self._injected
+            and exchange.id not in self._crashes
+        ):
             self._examine_logged(exchange, match, tree)
         if match and exchange.succeeded:
             self._successes[match.operation.key].append(exchange.id)
@@ -119,7 +127,7 @@ class FailureFinder:
             self._examiner.examine(failure, exchange, match, tree, victim=victim, logged=logged, logged_by=logged_by)
             for failure in failures
         ]
-        if 0 < exchange.status < 500 and not crashed and tree.has_error:
+        if 0 < exchange.status < 500 and not crashed and tree.has_error and exchange.id not in self._injected:
             self._evidence += self._examiner.masked_failures(exchange, match, tree, self.logs.of(exchange))
 
     def _examine_logged(self, exchange: Exchange, match: Match | None, tree: Tree) -> None:

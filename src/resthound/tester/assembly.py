@@ -34,9 +34,11 @@ from resthound.tester.scripts.chains import Chains
 from resthound.tester.scripts.experiments import Experiments
 from resthound.tester.scripts.listings.stages import Stages
 from resthound.tester.scripts.refreshing import Refresher
+from resthound.tester.scripts.rounds import Rounds
 from resthound.tester.scripts.specimens import Specimens
 from resthound.tester.scripts.staging import Stager
 from resthound.tester.scripts.walking import Walker
+from resthound.tester.span_watch import SpanWatch
 from resthound.tester.tuning import Mechanism
 from resthound.tester.world.history import History
 from resthound.tester.world.latest import Latest
@@ -97,4 +99,5 @@ def assemble(brief: Brief) -> Parts:
     parts = Parts(brief, *shared, Rebinder(graph, pool, schemas))
     parts.add(Refresher, Builder, Walker, Experiments, Stager, Chains, Refusals, Feedback)
     parts.add(Teller, Promises, Specimens, Stages)
+    parts.add(SpanWatch, Rounds)
     return parts

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from resthound.model.api import Api
 from resthound.model.hints import Mismatch
+from resthound.model.injections import Interceptor
 from resthound.model.slots import Slot
 from resthound.tester.graph.graph import Ranker
 from resthound.tester.log_watch import LogWatch
@@ -30,6 +31,7 @@ class Brief:
     clean_up: bool = True
     ranker: Ranker | None = None
     logs: LogWatch | None = None
+    interceptor: Interceptor | None = None
     suppliers: Collection[str] = ()  # operations that are not tested, but may make and delete what others need
     roles: Mapping[str, str] = field(default_factory=dict)  # of the identities that have one
     named: Collection[str] = ()  # operations that the user asked for one by one, and so accepts the harm of

@@ -18,6 +18,7 @@ from resthound.tester.policy import Policy
 from resthound.tester.repeats import Repeats
 from resthound.tester.scheduler import Scheduler
 from resthound.tester.scripts.script import Batch, Script
+from resthound.tester.span_watch import SpanWatch
 from resthound.tester.strategies.drawing import Drawing
 from resthound.tester.strategies.strategy import Entry, Share, Strategy
 from resthound.tester.strategies.table import STRATEGIES
@@ -160,6 +161,7 @@ class Explorer:
             self._react(done)
 
     def observe_spans(self, spans: Sequence[Span]) -> None:
+        self.parts.get(SpanWatch).observe(spans)
         if self._feedback.traces:
             self._feedback.traces.observe(spans)
 

@@ -55,7 +55,7 @@ class Feedback:
         elif exchange.status == 429:  # every request now waits, perhaps for a limit on this operation alone
             state.slow += tuning.RATE_LIMITED_SLOWNESS
         news = self._news(done, state)
-        done.fresh = _is_failure(exchange) and self._is_new_cause(done)
+        done.fresh = _is_failure(exchange) and not draft.injection and self._is_new_cause(done)
         if done.ok:
             self._succeeded(done, state)
         elif draft.intent is Intent.VALID:

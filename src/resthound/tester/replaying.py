@@ -79,10 +79,16 @@ class Replayer:
                 )
                 if done:
                     scene.sent[each.id] = each.exchange, done
+                if done and done.draft.injection and not self._was_hit(done):
+                    results[-1] = Resent(each, None, f"no call came to --inject that is {done.draft.injection.call}")
             last = results[-1]
             broken = last.then.needed and last.then.exchange.succeeded and not (last.now and last.now.succeeded)
             if broken and not plan.as_recorded and len(steps) == 1:
                 return
+
+    def _was_hit(self, done: Done) -> bool:
+        interceptor = self._brief.interceptor
+        return bool(interceptor and any(call.hit for call in interceptor.calls(done.exchange.trace_id)))
 
     def admits(self, request: Request, base_path: str) -> bool:
         """Another tool's request is sent byte for byte, so the policy judges what it decodes to."""
@@ -96,7 +102,7 @@ class Replayer:
         """A write that worked then may now meet a name that is taken, so it is tried with others."""
         then, key = recorded.exchange, draft.route.key
         first = yield draft
-        if first is None or not then.succeeded or then.request.method in SAFE_METHODS:
+        if first is None or draft.injection or not then.succeeded or then.request.method in SAFE_METHODS:
             return first
         if first.exchange.as_meant().status in (then.status, *_NOT_A_CLASH) or self._fruitless[key] >= _ENOUGH:
             return first
@@ -126,8 +132,9 @@ class Replayer:
         step = recorded.step
         if step is None or step.operation not in self._world.routes:
             return "the spec has no such operation"
-        if step.injection:
-            return "it needs a failure to be injected"
+        interceptor = self._brief.interceptor
+        if step.injection and not (interceptor and step.injection.service in interceptor.services):
+            return f"it needs --inject for {step.injection.service}"
         strange = step.identity not in (None, ANONYMOUS, IMPOSTOR, *self._brief.identities)
         if strange and (plan.as_recorded or step.part):
             return f"no identity is named {step.identity}"
@@ -174,6 +181,7 @@ class Replayer:
             after=tuple(scene.sent[number][1].id for number in earlier if number in scene.sent),
             part=part,
             pause=step.pause,
+            injection=step.injection,
             awaits=step.pause > 0,
         )
 

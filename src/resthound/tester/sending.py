@@ -10,6 +10,7 @@ from resthound.model.api import Api
 from resthound.model.envelopes import Envelopes
 from resthound.model.errors import UsageError
 from resthound.model.http import Exchange, NoResponse, Outcome, Request, Silence
+from resthound.model.injections import Interceptor
 from resthound.model.seams import Lifeline, Transport
 from resthound.model.slots import BODY, Location, Values
 from resthound.model.steps import ANONYMOUS, IMPOSTOR, Intent, Step
@@ -47,7 +48,9 @@ class Sender:
         logs: LogWatch | None = None,
         lifeline: Lifeline | None = None,
         hooks: Hook = lambda request, _: request,
+        interceptor: Interceptor | None = None,
     ) -> None:
+        self._interceptor = interceptor
         self._api = api
         self._base_path = base_path
         self._transport = transport
@@ -160,6 +163,8 @@ class Sender:
         self.count += 1
         number, started, clock = self.count, time.time(), time.monotonic()
         outcome: Outcome = NoResponse(Silence.ABANDONED, "the run ended first")
+        if self._interceptor:
+            self._interceptor.begin(trace_id, request_id, step.injection if step else None)
         try:
             outcome = seen = await self._transport.send(request)
             if step and step.intent is Intent.UPKEEP and isinstance(outcome, NoResponse):
@@ -168,6 +173,8 @@ class Sender:
         finally:
             exchange = Exchange(number, request, outcome, started, time.monotonic() - clock, trace_id, request_id)
             exchange = self._envelopes.opened(exchange)
+            if self._interceptor:
+                self._interceptor.end(trace_id, number)
             self._keep(exchange, step)
         self._pacer.observe(outcome)
         if self._lifeline:

@@ -30,7 +30,10 @@ class _Addressed(NamedTuple):
 
 
 class Rewriter:
-    def __init__(self, url: BaseUrl, authorise: Callable[[Request], Request] | None = None) -> None:
+    def __init__(
+        self, url: BaseUrl, authorise: Callable[[Request], Request] | None = None, *, stamps: bool = True
+    ) -> None:
+        self._stamps = stamps
         self._host = url.host_header.encode()
         self._base = url.base_path.encode()
         self._inside_base = tuple(self._base + delimiter for delimiter in (b"/", b"?", b";", b"#"))
@@ -44,7 +47,9 @@ class Rewriter:
             self._last = head.lines, self._addressed(head)
         headers, lines, is_bare = self._last[1]
         method, target = verb.decode(errors="surrogateescape"), self._based(asked) if self._base else asked
-        if is_bare and not self._authorise:
+        if not self._stamps:
+            trace_id = request_id = ""
+        elif is_bare and not self._authorise:
             added, trace_id, request_id = self._stamper.new_context()
             headers, lines = headers + added, [*lines, b"\r\n".join(map(b": ".join, added)), b"\r\n"]
         else:

@@ -52,7 +52,7 @@ class Proxy:
         """Takes the port, and returns the proxy's counterpart of the base URL. Nothing is served before `serve`."""
         loop = asyncio.get_running_loop()
         try:
-            self._server = await loop.create_server(lambda: Relay(self), host, port, backlog=4096, start_serving=False)
+            self._server = await loop.create_server(self._relay, host, port, backlog=4096, start_serving=False)
         except (OSError, UnicodeError) as error:
             number = getattr(error, "errno", None) or 0
             cause = os.strerror(number) if number > 0 else "no such address"
@@ -63,6 +63,9 @@ class Proxy:
         if port == self._url.port and self._url.is_loopback and self._url.host in (own.host, "localhost", "0.0.0.0"):
             raise UsageError("--url is the recorder's own address", hint="give --listen a port of its own")
         return own
+
+    def _relay(self) -> Relay:
+        return Relay(self)
 
     async def serve(self) -> None:
         assert self._server is not None

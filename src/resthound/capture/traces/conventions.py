@@ -47,7 +47,8 @@ _NAMES: Final = {
 # What stays in `Span.attributes`: it helps to explain a failure, and no field holds it.
 _KEPT: Final = frozenset({
     "code.file.path", "code.filepath", "code.function", "code.function.name", "code.line.number", "code.lineno",
-    "code.namespace", "component", "db.collection.name", "db.name", "db.namespace", "db.operation",
+    "code.namespace", "component", "db.collection.name", "db.mongodb.collection", "db.name", "db.namespace",
+    "db.operation",
     "db.operation.name", "db.query.text", "db.response.status_code", "db.sql.table", "db.statement", "db.system",
     "db.system.name", "db.type", "error.type", "graphql.operation.name", "http.request.resend_count",
     "http.resend_count", "kafka.topic", "messaging.destination", "messaging.destination.name", "messaging.operation",

@@ -113,7 +113,14 @@ def _marks(findings: Findings, fault: Fault | None) -> list[str]:
     if fault is None:
         return []
     check = findings.definition(fault)
-    if check.assertion_of(fault.kind) is None and not check.by_experiment and fault.check is not Check.RESPONSE_SCHEMA:
+    step, failure = findings.recording.step(fault.exchanges[0]), findings.failure(fault, fault.exchanges[0])
+    if step and step.injection:
+        return ['@pytest.mark.skip(reason="it needs a failure to be injected: use resthound replay")\n']
+    if (
+        check.assertion_of(fault.kind) is None
+        and not (failure and failure.assertion)
+        and fault.check is not Check.RESPONSE_SCHEMA
+    ):
         judge = "a trace" if check.needs_traces else "its check"
         return [f'@pytest.mark.skip(reason="only {judge} shows this fault: use resthound replay")\n']
     if fault.accepted or check.severity is Severity.ADVISORY:

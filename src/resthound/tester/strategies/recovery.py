@@ -61,7 +61,7 @@ class Recovery(Strategy):
                 self._note_time_out()
             return None if outcome.reason is Silence.ABANDONED else self._check_alive(done)
         self._answered = done
-        if done.draft.intent is Intent.CREDENTIALS:
+        if done.draft.intent is Intent.CREDENTIALS or done.draft.injection:
             return None
         if done.ok:
             self._refusals[writing].clear()

@@ -8,7 +8,9 @@ from resthound.tester.strategies.crossing import Crossing
 from resthound.tester.strategies.detours import Detours
 from resthound.tester.strategies.drawing import Drawing
 from resthound.tester.strategies.exonerating import Exonerating
+from resthound.tester.strategies.growing import Growing
 from resthound.tester.strategies.identities import Identities
+from resthound.tester.strategies.injecting import Injecting
 from resthound.tester.strategies.isolating import Isolating
 from resthound.tester.strategies.listings import Listings
 from resthound.tester.strategies.lost_writes import LostWrites
@@ -22,12 +24,16 @@ from resthound.tester.strategies.read_only import ReadOnly
 from resthound.tester.strategies.recovery import Recovery
 from resthound.tester.strategies.sequences import Sequences
 from resthound.tester.strategies.shrinking import Shrinking
+from resthound.tester.strategies.side_effects import SideEffects
 from resthound.tester.strategies.strategy import Entry
 from resthound.tester.strategies.trials import Trials
 from resthound.tester.strategies.varying import Varying
 
 STRATEGIES = (
     Entry(Trials),
+    Entry(Injecting, "injection", share=0.3, alone=True),
+    Entry(Growing, "growth", share=0.06, alone=True),
+    Entry(SideEffects, "side-effects", share=0.08, alone=True),
     Entry(Crossing, "cross-user", share=0.12, alone=True),
     Entry(Racing, "races", share=0.08, alone=True),
     Entry(Awaiting, "awaiting"),
