@@ -125,6 +125,11 @@ class Replay:
         history = self._history
         return write in touching or history.step(number) is None or history.reads_everything(number)
 
+    def _is_read_back(self, trial: Trial) -> bool:
+        """Whether an injected failure was judged by reads, which needs no trace."""
+        step = self._history.step(trial.failure.exchange)
+        return bool(step and step.injection and trial.failure.related)
+
     def doubts(self, *, logged_in: bool, controlled: bool, sees_behind: bool) -> Iterator[str | None]:
         """For each trial, why it cannot be said to pass, unless it still fails."""
         for trial in self.trials:
@@ -137,7 +142,9 @@ class Replay:
                 attempt.up_to(trial.failure.exchange), fault.check, logged_in=logged_in, controlled=controlled
             ):
                 yield reason
-            elif self._index.summary.definition(fault.check).needs_traces and not sees_behind:
+            elif self._index.summary.definition(fault.check).needs_traces and not (
+                sees_behind or self._is_read_back(trial)
+            ):
                 yield "it shows only in traces or logs, and none were read"
             elif fault.flaky:
                 yield f"it is flaky: during the run its case showed it {fault.shown} of {fault.tries} times"

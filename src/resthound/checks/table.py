@@ -121,7 +121,7 @@ _ENTRIES = (
         Severity.WRONG,
         Category(904, "RESTHOUND_LOST_WRITE"),
         lost.VERDICTS.judge,
-        kinds=lost.KINDS,
+        kinds={**lost.KINDS, **side_effects.LOST_KINDS},
         by_experiment=True,
     ),
     Definition(
@@ -131,7 +131,7 @@ _ENTRIES = (
         Severity.WRONG,
         Category(114, "HTTP_SIDE_EFFECTS_FAILED_MODIFICATION"),
         partial.VERDICTS.judge,
-        kinds=partial.KINDS,
+        kinds={**partial.KINDS, **side_effects.PARTIAL_KINDS},
         by_experiment=True,
     ),
     Definition(

@@ -1,7 +1,7 @@
 """The ports at which calls between services may be made to fail."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Annotated, TypeAlias
 
 from resthound.model.errors import UsageError
@@ -11,7 +11,9 @@ from resthound.settings.declaring import Flag
 _FORM = re.compile(r"\s*([^=\s]+)\s*=\s*([0-9]{1,9}):(.+)")
 
 
-def parse_ports(values: Iterable[str | InjectionPort]) -> tuple[InjectionPort, ...]:
+def parse_ports(values: Iterable[str | InjectionPort] | Mapping[str, str]) -> tuple[InjectionPort, ...]:
+    if isinstance(values, Mapping):
+        values = [f"{service}={place}" for service, place in values.items()]
     ports = tuple(each if isinstance(each, InjectionPort) else _parse(str(each)) for each in values)
     for named in ([each.service for each in ports], [f"port {each.port}" for each in ports]):
         for twice in sorted({each for each in named if named.count(each) > 1}):

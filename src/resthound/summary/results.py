@@ -81,6 +81,8 @@ class Call:
     callee: str
     requests: int
     errors: int
+    # By the callee's operation: how often the caller reacted in each way when it failed.
+    on_failure: Mapping[str, Mapping[str, int]] = field(default_factory=dict, compare=False)
 
 
 @dataclass(frozen=True, slots=True)

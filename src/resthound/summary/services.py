@@ -1,12 +1,16 @@
 """The service map: who served what, and who called whom."""
 
+import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 
-from resthound.model.trees import Tree, callee, endpoint, failed, is_call, is_served
+from resthound.model.traces import Span
+from resthound.model.trees import Tree, callee, endpoint, failed, is_call, is_served, refused
 from resthound.summary.results import Call, Service, ServiceMap, Traffic
 
 # A proxy gives paths, not templates, and a tester makes up paths without end.
 _MOST_OPERATIONS = 500
+_MOST_REACTIONS = 5_000
 _OTHERS = "(others)"
 _UNAVAILABLE = 14  # what a gRPC client reports of a callee that it cannot reach
 
@@ -18,6 +22,7 @@ class ServiceMapper:
         self._calls: Counter[tuple[str, str, bool]] = Counter()
         self._unanswered: defaultdict[str, Counter[tuple[str, bool]]] = defaultdict(Counter)
         self._answerers: defaultdict[str, set[str]] = defaultdict(set)
+        self._reactions: Counter[tuple[str, str, str, str]] = Counter()  # by caller, callee, operation and reaction
         self._gaps: Counter[tuple[frozenset[str], str | None]] = (
             Counter()
         )  # traces, by missing callees and first service
@@ -42,6 +47,8 @@ class ServiceMapper:
                 if span.status or span.rpc_status not in (None, _UNAVAILABLE):
                     missing.add(peer)
         self._gaps[frozenset(missing), tree.first_service] += 1
+        if tree.has_error and len(self._reactions) < _MOST_REACTIONS:
+            self._reactions.update(_reactions(tree))
 
     def partial(self) -> int:
         """The traces that lack the span of a service that sends some: a callee's, or that of the usual first one."""
@@ -73,15 +80,39 @@ class ServiceMapper:
         calls: Counter[tuple[str, str, bool]] = Counter()
         for (caller, peer, error), count in self._calls.items():
             calls[caller, aliases.get(peer, peer), error] += count
+        reactions = defaultdict[tuple[str, str], dict[str, Counter[str]]](dict)
+        for (caller, peer, operation, reaction), count in sorted(self._reactions.items()):
+            reactions[caller, aliases.get(peer, peer)].setdefault(operation, Counter())[reaction] += count
         return ServiceMap(
             tuple(_service(name, served[name], name in self._traced) for name in sorted(served) if name),
             tuple(
-                Call(caller, peer, calls[caller, peer, False] + calls[caller, peer, True], calls[caller, peer, True])
+                Call(
+                    caller,
+                    peer,
+                    calls[caller, peer, False] + calls[caller, peer, True],
+                    calls[caller, peer, True],
+                    {name: dict(each) for name, each in reactions[caller, peer].items()},
+                )
                 for caller, peer in sorted({key[:2] for key in calls})
                 if caller and peer
             ),
             tuple(sorted({peer for missing, _ in self._gaps for peer in missing} & served.keys() - self._traced)),
         )
+
+
+def _reactions(tree: Tree) -> Iterator[tuple[str, str, str, str]]:
+    """For each call whose first attempt failed, what its caller did next."""
+    for served in filter(is_served, tree.spans):
+        attempts = defaultdict[tuple[object, ...], list[Span]](list)
+        for call in sorted(filter(is_call, tree.inside(served)), key=lambda span: span.start):
+            attempts[callee(call), call.method, call.path or call.route].append(call)
+        for first, *later in (each for each in attempts.values() if failed(each[0])):
+            answer = next(filter(is_served, tree.children(first)), None)
+            ending = "fails" if failed(served) else "refuses" if refused(served) else "carries on"
+            if later:
+                ending = f"retries, then {ending}" if failed(later[-1]) else "retries, and recovers"
+            if peer := answer.service if answer else callee(first):
+                yield served.service, peer, re.sub(r"\{[^/]*\}", "{}", endpoint(answer or first)), ending
 
 
 def _count(counts: Counter[tuple[str, bool]], operation: str, error: bool) -> None:

@@ -124,12 +124,12 @@ class Injector:
     def remarks(self) -> Iterator[str]:
         for service, port in self._ports.items():
             if not self.counts[service, "all"]:
-                yield f"No call came to port {port.port}, so nothing was injected into {service}: point its callers there."
+                yield f"No call came to port {port.port}, so none to {service} was failed: point its callers there."
             elif self.counts[service, "unreachable"] == self.counts[service, "all"]:
                 yield f"--inject could not reach {service} at {port.url}, so every call to it failed."
             elif not self.counts[service, "ours"]:
                 yield (
-                    f"Calls came to port {port.port} without our trace context, so nothing was injected into {service}: "
+                    f"Calls came to port {port.port} without our trace context, so none to {service} was failed: "
                     "its callers must pass on traceparent, B3 or X-Request-Id."
                 )
 

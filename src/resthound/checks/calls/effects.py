@@ -139,7 +139,7 @@ def _body(exchange: Exchange) -> Any:
 
 
 def _is_bookkeeping(name: str) -> bool:
-    return not _BOOKKEEPING.isdisjoint(words(name)) or name.endswith("_at") or name.endswith("At")
+    return not _BOOKKEEPING.isdisjoint(words(name)) or name.endswith(("_at", "At"))
 
 
 def _number(value: Any) -> float | None:
