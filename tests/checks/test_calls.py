@@ -50,15 +50,50 @@ def found(summary, check):
 @pytest.mark.parametrize(
     ("name", "attributes", "text", "verb"),
     [
-        ("SELECT", {"db.system": "postgresql", "db.statement": "SELECT a FROM t WHERE id = %s /*traceparent='1'*/"}, "SELECT a FROM t WHERE id = ?", "select"),
-        ("SELECT t", {"db.system.name": "h2database", "db.query.text": "select t0_.a from t t0_ where t0_.id in (?, ?)"}, "select t0_.a from t t0_ where t0_.id in (?)", "select"),
-        ("pg.query:INSERT", {"db.system": "postgresql", "db.statement": "INSERT INTO t VALUES ($1, 'x')"}, "INSERT INTO t VALUES (?)", "insert"),
-        ("sql.conn.query", {"db.query.text": "SELECT a\n FROM t WHERE id = 12"}, "SELECT a FROM t WHERE id = ?", "select"),
-        ("mongodb.find", {"db.system": "mongodb", "db.operation": "find", "db.mongodb.collection": "t", "db.statement": '{"id":"a"}'}, 'find t {"id":?}', "find"),
+        (
+            "SELECT",
+            {"db.system": "postgresql", "db.statement": "SELECT a FROM t WHERE id = %s /*traceparent='1'*/"},
+            "SELECT a FROM t WHERE id = ?",
+            "select",
+        ),
+        (
+            "SELECT t",
+            {"db.system.name": "h2database", "db.query.text": "select t0_.a from t t0_ where t0_.id in (?, ?)"},
+            "select t0_.a from t t0_ where t0_.id in (?)",
+            "select",
+        ),
+        (
+            "pg.query:INSERT",
+            {"db.system": "postgresql", "db.statement": "INSERT INTO t VALUES ($1, 'x')"},
+            "INSERT INTO t VALUES (?)",
+            "insert",
+        ),
+        (
+            "sql.conn.query",
+            {"db.query.text": "SELECT a\n FROM t WHERE id = 12"},
+            "SELECT a FROM t WHERE id = ?",
+            "select",
+        ),
+        (
+            "mongodb.find",
+            {
+                "db.system": "mongodb",
+                "db.operation": "find",
+                "db.mongodb.collection": "t",
+                "db.statement": '{"id":"a"}',
+            },
+            'find t {"id":?}',
+            "find",
+        ),
         ("get", {"db.system": "redis", "db.statement": "get user:ann"}, "get user:?", "get"),
-        ("SELECT t", {"db.system.name": "mysql", "db.operation.name": "SELECT", "db.collection.name": "t"}, "SELECT t", "select"),
+        (
+            "SELECT t",
+            {"db.system.name": "mysql", "db.operation.name": "SELECT", "db.collection.name": "t"},
+            "SELECT t",
+            "select",
+        ),
     ],
-)  # fmt: skip
+)
 def test_a_statement_is_read_under_each_convention(name, attributes, text, verb):
     assert statement_of(build_span("1", "2", None, "s", name, SpanKind.CLIENT, 0, 1, attributes)) == (text, verb)
 
@@ -156,7 +191,7 @@ def test_a_linked_job_is_grave_only_if_it_dies(tmp_path, dies, kind, severity):
     ],
 )
 def test_an_injected_failure_is_a_server_error_only_if_the_caller_crashes(tmp_path, thrown, services):
-    with RecordingWriter(tmp_path / "a.rec") as writer:
+    with RecordingWriter(tmp_path / "a.rec", settings={}) as writer:
         writer.add_exchange(exchange(1, "POST /orders", 500), None)
         writer.add_spans(
             [span(1, "a", status=500, exceptions=(thrown,)), call(1, "b", "a", "gateway", "payments", 503)]

@@ -23,7 +23,8 @@ from tests.support.library import call, create, library, shelf, traffic
 
 def test_the_table_agrees_with_the_public_constants_and_the_manual():
     assert of_severity(Severity.CRASH) == DEFAULT_FAIL_ON
-    assert set(of_severity(Severity.ADVISORY)) == ADVISORY
+    assert set(of_severity(Severity.ADVISORY)) == {*ADVISORY, "masked_error:retried"}
+    assert "masked_error:job" in of_severity(Severity.WRONG)
     manual = "".join(page.read_text() for page in (Path(__file__).parents[2] / "docs").glob("*.md"))
     names = {*CHECKS, *(kind for check in CHECKS.values() if check.judge for kind in check.kinds)}
     assert names - set(re.findall(r"`(\w+)`", manual)) == set()
