@@ -130,6 +130,17 @@ def test_what_was_created_is_deleted_after_a_hook_raised(command, fatal):
     assert server.requests[-1].method == "DELETE" and list(server.shelves) == ["500"]
 
 
+def test_a_login_that_a_hook_supplies_is_guarded(command):
+    Path("login.py").write_text(
+        "import resthound\nresthound.before_request(lambda _: {'Authorization': 'Bearer t0ken'})"
+    )
+    Path("api.json").write_text(json.dumps({**SPEC, "paths": {**SPEC["paths"], "/logout": {"post": {}}}}))
+    asked = set()
+    with serving(lambda request: asked.add(request.path) or reply(200, {})) as url:
+        command(f"test api.json --url {url} --budget 6 --plugin login.py", 0)
+    assert asked == {"/withdrawals"}
+
+
 def test_the_exported_test_of_a_check_fails_until_the_server_is_mended(command):
     rule = (
         "@resthound.check('funds')\ndef f(seen):\n  return seen.operation == 'POST /withdrawals' and seen.json['sum']"

@@ -62,6 +62,7 @@ class Session:
         self._spec = spec
         self.url = BaseUrl.parse(connection.url)
         self.redactor = connection.access.redactor(api)
+        self._hooks = Hooks(connection.plugins, api, self.redactor)
         self._tls = connection.access.tls()
         credentials = connection.access.credentials(api)
         self._identities = [Identity(credential.name, credential.role) for credential in credentials]
@@ -91,6 +92,7 @@ class Session:
             identities=tuple(each.name for each in self.authenticators),
             roles={each.name: each.role for each in self._identities if each.role},
             taken=frozenset(slot for each in self.authenticators for slot in each.slots),
+            signed=self._hooks.exist,
             own_names=frozenset(name for each in self.authenticators for name in each.names),
             protect_existing=not self.url.is_loopback if protect_existing is None else protect_existing,
         )
@@ -159,7 +161,7 @@ class Session:
                 logs=self.log_watch,
                 lifeline=self._lifeline,
                 interceptor=self._injector,
-                hooks=Hooks(connection.plugins, self._api, self.redactor),
+                hooks=self._hooks,
             )
             if connection.probes:
                 from resthound.capture.probes import live

@@ -24,6 +24,7 @@ class HookError(PluginError):
 class Hooks:
     def __init__(self, paths: Iterable[Path], api: Api, redactor: Redactor) -> None:
         self._hooks = [each for each in load(paths) if each.declared.check is None]
+        self.exist = bool(self._hooks)
         self._redactor = redactor
         schemes = api.security_schemes.values()
         self._declared = {scheme.parameter.lower() for scheme in schemes if scheme.location is Location.HEADER}

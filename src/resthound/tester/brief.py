@@ -35,6 +35,7 @@ class Brief:
     suppliers: Collection[str] = ()  # operations that are not tested, but may make and delete what others need
     roles: Mapping[str, str] = field(default_factory=dict)  # of the identities that have one
     named: Collection[str] = ()  # operations that the user asked for one by one, and so accepts the harm of
+    signed: bool = False  # a user's hook sets headers, which may be a login
 
 
 @dataclass(slots=True)

@@ -55,7 +55,7 @@ class Policy:
     ) -> None:
         """`refine` gives an input's schema with the limits that the server has stated."""
         self.protect_existing = brief.protect_existing
-        self._protect_login = brief.protect_login and bool(brief.identities)
+        self._protect_login = brief.protect_login and bool(brief.identities or brief.signed)
         self._own_names = set(brief.own_names)
         self._brief, self._world, self._clock, self._refine = brief, world, clock, refine
         self._schemas, self._ownership, self._pins = schemas_of(brief.api), world.pool.ownership, Pins(pinned)
