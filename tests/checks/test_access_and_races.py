@@ -15,7 +15,7 @@ from tests.support.servers import serving
 CHECKS = ("cross_user_access", "race")
 PEERS = users("alice", "bob")
 # The other strategies only spend the budget here.
-WITHOUT = ["mutation", "aiming", "sequences"]
+WITHOUT = ["mutation", "aiming", "sequences", "listings", "lost-writes", "partial-writes", "read-only"]
 
 
 def run(folder, flaws, auth, budget=700, without=(), **settings):
@@ -92,6 +92,18 @@ def test_so_do_the_exported_tests(flawed, flaws, outcome):
         done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, timeout=550)
     assert re.findall(r"::test_fault_\w+ ([A-Z]+) ", done.stdout) == [outcome] * len(ACCESS_FLAWS | RACES), done.stdout
     assert "a set-up step failed: '" not in done.stdout and "Failed: " not in done.stdout
+
+
+@pytest.mark.external
+def test_the_gate_fails_for_new_flaws_only(tmp_path):
+    old, new = ("read", "GET /folders/{folder_id}/export"), ("change", "PATCH /folders/{folder_id}")
+    settings = {"without": ["races"], "budget": 500, "fail_on": list(CHECKS)}
+    earlier = run(tmp_path, [old], PEERS, **settings).recording.rename(tmp_path / "earlier.rec")
+    since = run(tmp_path, [old, new], PEERS, since=earlier, **settings | {"budget": 1000})
+    assert (found(since.summary.faults), found(since.failing)) == ({old, new}, {new})
+    with serving(Folders([old])) as url:
+        against = run(tmp_path, [old, new], PEERS, against=url, force=True, **settings)
+    assert (found(against.summary.faults), found(against.failing)) == ({old, new}, {new})
 
 
 @pytest.mark.external

@@ -91,7 +91,7 @@ class Folders:
         racy = any(flaw in RACES and flaw[1] == key for flaw in self.flaws)
         with nullcontext() if racy else self._lock:
             try:
-                return reply(*self._serve(key, user, body, ids, lambda: racy and time.sleep(0.03)))
+                return reply(*self._serve(key, user, body, ids, lambda: racy and time.sleep(0.1)))
             except Refusal as refusal:
                 return reply(refusal.args[0], {})
 

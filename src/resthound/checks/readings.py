@@ -51,10 +51,10 @@ class Call(NamedTuple):
         return Beat(label, text, self.exchange.id)
 
 
-def calls_of(seen: Seen, kind: str) -> list[Call]:
-    """At the last request of an experiment of this kind, all of its requests."""
+def calls_of(seen: Seen, check: str) -> list[Call]:
+    """At the last request of an experiment for this check, all of its requests."""
     part = seen.purpose.part if seen.purpose else None
-    members = seen.experiment if part and part.kind == kind else ()
+    members = seen.experiment if part and part.kind.partition(":")[0] == check else ()
     return [Call(each.step.part.role, each.exchange, each.step) for each in members if each.step and each.step.part]
 
 

@@ -25,7 +25,11 @@ def access_table(findings: Findings) -> Table | None:
     others: defaultdict[str, dict[str, bool]] = defaultdict(dict)
     for number, step in recording.purposes():
         user, part = step.identity or identities[0].name, step.part
-        crosses = part and part.kind in (TRIAL, Check.CROSS_USER_ACCESS) and (part.role, part.about) == (ACCESS, DIRECT)
+        crosses = (
+            part
+            and part.kind.startswith((TRIAL, Check.CROSS_USER_ACCESS))
+            and (part.role, part.about) == (ACCESS, DIRECT)
+        )
         if user == IMPOSTOR or (not crosses and True in own[step.operation, user]):
             continue
         exchange = recording.exchange(number).as_meant()

@@ -33,6 +33,7 @@ from resthound.tester.world.world import World
 
 _Pair = tuple[str, str]
 _Question = tuple[Route, str, _Pair]
+_KIND = "peers"
 _ATTEMPTS = len(WAYS)
 
 
@@ -125,15 +126,17 @@ class Crossing(Strategy):
             self._settle(question)
         elif users:
             owner, other = users[attempt % len(users)]
-            first = self._intrusion(TRIAL, aim, owner, other)
+            first = self._intrusion(aim, owner, other)
             yield from first.run(thorough=False)
             self._shared[kind, owner, other] += first.staged and not first.is_private
             if first.access and first.access.exchange.status in REFUSALS:
                 self._settle(question)
             elif first.finding:
                 yield from self._repeat(question, aim, owner, other)
-            elif first.is_private and (aim.form == LISTING or first.is_public):
+            elif first.is_private and first.is_public:
                 self._attempts[question] = _ATTEMPTS
+            elif first.is_private and aim.form == LISTING:
+                self._settle(question)
             elif aim.form != DIRECT or not first.is_private:
                 self._attempts[question] += 1
 
@@ -156,21 +159,21 @@ class Crossing(Strategy):
                 own = yield from glance.send(self.stager.reading(aim.victims[-1], owner), BEFORE)
                 return bool(own and own.ok)
         else:
-            intrusion = self._intrusion(TRIAL, aim, *pair)
+            intrusion = self._intrusion(aim, *pair)
             yield from intrusion.glance()
             done = intrusion.access
         return done is not None and done.exchange.status in REFUSALS
 
     def _repeat(self, question: _Question, aim: Aim, owner: str, other: str) -> Script[None]:
         """Users to whom the same role was given are known to be peers."""
-        back = self._intrusion(Check.CROSS_USER_ACCESS, aim, other, owner)
+        back = self._suspected(aim, other, owner)
         yield from back.run(thorough=True)
         finding = back.finding
         if finding is None and not back.is_private:
-            back = self._intrusion(TRIAL, aim, other, owner)
+            back = self._intrusion(aim, other, owner)
             yield from back.glance()
         if finding is None and (self.brief.roles.get(owner) or (back.access and back.access.ok)):
-            again = self._intrusion(Check.CROSS_USER_ACCESS, aim, owner, other)
+            again = self._suspected(aim, owner, other)
             yield from again.run(thorough=True)
             finding = again.finding
         if finding:
@@ -178,9 +181,16 @@ class Crossing(Strategy):
         elif back.access and back.access.exchange.status in REFUSALS:
             self._settle(question)
 
-    def _intrusion(self, kind: str, aim: Aim, owner: str, other: str) -> Intrusion:
-        return Intrusion(self.stager, self.experiments.begin(kind, aim.about), aim, owner, other)
+    def _intrusion(self, aim: Aim, owner: str, other: str) -> Intrusion:
+        return Intrusion(self.stager, self.experiments.begin(TRIAL, aim.about), aim, owner, other)
+
+    def _suspected(self, aim: Aim, owner: str, other: str) -> Intrusion:
+        experiment = self.experiments.suspect(
+            Check.CROSS_USER_ACCESS, _KIND, aim.recipe.route.key, aim.about, aim.about
+        )
+        return Intrusion(self.stager, experiment, aim, owner, other)
 
     def _settle(self, question: _Question) -> None:
         self._attempts[question] = _ATTEMPTS
         self._refused.add(question)
+        self.experiments.note_sound(Check.CROSS_USER_ACCESS, _KIND, question[0].key, question[1])

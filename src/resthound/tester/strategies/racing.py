@@ -29,6 +29,8 @@ _AT_ONCE = 4
 _VISITS = 8  # to an operation that can be done only once, or that moves an amount
 _DULL = 4  # what a visit to any other counts for
 _REPEATS = 4  # of a finding, since a race is lost only by chance
+# A race is new if an earlier build passed so many, and this one lost its first two.
+_CLEAN, _STEADY = 3, "steady"
 _OBSERVERS = 3
 _SETTLING = 0.3  # seconds
 _ROLES = (Role.ACT, Role.CREATE, Role.WRITE, Role.DELETE)  # the likeliest to race first
@@ -48,6 +50,7 @@ class Racing(Strategy):
     def __post_init__(self) -> None:
         self._visits: Counter[Route] = Counter()
         self._turns: Counter[Route] = Counter()
+        self._clean: Counter[tuple[Route, _Trial]] = Counter()
         self._once_only: dict[Route, Sent] = {}
         self._limits: dict[Route, Sent] = {}
         self._unwritable: set[tuple[Route, Slot]] = set()
@@ -86,8 +89,12 @@ class Racing(Strategy):
             suspect = races.finding(calls(first)) is not None
             telling = route in self._once_only or any(role == races.RACED for role, _ in first.sent)
         self._visits[route] += 1 if telling else _DULL if any(role == AT_ONCE for role, _ in first.sent) else 2
-        for _ in range(_REPEATS if suspect else 0):
-            again = self.experiments.begin(Check.RACE)
+        self._clean[route, trial] += telling and not suspect
+        if self._clean[route, trial] >= _CLEAN:
+            self.experiments.note_sound(Check.RACE, trial.__name__.strip("_"), route.key, _STEADY)
+        for repeat in range(_REPEATS if suspect else 0):
+            steady = _STEADY if repeat == self._clean[route, trial] == 0 else "by chance"
+            again = self.experiments.suspect(Check.RACE, trial.__name__.strip("_"), route.key, steady)
             yield from trial(again, recipe)
             if races.finding(calls(again)):
                 self._visits[route] = _VISITS
