@@ -20,7 +20,7 @@ TRIAL: Final = "race_trial"  # the kind of a first look, which is not judged
 
 # Roles
 IN_TURN: Final = "in_turn"
-WARM_UP: Final = "warm_up"
+LEAD: Final = "lead"  # a read that is sent with them
 AT_ONCE: Final = "at_once"
 ONE_MORE: Final = "one_more"  # shows that the rule of the control still held after the race
 # Reads: before and after the last request in turn, after those at once, after one more, and a little later.

@@ -27,6 +27,7 @@ from resthound.tester.driver import drive
 from resthound.tester.explorer import Explorer
 from resthound.tester.scheduler import Scheduler
 from resthound.tester.strategies.cleaning import Cleaning
+from resthound.tester.strategies.drawing import Drawing
 from resthound.tester.strategies.strategy import Entry
 from resthound.tester.strategies.trials import Trials
 
@@ -85,7 +86,8 @@ async def _earlier_build(
     outcome = await sender.send(Request("GET", (session.url.base_path or "/").encode()))
     if isinstance(outcome, NoResponse) and outcome.reason is Silence.UNREACHABLE:
         raise UsageError(f"cannot reach the earlier build at {session.url}: {outcome.detail}")
-    explorer = Explorer(session.briefed(brief, settings.protect_existing), [Entry(Trials), Entry(Cleaning)])
+    table = [Entry(Trials), Entry(Drawing), Entry(Cleaning)]  # the first two take the hints
+    explorer = Explorer(session.briefed(brief, settings.protect_existing), table)
     explorer.advise(Hints(pinned=hints.pinned))
     analysis = replace(settings.analysis, url=None)
     return stack.enter_context(closing(Resender(session, explorer, sender, writer, analysis)))

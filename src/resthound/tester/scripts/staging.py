@@ -38,9 +38,10 @@ class Way(Flag):
     PLAIN = 0
     NEW_TEXTS = auto()  # so that nothing else has them
     HISTORY = auto()  # the changes that its resources had been through
+    OWN = auto()  # new resources in place of those that were there before, which may be used up
 
 
-WAYS = (Way.NEW_TEXTS, Way.NEW_TEXTS | Way.HISTORY, Way.PLAIN, Way.HISTORY)
+WAYS = (Way.NEW_TEXTS, Way.NEW_TEXTS | Way.HISTORY | Way.OWN, Way.PLAIN, Way.HISTORY)
 
 
 @dataclass
@@ -64,6 +65,16 @@ class Stager:
         """The run's own resources that it names outside its path."""
         picks = ((slot, pick) for slot, pick in draft.picks.items() if slot.location is not Location.PATH)
         return {slot: pick.resource for slot, pick in picks if pick.resource.birth and self.refers(draft, slot)}
+
+    def stand_ins(self, draft: Draft) -> dict[Resource, Resource]:
+        """For each resource that it refers to and the run did not make, the most used of that kind that the run did."""
+        found = {}
+        for slot, pick in draft.picks.items():
+            if slot.location is not Location.PATH and not pick.resource.birth and self.refers(draft, slot):
+                alike = (each for each in self.world.pool.created if each.nouns == pick.resource.nouns)
+                if model := max(alike, key=lambda each: each.dependants, default=None):
+                    found[pick.resource] = model
+        return found
 
     def refers(self, draft: Draft, slot: Slot) -> bool:
         need = self.graph.need(draft.route, draft.form.input_at(generic(slot)))
@@ -129,7 +140,8 @@ class Stage:
         """Sends it on twins of its resources, in one way after another until it works."""
         stager, route, done = self._stager, original.route, None
         self._seen.add(original.id)
-        useful = ~Way.PLAIN if self._has_history(original) else ~Way.HISTORY
+        useful = Way.NEW_TEXTS | (Way.HISTORY if self._has_history(original) else Way.PLAIN)
+        useful |= Way.OWN if stager.stand_ins(original.draft) else Way.PLAIN
         for way in dict.fromkeys(each & useful for each in (stager.ways.get(route, WAYS[0]), *WAYS)):
             if stager.failures[route, self.identity] >= _HOPELESS or self._sent >= _LONGEST:
                 break
@@ -154,6 +166,9 @@ class Stage:
                     return None
                 if twin and Way.HISTORY in way:
                     yield from self.change(resource, original)
+        for resource, model in self._stager.stand_ins(draft).items() if Way.OWN in way else ():
+            if twin := (yield from self.make(model)):
+                self.twins[resource] = twin
         return self.rebuilt(draft, way)
 
     def supports(self, original: Sent) -> list[Resource]:

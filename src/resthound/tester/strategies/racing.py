@@ -25,7 +25,7 @@ from resthound.tester.world.drafts import Done, Draft, Sent
 from resthound.tester.world.operations import OperationState
 from resthound.tester.world.world import World
 
-_AT_ONCE = 4
+_WRITES = 3  # at once
 _VISITS = 8  # to an operation that can be done only once, or that moves an amount
 _DULL = 4  # what a visit to any other counts for
 _REPEATS = 4  # of a finding, since a race is lost only by chance
@@ -62,7 +62,9 @@ class Racing(Strategy):
         self._routes = [route for route in self._routes if self._visits[route] < _VISITS]
         ready = (each for each in self._routes if self.world.operations[each.key].recipes and self._suits(each))
         route = min(
-            ready, key=lambda each: (self._turns[each] > 0, self._visits[each], _ROLES.index(each.role)), default=None
+            ready,
+            key=lambda each: (self._visits[each] + 2 * (each.role is Role.DELETE), _ROLES.index(each.role)),
+            default=None,
         )
         return self._visit(route) if route else None
 
@@ -88,7 +90,7 @@ class Racing(Strategy):
             yield from trial(first, recipe)
             suspect = races.finding(calls(first)) is not None
             telling = route in self._once_only or any(role == races.RACED for role, _ in first.sent)
-        self._visits[route] += 1 if telling else _DULL if any(role == AT_ONCE for role, _ in first.sent) else 2
+        self._visits[route] += 1 if telling else _DULL if any(role == AT_ONCE for role, _ in first.sent) else 1 + turn
         self._clean[route, trial] += telling and not suspect
         if self._clean[route, trial] >= _CLEAN:
             self.experiments.note_sound(Check.RACE, trial.__name__.strip("_"), route.key, _STEADY)
@@ -124,15 +126,12 @@ class Racing(Strategy):
             self._note_limit(experiment, recipe)
 
     def _race_afresh(self, experiment: Experiment, recipe: Sent) -> Script[list[Done]]:
-        """Reads at once go first. They open connections all the way, so that no write has to wait for one."""
         draft = yield from self._stage(experiment, recipe).prepare(recipe, self.stager.ways[recipe.route])
         if draft is None:
             return []
         read = self.stager.reading(draft.target, draft.identity) if draft.target else None
         read = read or self.stager.along(draft, draft.route.home, draft.identity)
-        if read and recipe.route in self._once_only:
-            yield from at_once([experiment.marked(read, races.WARM_UP)] * _AT_ONCE)
-        return (yield from self._race(experiment, [draft] * _AT_ONCE))
+        return (yield from self._race(experiment, [draft] * _WRITES, read))
 
     def _note_limit(self, experiment: Experiment, recipe: Sent) -> None:
         """A request that takes from an amount is next to take all of it, which should work only once."""
@@ -149,7 +148,7 @@ class Racing(Strategy):
         firsts, seconds = (in_role(calls(experiment), role) for role in races.READS[:2])
         moving = [bool(races.steps_between(*pair)) for pair in zip(firsts, seconds, strict=False)]
         watched = [observer for observer, moves in zip(observers, moving, strict=False) if moves]
-        raced = yield from self._race(experiment, [draft] * _AT_ONCE)
+        raced = yield from self._race(experiment, [draft] * _WRITES, next(iter(observers), None))
         yield from self._read(experiment, watched if raced else [], races.RACED)
         lost = races.seems_lost(calls(experiment))
         if lost or _crashed(raced):
@@ -160,7 +159,7 @@ class Racing(Strategy):
 
     def _fields(self, experiment: Experiment, recipe: Sent) -> Script[None]:
         """Each request updates another field of one resource."""
-        slots = self._writable(recipe)[:_AT_ONCE]
+        slots = self._writable(recipe)[:_WRITES]
         draft = (yield from self._stage(experiment, recipe).prepare(recipe, Way.PLAIN)) if slots[1:] else None
         read = draft and self.stager.along(draft, draft.route.shape, draft.identity)
         if draft is None or read is None:
@@ -173,7 +172,7 @@ class Racing(Strategy):
             elif done:
                 self._unwritable.add((draft.route, slot))
         if len(serial) == len(slots) and (yield from self._read(experiment, [read], races.SECOND)):
-            raced = yield from self._race(experiment, [self._only(draft, slot) for slot in serial])
+            raced = yield from self._race(experiment, [self._only(draft, slot) for slot in serial], read)
             yield from self._read(experiment, [read] if raced else [], races.RACED)
             if races.seems_lost(calls(experiment)):
                 yield from self._read(experiment, [read], races.SETTLED, _SETTLING)
@@ -221,8 +220,11 @@ class Racing(Strategy):
             worked += [read] if done and done.ok else []
         return worked
 
-    def _race(self, experiment: Experiment, drafts: Sequence[Draft]) -> Script[list[Done]]:
-        raced = (yield from at_once([experiment.marked(draft, AT_ONCE) for draft in drafts])) if drafts else []
+    def _race(self, experiment: Experiment, drafts: Sequence[Draft], lead: Draft | None = None) -> Script[list[Done]]:
+        """A server on our own busy machine takes the processor to serve the first request, so a read is to lead."""
+        leading = [experiment.marked(lead, races.LEAD)] if lead else []
+        results = yield from at_once([*leading, *(experiment.marked(draft, AT_ONCE) for draft in drafts)])
+        raced = results[len(leading) :]
         experiment.sent += [(AT_ONCE, done) for done in raced]
         return raced
 
