@@ -91,7 +91,8 @@ def numberings(wanted: Input, size: int) -> list[tuple[int, int]]:
     if name in PAGE_NUMBERS or squashed(wanted.slot.name) in PAGE_NUMBERS:
         return [(1, 1)] if from_one else [(0, 1), (1, 1)] if stated == 0 else [(1, 1), (0, 1)]
     offsets = [(1, size)] if from_one else [(0, size), *[(1, size)] * (name.startswith("start") and stated is None)]
-    return [*offsets, (offsets[0][0], 1)]  # some call a page's number its offset
+    counts_pages = re.search(r"page (number|index)|number of (the )?page|pages to skip", wanted.description, re.I)
+    return [*offsets, *[(offsets[0][0], 1)] * bool(counts_pages)]
 
 
 def with_longest_page(draft: Draft) -> Draft:
