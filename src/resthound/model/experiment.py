@@ -86,6 +86,7 @@ class Service(Program):
     calls: tuple[str, ...] = ()
     port: int | None = None  # for an image that does not heed PORT
     coverage: ProbeSettings | None = None
+    listens: bool = True  # False for a worker, which has no port and is ready once it runs
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

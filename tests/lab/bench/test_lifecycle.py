@@ -21,7 +21,7 @@ from resthound.model.experiment import Ending
 from resthound.store.experiments import ExperimentFolder
 from resthound.store.reader import Recording
 from tests.support.cli import RESTHOUND
-from tests.support.experiments import eventually, experiment_file, processes_with, toy_chain, toy_system, toy_tool
+from tests.support.experiments import eventually, experiment_file, processes_with, toy_chain, toy_service, toy_system, toy_tool
 from tests.support.toy_service import Toy
 
 slow = pytest.mark.external
@@ -78,6 +78,13 @@ def test_a_service_that_never_gets_ready_is_named(tmp_path):
     system = toy_system(services={"front": {"command": ["sleep", "999"]}})
     (record,) = run(tmp_path, systems=[system], timeouts={"deploy": 0.2}).records()
     assert record.reason.startswith("toys was not ready after 0.2 s: front does not listen on port")
+
+
+def test_a_worker_needs_no_port(tmp_path):
+    services = {"front": toy_service(calls=["worker"]), "worker": {"command": ["sleep", "999"], "listens": False}}
+    system = toy_system(target="front", services=services, setup=["sh", "-c", "exit 4"])
+    (record,) = run(tmp_path, systems=[system]).records()
+    assert record.reason == "setup exited with 4"  # which is run only once all services are ready
 
 
 def test_a_failed_setup_fails_the_deployment(tmp_path):

@@ -131,7 +131,7 @@ class Deployment:
             return failure
         if (hindrance := process.hindrance()) or (service is None and name != self.system.target):
             return hindrance  # of the rest of a chart, only the back end knows
-        return _unready(self.box.reach(name), service)
+        return None if service and not service.listens else _unready(self.box.reach(name), service)
 
     def _seed(self) -> None:
         if (workload := self.cast.setup()) is None:
@@ -149,7 +149,8 @@ def _unready(address: Address, service: Service | None) -> str | None:
     try:
         socket.create_connection((address.host, address.port), _PROBE_TIMEOUT).close()
     except OSError:
-        return f"does not listen on port {address.port}"
+        is_bare = service is not None and service.ready is None
+        return f"does not listen on port {address.port}" + " (a worker needs `listens: false`)" * is_bare
     if service is None or (path := service.ready) is None:
         return None
     connection = HTTPConnection(address.host, address.port, timeout=_PROBE_TIMEOUT)

@@ -223,7 +223,9 @@ def _check_system(system: System, place: str) -> None:
             _check_program(service, here)
         if service.port is not None and not 0 < service.port < 1 << 16:
             raise UsageError(f"{here}: port: {service.port} is not a port")
-        if system.fixed_addresses and service.port is None:
+        if not service.listens and (name == system.target or service.port or service.ready):
+            raise UsageError(f"{here}: with `listens: false` it cannot be the target, nor have `port` or `ready`")
+        if system.fixed_addresses and service.listens and service.port is None:
             raise UsageError(f"{here}: it needs a `port`, since the system has `fixed_addresses`")
         if service.coverage:
             check_settings(service.coverage, within(here, "coverage"), started_by_us=True)

@@ -47,6 +47,7 @@ def _system(system: SystemStudy) -> dict[str, Any]:
         "standings": _each(system.leaderboards),
         "growth": list(map(asdict, system.growth)),
         "faults": list(map(asdict, system.discoveries)),
+        "other_faults": list(map(asdict, system.other_discoveries)),
         "faults_by_strategy": system.by_strategy,
         "api_coverage": system.api_coverage,
     }

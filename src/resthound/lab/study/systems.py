@@ -44,6 +44,10 @@ class SystemStudy:
         return discoveries_of(self.field)
 
     @cached_property
+    def other_discoveries(self) -> list[Discovery]:
+        return discoveries_of(self.field, server_errors=False)
+
+    @cached_property
     def by_strategy(self) -> dict[str, dict[str, float]]:
         """Mean faults per run, by tool and grouping strategy."""
         return self._means(lambda run: {name: counts.total for name, counts in run.counts_by_strategy.items()})
