@@ -21,7 +21,15 @@ from resthound.model.experiment import Ending
 from resthound.store.experiments import ExperimentFolder
 from resthound.store.reader import Recording
 from tests.support.cli import RESTHOUND
-from tests.support.experiments import eventually, experiment_file, processes_with, toy_chain, toy_service, toy_system, toy_tool
+from tests.support.experiments import (
+    eventually,
+    experiment_file,
+    processes_with,
+    toy_chain,
+    toy_service,
+    toy_system,
+    toy_tool,
+)
 from tests.support.toy_service import Toy
 
 slow = pytest.mark.external

@@ -42,13 +42,13 @@ class KubernetesSandbox:
         objects, parts, attended = blueprint.deployment(services)
         helm.install(objects, blueprint.namespace, self._terms.timeout)
         for name, part in parts.items():
-            workload = attended.get(name)
+            workload, listed = attended.get(name), blueprint.system.services.get(name)
             self._hosts |= dict.fromkeys((name, *(workload.endpoints if workload else ())), name)
             placement = Placement(
                 name,
                 (pods.WORKLOAD, pods.dns_label(name)),
                 part.main["name"],
-                part.ports[0].number if part.ports else None,
+                part.ports[0].number if part.ports and (listed is None or listed.listens) else None,
                 partial(self._furnish, name, blueprint.uploads(workload)) if workload else None,
                 supervised=bool(blueprint.system.chart),
             )

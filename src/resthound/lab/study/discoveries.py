@@ -49,7 +49,9 @@ def discoveries_of(field: Field, *, server_errors: bool = True) -> list[Discover
         only = next(iter(sightings)) if len(sightings) == 1 < len(field) else None
         origin, check = fault.origin, f"{fault.check}:{fault.kind}" if fault.kind else str(fault.check)
         found.append(Discovery(fault.id, fault.title, origin.service, origin.downstream, sightings, only, check))
-    return sorted(found, key=lambda each: (ranks[each.id], len(each.sightings), each.only or "", each.service or "", each.title))
+    return sorted(
+        found, key=lambda each: (ranks[each.id], len(each.sightings), each.only or "", each.service or "", each.title)
+    )
 
 
 def _sighting(firsts: Mapping[str, int], runs: int) -> Sighting:

@@ -29,7 +29,7 @@ _FROM = 0.15  # of the run, by when most operations and the reads around them ha
 _TRIES = 3  # recipes of one operation
 _MOST_CALLS = 8  # of one request
 _RECOVERY = (0.5, 1, 2, 4, 8, 16, 32)  # seconds before each look; circuit breakers stay open for up to a minute
-_WAITING = 60.0  # seconds that held replies may cost a run, beyond a second for each twenty requests
+_WAITING = 60.0  # seconds that held replies may cost a run
 
 
 @dataclass
@@ -45,7 +45,7 @@ class Injecting(Strategy):
         self._waiting: dict[Route, tuple[Done, list[PassedCall]]] = {}
         self._tries: Counter[Route] = Counter()
         self._shown: set[object] = set()  # calls that have failed, and findings
-        self._patience = _WAITING + self.brief.expected_requests / 20
+        self._patience = _WAITING
         self._progress = 0.0  # of the run that it has taken, which under --time is more than its requests
         self._broken = False
 
@@ -78,7 +78,7 @@ class Injecting(Strategy):
         self._tries[route] += 1
         subject = yield from self._subject(recipe)
         if subject and (control := subject.last):
-            for target, call in _targets(control, self._calls(control)):
+            for target, call in sorted(_targets(control, self._calls(control)), key=lambda each: not each[1].caller):
                 if (route, target) not in self._shown and not self._broken and self.share.left > 0:
                     self._shown.add((route, target))
                     yield from self._fail(subject, target, call)
@@ -104,7 +104,8 @@ class Injecting(Strategy):
         if edge not in self._shown and self.brief.interceptor:
             self._shown.add(edge)
             yield from self._try(subject, replace(target, kind=InjectionKind.REFUSAL, count=None))
-            if self._patience > 0:
+            if self._patience > 0 and (call.caller, call.service) not in self._shown:
+                self._shown.add((call.caller, call.service))
                 seconds = self.brief.interceptor.timeout + 1
                 yield from self._try(subject, replace(target, kind=InjectionKind.DELAY, seconds=seconds))
                 self._patience -= subject.last.exchange.seconds if subject.last else 0
