@@ -1,6 +1,6 @@
 import pytest
 
-from resthound.checks.calls.effects import AFTER, BEFORE, CONTROL, TRIAL, rounds_of
+from resthound.checks.calls.effects import AFTER, BEFORE, CONTROL, IDLE, TRIAL, rounds_of
 from resthound.checks.calls.side_effects import finding
 from resthound.checks.readings import Call
 from resthound.model.injections import Injection, InjectionKind
@@ -46,6 +46,21 @@ def one_round(role, status, left, orders, injection=None, reply=PLACED, quantity
 def test_a_trial_is_judged_against_what_the_controls_did(trial, check):
     found = finding(rounds_of(one_round(CONTROL, 201, 8, [PLACED]) * 2 + one_round(TRIAL, *trial)))
     assert (found and found.check) == check
+
+
+def test_a_count_of_views_is_no_effect():
+    def viewed(role, status, injection=None):
+        reads = [
+            Call(phase, exchange(1, "GET /a", 200, {"views": n}), Step("GET /a"))
+            for n, phase in enumerate((IDLE, BEFORE, AFTER))
+        ]
+        return [
+            *reads[:2],
+            Call(role, exchange(1, "POST /a", status, {}), Step("POST /a", injection=injection)),
+            reads[2],
+        ]
+
+    assert finding(rounds_of(viewed(CONTROL, 201) * 2 + viewed(TRIAL, 502, ERROR))) is None
 
 
 def test_a_change_on_which_the_controls_differ_proves_nothing():

@@ -3,6 +3,7 @@ import io
 import json
 import re
 import shutil
+from types import SimpleNamespace
 from urllib.parse import unquote
 
 import pytest
@@ -10,10 +11,15 @@ from rich.console import Console
 
 from resthound.lab.report import figures, verdicts
 from resthound.lab.report.terminal import print_experiment
+from resthound.lab.study.discoveries import discoveries_of
 from resthound.lab.study.runs import summarise_experiment
 from resthound.lab.study.whole import Study
+from resthound.model.http import Silence
 from resthound.store.experiments import ExperimentFolder
+from resthound.store.reader import Recording
+from resthound.summary.recording import summarise
 from tests.support.reports import assert_fits_our_schema, experiment_folder, reported
+from tests.support.traffic import exchange, recording_of
 
 
 @pytest.fixture(scope="module")
@@ -49,6 +55,15 @@ def test_curves_have_areas_and_convergence(document):
     strong, weak = growth["curves"]["strong"], growth["curves"]["weak"]
     assert (growth["axis"], growth["xs"][-1], strong["at_95"], weak["at_99"]) == ("requests", 7, 4, 6)
     assert (strong["area"], weak["area"]) == pytest.approx(((1 + 2 + 3 + 3 * 4) / 7, (1 + 2) / 7))
+
+
+def test_the_faults_of_other_checks_are_listed_apart(tmp_path):
+    traffic = [exchange(1, "GET /pets", Silence.DROPPED)]
+    with Recording(recording_of(tmp_path / "run.rec", traffic)) as recording:
+        field = {"mine": [SimpleNamespace(id="mine.1", summary=summarise(recording))]}
+    assert discoveries_of(field) == []
+    [found] = discoveries_of(field, server_errors=False)
+    assert (found.check, found.sightings["mine"].found) == ("no_response", 1)
 
 
 def test_who_found_which_fault_and_how_soon(document):

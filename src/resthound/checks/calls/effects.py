@@ -12,6 +12,7 @@ from resthound.model.http import ABSENT, Exchange
 from resthound.spec.names import words
 
 BEFORE, CONTROL, TRIAL, AFTER = "before", "control", "trial", "after"
+IDLE = "idle"  # reads ahead of those before, to see what changes with no write, as a count of views does
 
 # Fields that move with every attempt, or that differ between any two items.
 _BOOKKEEPING = frozenset({
@@ -53,6 +54,11 @@ class Round:
     earlier: list[Call]  # that set it up
     before: dict[Read, Exchange]
     after: dict[Read, Exchange] = field(default_factory=dict)
+    idle: dict[Read, Exchange] = field(default_factory=dict)
+
+    def restless(self) -> set[Place]:
+        both = {read: self.before[read] for read in self.idle if read in self.before}
+        return set(Round(self.call, [], self.idle, both).effect())
 
     def effect(self) -> dict[Place, Change]:
         changes = ((read, self._changes(read)) for read in self.after if self.could_read(read))
@@ -71,13 +77,14 @@ class Round:
 
 
 def rounds_of(calls: Iterable[Call]) -> list[Round]:
-    rounds, earlier, before = list[Round](), list[Call](), dict[Read, Exchange]()
+    rounds, earlier = list[Round](), list[Call]()
+    ahead: dict[str, dict[Read, Exchange]] = {IDLE: {}, BEFORE: {}}
     for call in calls:
         if call.role in (CONTROL, TRIAL):
-            rounds.append(Round(call, earlier, before))
-            earlier, before = [], {}
-        elif call.role == BEFORE or (call.role == AFTER and rounds):
-            phase, key = before if call.role == BEFORE else rounds[-1].after, call.step.operation
+            rounds.append(Round(call, earlier, ahead[BEFORE], idle=ahead[IDLE]))
+            earlier, ahead = [], {IDLE: {}, BEFORE: {}}
+        elif call.role in ahead or (call.role == AFTER and rounds):
+            phase, key = ahead[call.role] if call.role in ahead else rounds[-1].after, call.step.operation
             phase[key, sum(read[0] == key for read in phase)] = call.exchange
         else:
             earlier.append(call)
@@ -89,10 +96,12 @@ class Norm:
 
     def __init__(self, controls: Sequence[Round]) -> None:
         first, *others = effects = [each.effect() for each in controls]
-        self.touched = {place for effect in effects for place in effect}
+        restless = {place for each in controls for place in each.restless()}
+        self.touched = {place for effect in effects for place in effect} | restless
         self.changes = {
             place: Change(change.told, change.amount, change.value, (_common(each[place].traits for each in effects),))
             for place, change in first.items()
+            if place not in restless
             if all(
                 place in each and (each[place].amount, each[place].value) == (change.amount, change.value)
                 for each in others

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from resthound.checks.calls.effects import AFTER, BEFORE, CONTROL, TRIAL, Norm, Round, rounds_of
+from resthound.checks.calls.effects import AFTER, BEFORE, CONTROL, IDLE, TRIAL, Norm, Round, rounds_of
 from resthound.checks.calls.side_effects import KIND, Finding, finding
 from resthound.model.injections import Injection
 from resthound.model.slots import Location
@@ -76,6 +76,8 @@ class Rounds:
             return None
         focus = self.focus(draft, stage)
         reads = list(self.reads(draft, focus, subject.reads))[:_MOST_READS]
+        if role == CONTROL and subject.reads:
+            yield from self._read(experiment, reads, IDLE, pause)
         yield from self._read(experiment, reads, BEFORE, pause)
         done = subject.last = yield from experiment.send(replace(draft, injection=injection), role)
         if done is None:
