@@ -10,9 +10,10 @@ from msgspec.structs import replace
 
 from resthound.checks.privacy import SET_UP
 from resthound.checks.readings import Call
-from resthound.model.slots import Location, Slot, value_at, walk, with_value
+from resthound.model.slots import BODY, Location, Slot, value_at, walk, with_value
 from resthound.model.steps import Intent
 from resthound.spec.routes import Role, Route
+from resthound.tester import tuning
 from resthound.tester.compose.composer import Composer
 from resthound.tester.compose.filling import Wish
 from resthound.tester.description.forms import generic
@@ -29,6 +30,7 @@ from resthound.tester.world.world import World
 _LONGEST = 12  # requests of one stage
 _HOPELESS = 3  # failures, after which a user is taken to be unable; twice as many if it has worked
 _CHANGES = 3  # of one resource
+_DESCRIBING = ("name", "title", "email", "value", "path")  # attributes that seldom refer by themselves
 _WORD = 4  # characters, from which a text can be made anew
 
 
@@ -41,7 +43,7 @@ class Way(Flag):
     OWN = auto()  # new resources in place of those that were there before, which may be used up
 
 
-WAYS = (Way.NEW_TEXTS, Way.NEW_TEXTS | Way.HISTORY | Way.OWN, Way.PLAIN, Way.HISTORY)
+WAYS = (Way.NEW_TEXTS | Way.OWN, Way.NEW_TEXTS | Way.HISTORY | Way.OWN, Way.PLAIN, Way.HISTORY)
 
 
 @dataclass
@@ -57,9 +59,15 @@ class Stager:
         self.failures: Counter[tuple[Route, str | None]] = Counter()  # in a row, of one user
 
     def recipes(self, route: Route) -> list[Done]:
-        """Those that worked, the simplest first."""
+        """Those that worked, the simplest first. An empty update can show little."""
         history, recipes = self.world.history, self.world.operations[route.key].recipes
-        return sorted(recipes, key=lambda each: len(history.case(each, changes=False, after=False)))
+        return sorted(
+            recipes,
+            key=lambda each: (
+                route.role is Role.WRITE and not each.draft.values.get(BODY),
+                len(history.case(each, changes=False, after=False)),
+            ),
+        )
 
     def references(self, draft: Draft) -> dict[Slot, Resource]:
         """The run's own resources that it names outside its path."""
@@ -77,8 +85,12 @@ class Stager:
         return found
 
     def refers(self, draft: Draft, slot: Slot) -> bool:
+        """Whether the input names another resource, as `project_id` does, and `project` too."""
         need = self.graph.need(draft.route, draft.form.input_at(generic(slot)))
-        return need is not None and need.identifying and not need.own
+        if need is None or need.own:
+            return False
+        of_a_kind = any(noun in self.graph.resources and weight >= tuning.SURE_NOUN for noun, weight in need.nouns)
+        return of_a_kind or (need.identifying and need.attribute not in _DESCRIBING)
 
     def with_new_texts(self, draft: Draft) -> Draft:
         for slot, value in list(walk(draft.values)):

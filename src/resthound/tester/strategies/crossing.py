@@ -56,6 +56,7 @@ class Crossing(Strategy):
         self._refused: set[_Question] = set()
         self._found: set[tuple[Route, str]] = set()
         self._shared: Counter[tuple[object, str, str]] = Counter()  # by what made it, its owner and the other user
+        self._private: set[object] = set()
         self._agenda: list[tuple[_Question, Aim]] = []
         self._planned = -1.0
 
@@ -128,7 +129,9 @@ class Crossing(Strategy):
             owner, other = users[attempt % len(users)]
             first = self._intrusion(aim, owner, other)
             yield from first.run(thorough=False)
-            self._shared[kind, owner, other] += first.staged and not first.is_private
+            if first.is_private:
+                self._private.add(kind)
+            self._shared[kind, owner, other] += first.staged and aim.form != LISTING and kind not in self._private
             if first.access and first.access.exchange.status in REFUSALS:
                 self._settle(question)
             elif first.finding:
