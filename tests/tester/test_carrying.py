@@ -39,6 +39,7 @@ def statuses(exchanges, method, containing=""):
 
 
 @pytest.mark.parametrize(("declared", "protected"), [(True, False), (False, False), (True, True)])
+@pytest.mark.external
 def test_if_match_gets_the_current_etag_though_only_a_read_shows_it(tmp_path, declared, protected):
     tags, fresh = {}, names("t")
 
@@ -76,6 +77,7 @@ def test_any_header_of_a_reply_can_fill_an_input(tmp_path):
     assert run_against(server, document(paths), tmp_path, budget=30)[0].summary.operations_2xx == 2
 
 
+@pytest.mark.external
 def test_an_update_gets_the_id_and_version_of_its_resource_and_a_payment_its_total(tmp_path):
     orders, numbers = {}, itertools.count(70001, 13)
 
@@ -181,6 +183,7 @@ def test_a_cursor_is_sent_in_the_input_that_turns_the_page(tmp_path, first):
 
 
 @pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.external
 def test_the_one_resource_of_many_that_qualifies_is_found(tmp_path, seed):
     flights = [
         {"id": key, "state": "open" if at == 41 else "full"} for at, key in zip(range(90), names("f"), strict=False)
@@ -197,6 +200,7 @@ def test_the_one_resource_of_many_that_qualifies_is_found(tmp_path, seed):
 
 
 @pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.external
 def test_a_subtree_that_stays_shut_is_tried_with_each_field_of_a_fresh_parent(tmp_path, seed):
     tickets, fresh = set(), names("s")
 
@@ -213,6 +217,7 @@ def test_a_subtree_that_stays_shut_is_tried_with_each_field_of_a_fresh_parent(tm
 
 
 @pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.external
 def test_a_body_that_is_refused_without_a_word_loses_the_fields_that_the_server_sets(tmp_path, seed):
     def server(request):
         if request.method == "GET":
@@ -238,6 +243,7 @@ def test_an_input_that_is_only_named_like_a_field_gets_its_own_value(tmp_path):
     assert run_against(server, document(paths), tmp_path, budget=40)[0].summary.operations_2xx == 2
 
 
+@pytest.mark.external
 def test_a_replay_takes_ids_and_etags_from_the_new_links_and_headers(tmp_path):
     def crashing(prefix):
         tags, fresh = {}, names(prefix)

@@ -30,6 +30,7 @@ def test_every_value_of_a_dictionary_is_tried_though_the_first_works(tmp_path, t
     assert {unquote(each.request.path[6:]) for each, _ in exchanges} >= set(WORDS)
 
 
+@pytest.mark.external
 def test_constants_open_a_branch_behind_a_branch(tmp_path):
     (tmp_path / "src").mkdir()
     (tmp_path / "src/Title.java").write_text('if (sex.equals("male")) { f("mr", "dr", "sir", "rev", "prof", "ms"); }')
@@ -74,6 +75,7 @@ def test_a_path_without_constants_is_refused(tmp_path, name, cause):
         read_constants([tmp_path / name])
 
 
+@pytest.mark.external
 def test_a_read_is_seldom_repeated_while_nothing_changes(tmp_path):
     numbers = [parameter(name, "path", type="integer") for name in "ab"]
     spec = document({"/sum/{a}/{b}": {"get": OK | {"parameters": numbers}}})
