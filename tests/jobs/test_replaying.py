@@ -5,7 +5,9 @@ import pytest
 from resthound.cases.shortest import case_of
 from resthound.jobs.replaying import ReplaySettings, replay
 from resthound.jobs.sessions import Connection
-from resthound.model.http import Request
+from resthound.model.http import Exchange, Request
+from resthound.model.slots import BODY, Location, Slot
+from resthound.model.steps import Ref, Step
 from resthound.store.reader import Recording
 from resthound.tester.replaying import moved
 from tests.support.orders import SPEC, Orders, references
@@ -92,3 +94,31 @@ def test_what_could_stop_the_server_is_replayed_only_when_named(tmp_path):
     assert server.requests == []
     named = verdicts(tested.recording, lambda _: reply(500, {}), faults=(tested.failing[0].id,))
     assert named == {"POST /shutdown": True}
+
+
+def test_a_number_that_equalled_the_id_when_recorded_is_told_from_it(tmp_path):
+    repo, index, key = (
+        Slot.of(Location.PATH, "repo"),
+        Slot.of(Location.PATH, "index"),
+        "GET /repos/{repo}/issues/{index}",
+    )
+    paths = {"/repos": {"post": {}}, "/repos/{repo}/issues": {"post": {}}, key[4:]: {"get": {}}}
+    exchanges = [
+        Exchange(1, Request("POST", b"/repos"), reply(201, {"id": 7})),
+        Exchange(2, Request("POST", b"/repos/7/issues"), reply(201, {"id": 1, "comments": 1, "number": 1})),
+        Exchange(3, Request("GET", b"/repos/7/issues/1"), reply(500, {})),
+    ]
+    made = {repo: Ref(1, BODY.child("id"))}
+    steps = {1: Step("POST /repos"), 2: Step("POST /repos/{repo}/issues", {repo: 7}, made)}
+    steps[3] = Step(key, {repo: 7, index: 1}, {**made, index: Ref(2, BODY.child("id"))})
+    recording = recording_of(tmp_path / "r.rec", exchanges, spec={"openapi": "3.1.0", "paths": paths}, steps=steps)
+    read = []
+
+    def server(request):
+        if request.method == "POST":
+            return reply(201, {"id": 8} if request.path == "/repos" else {"id": 90, "comments": 1, "number": 4})
+        read.append(request.path)
+        return reply(500 if request.path.endswith("/4") else 404, {})
+
+    assert verdicts(recording, server) == {key: True}
+    assert read == ["/repos/8/issues/90", "/repos/8/issues/4"]

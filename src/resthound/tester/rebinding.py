@@ -7,6 +7,7 @@ from resthound.checks.listings.lists import next_link
 from resthound.model.http import ABSENT, Exchange
 from resthound.model.slots import Location, Slot, follow, value_at
 from resthound.model.steps import Ref
+from resthound.spec.names import may_identify, words
 from resthound.spec.schemas import ANYTHING, Schemas
 from resthound.tester.description.forms import generic
 from resthound.tester.graph.graph import Graph
@@ -14,6 +15,8 @@ from resthound.tester.graph.offers import LOCATION
 from resthound.tester.world.drafts import Done
 from resthound.tester.world.pool import Pool, is_usable, located, part_of, value_of
 from resthound.tester.world.resources import Pick, Record, Resource
+
+_GUESSES = 2
 
 
 class _Kept(Pick, frozen=True):
@@ -67,6 +70,20 @@ class Rebinder:
             return Slot.of(Location.BODY, *tokens), part_of(body, tokens)
         before = follow(then.response.json(), _list_of(tokens)) if then.response else items
         return ref.slot, part_of(body, tokens) if not isinstance(before, list) or len(before) == len(items) else ABSENT
+
+
+def look_alikes(ref: Ref, then: Exchange, now: Exchange) -> list[Slot]:
+    """The item's other identifiers, which had its value then and have another now."""
+    if ref.sent or ref.slot.location is not Location.BODY or not (ref.slot.tokens and then.response and now.response):
+        return []
+    *holder, name = ref.slot.tokens
+    before, after = (follow(each.json(), tuple(holder)) for each in (then.response, now.response))
+    if not (isinstance(before, dict) and isinstance(after, dict) and is_usable(before.get(name))):
+        return []
+    alike = (
+        key for key, value in before.items() if value == before[name] and may_identify(key) and len(words(key)) == 1
+    )
+    return [Slot.of(Location.BODY, *holder, key) for key in alike if after.get(key) != after.get(name)][:_GUESSES]
 
 
 def _list_of(tokens: tuple[str, ...]) -> tuple[str, ...]:

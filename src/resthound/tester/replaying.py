@@ -23,12 +23,13 @@ from resthound.tester.description.forms import generic
 from resthound.tester.description.keywords import choices_of, coerced, fits
 from resthound.tester.explorer import Explorer
 from resthound.tester.graph.graph import Graph
-from resthound.tester.rebinding import Rebinder
+from resthound.tester.rebinding import Rebinder, look_alikes
 from resthound.tester.renaming import another
 from resthound.tester.scripts.script import Script, at_once
 from resthound.tester.world.drafts import Done, Draft
 
 _OF_ONE_SENDING = CONTEXT_HEADERS | {b"host", b"content-length", b"transfer-encoding", b"connection"}
+_LOST = (404, 500)  # what servers answer to an id that names nothing
 _NOT_A_CLASH = (0, 401, 404, 405, 429)
 _WORD = 4  # characters, from which a text is taken to be the same name wherever it stands
 _ENOUGH = 3  # writes that new names cured, or did not, before that is expected of the next
@@ -51,6 +52,7 @@ class Replayer:
         self._router: Router | None = None
         self._history = _Scene()
         self._experiments = count(-1, -1)  # apart from those of the strategies
+        self._meant: dict[tuple[Slot, Slot, str], Slot] = {}  # the field that an input needs, for the one recorded
         self._clashes = 0
         self._cured_crashes: set[int] = set()
         self._fruitless: Counter[str] = Counter()
@@ -69,7 +71,7 @@ class Replayer:
             replies = (
                 (yield from at_once(drafts))
                 if len(steps) > 1
-                else [(yield from self._send(steps[0], drafts[0], scene, plan))]
+                else [(yield from self._send_as_meant(steps[0], drafts[0], scene, plan))]
             )
             for each, done in zip(steps, replies or [None] * len(steps), strict=True):
                 results.append(
@@ -97,6 +99,27 @@ class Replayer:
             return request.method in (*SAFE_METHODS, "POST") or not self._brief.protect_existing
         form = self._composer.form(self._world.routes[match.operation.key])
         return self._policy.admits(Draft(form, decode(self._brief.api, match, request)))
+
+    def _send_as_meant(self, recorded: Recorded, draft: Draft, scene: _Scene, plan: Plan) -> Script[Done | None]:
+        """The first issue has both `id` and `number` 1, so a path may have been recorded with the wrong one."""
+        first, then = (yield from self._send(recorded, draft, scene, plan)), recorded.exchange
+        if first is None or recorded.step is None or first.exchange.status not in _LOST:
+            return first
+        if then.status in (404, first.exchange.status):
+            return first
+        for slot, ref in recorded.step.refs.items():
+            meaning = slot, ref.slot, scene.sent[ref.exchange][1].route.key
+            parents = (pick for other, pick in draft.picks.items() if other != slot and other.location is Location.PATH)
+            in_ours = any(pick.resource.birth for pick in parents)  # so that a wrong guess meets nobody else's
+            if slot.location is Location.PATH and in_ours and meaning not in self._meant:
+                for other_field in look_alikes(ref, scene.sent[ref.exchange][0], scene.sent[ref.exchange][1].exchange):
+                    self._meant[meaning] = other_field
+                    other = self._bind(recorded, scene, plan)
+                    done = (yield other) if isinstance(other, Draft) else None
+                    if done and done.exchange.as_meant().status == then.status:
+                        return done
+                    del self._meant[meaning]
+        return first
 
     def _send(self, recorded: Recorded, draft: Draft, scene: _Scene, plan: Plan) -> Script[Done | None]:
         """A write that worked then may now meet a name that is taken, so it is tried with others."""
@@ -141,6 +164,8 @@ class Replayer:
         draft = self._draft(step, scene, plan)
         for slot, ref in step.refs.items():
             old, (then, done) = value_at(step.values, slot), scene.sent.get(ref.exchange, (None, None))
+            if done:
+                ref = replace(ref, slot=self._meant.get((slot, ref.slot, done.route.key), ref.slot))
             pick = done and self._rebinder.pick(
                 ref, scene.names.get(old, old), then if plan.as_recorded else None, done
             )
