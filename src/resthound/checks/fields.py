@@ -74,7 +74,10 @@ class Item:
     """A reply that shows one resource, in an envelope or not."""
 
     def __init__(self, exchange: Exchange) -> None:
-        self.body = body_of(exchange)
+        self._take(body_of(exchange))
+
+    def _take(self, body: Any) -> None:
+        self.body = body
         self._roots: list[Path] = [()] if isinstance(self.body, dict) else []
         while self._roots and len(self._roots) < _DEEPEST and (name := _wrapped(self.at(self._roots[0]))):
             self._roots.insert(0, (*self._roots[0], name))

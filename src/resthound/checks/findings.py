@@ -4,7 +4,7 @@ A strategy judges its first look by the same functions as the check judges the r
 """
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 
@@ -34,6 +34,9 @@ class Observation(NamedTuple):
 class Observations:
     def __init__(self, observations: Iterable[Observation], about: str = "") -> None:
         self._all, self.about = list(observations), about
+
+    def __iter__(self) -> Iterator[Observation]:
+        return iter(self._all)
 
     def all(self, role: str) -> list[Observation]:
         return [each for each in self._all if each.role == role]

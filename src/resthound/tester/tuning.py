@@ -247,7 +247,7 @@ AKIN = {
 
 # --- Experiments on writes and lists
 READ_BACKS_FROM = 0.06  # of the run
-READ_BACKS_UNTIL = 0.6  # they are paced to end by then, while lists are still short
+READ_BACKS_UNTIL = 0.5  # they are paced to end by then, while lists are still short
 LOOK_AGAIN = 1.5  # seconds, before a value is called lost; search indexes usually refresh within one
 LOOK_AGAIN_IF_NOTHING_SHOWS = 5.0  # where no write has yet been seen to show at once
 MODEST_PAGE = 20  # items, for a server that refuses to give a hundred

@@ -4,9 +4,10 @@ from typing import Any
 
 from resthound.checks.bodies import is_masked
 from resthound.checks.definition import Category, Kind
-from resthound.checks.fields import Item, Path, alike, dotted, is_distinct, leaves, may_be_stale, pointer, written
+from resthound.checks.fields import Item, Path, alike, dotted, is_distinct, leaves, may_be_stale, written
 from resthound.checks.findings import Finding, Observation, Observations, Verdicts, shown
 from resthound.checks.writes.roles import AGAIN, BEFORE, CONTROL, READ_BACK, WRITE
+from resthound.checks.writes.views import view
 from resthound.model.faults import Beat, Check
 from resthound.model.http import ABSENT, Exchange
 from resthound.model.slots import tokens_of
@@ -53,12 +54,12 @@ def not_stored(seen: Observations) -> Finding | None:
     if not (found := _reads(seen)):
         return None
     path, (before, write, *reads) = tokens_of(seen.about), found
-    sent, old = written(write.values).get(path, ABSENT), Item(before.exchange)
-    if sent is ABSENT or not all(is_ignored(path, sent, old, Item(each.exchange)) for each in reads):
+    sent, old = written(write.values).get(path, ABSENT), view(seen, before)
+    if sent is ABSENT or not all(is_ignored(path, sent, old, view(seen, each)) for each in reads):
         return None
-    name, place = dotted(path), pointer(old.place(path) or ())
-    story = (_sent(write, name, sent), _read(reads[-1], path), Beat("expected", f"{name} = {shown(sent)}"))
-    test = f"assert {reads[-1].reply}.at({place!a}) != {before.reply}.at({place!a}), {f'{name} was not stored'!a}"
+    name, place = dotted(path), old.place(path) or ()
+    story = (_sent(write, name, sent), _read(seen, reads[-1], path), Beat("expected", f"{name} = {shown(sent)}"))
+    test = f"assert {view(seen, reads[-1]).in_test(place)} != {old.in_test(place)}, {f'{name} was not stored'!a}"
     return Finding(write.operation, f"{name} is accepted but not stored", name, story, (test,))
 
 
@@ -66,12 +67,12 @@ def altered(seen: Observations) -> Finding | None:
     if not (found := _reads(seen)):
         return None
     path, (_, write, *reads) = tokens_of(seen.about), found
-    sent, last = written(write.values).get(path), Item(reads[-1].exchange)
-    if not all(is_damaged(sent, Item(each.exchange).get(path)) for each in reads):
+    sent, last = written(write.values).get(path), view(seen, reads[-1])
+    if not all(is_damaged(sent, view(seen, each).get(path)) for each in reads):
         return None
-    name, place = dotted(path), pointer(last.place(path) or ())
-    story = (_sent(write, name, sent), _read(reads[-1], path), Beat("expected", "the value whole, or a refusal"))
-    got, wanted = f"{reads[-1].reply}.at({place!a})", ascii(sent)
+    name, place = dotted(path), last.place(path) or ()
+    story = (_sent(write, name, sent), _read(seen, reads[-1], path), Beat("expected", "the value whole, or a refusal"))
+    got, wanted = last.in_test(place), ascii(sent)
     test = f"assert sorted({got}) == sorted({wanted})" if isinstance(sent, list) else f"assert {got} == {wanted}"
     return Finding(write.operation, f"{name} is accepted but not stored whole", name, story, (test,))
 
@@ -80,29 +81,34 @@ def other_field(seen: Observations) -> Finding | None:
     if not (found := _reads(seen)) or not (control := seen.last(CONTROL)):
         return None
     path, (before, write, *reads) = tokens_of(seen.about), found
-    old, sent = Item(before.exchange), written(write.values)
+    old, sent = view(seen, before), written(write.values)
     value, place = old.get(path), old.place(path)
-    if place is None or is_masked(value) or Item(control[0].exchange).get(path) != value:
+    if place is None or is_masked(value) or view(seen, control[0]).get(path) != value:
         return None
-    if not alike(sent.get(path, value), value) or any(alike(value, Item(each.exchange).at(place)) for each in reads):
+    if not alike(sent.get(path, value), value) or any(alike(value, view(seen, each).at(place)) for each in reads):
         return None
-    name, at = dotted(path), ascii(pointer(place))
+    name = dotted(path)
     changes = ", ".join(f"{dotted(each)} = {shown(new)}" for each, new in sent.items() if not alike(new, old.get(each)))
     story = (
         before.beat("before", f"{name} = {shown(value)}"),
         write.beat("sent", f"{write.operation} to change only {changes}; answered {write.exchange.status}"),
-        _read(reads[-1], path),
+        _read(seen, reads[-1], path),
         Beat("expected", f"{name} unchanged"),
     )
-    test = f"assert {reads[-1].reply}.at({at}) == {before.reply}.at({at}), {f'{name} changed too'!a}"
+    new = view(seen, reads[-1])
+    test = f"assert {new.in_test(place)} == {old.in_test(place)}, {f'{name} changed too'!a}"
     return Finding(write.operation, "a write changes a field that it was not asked to change", "", story, (test,))
 
 
 def _reads(seen: Observations) -> list[Observation]:
     """The read before, the write and both reads after, if all of them can be relied on."""
     found = seen.last(BEFORE, WRITE, READ_BACK, AGAIN)
-    reads = [each.exchange for each in found if each.role != WRITE]
-    sound = found and is_done(found[1].exchange) and all(Item(each) and not may_be_stale(each) for each in reads)
+    reads = [each for each in found if each.role != WRITE]
+    sound = (
+        found
+        and is_done(found[1].exchange)
+        and all(view(seen, each) and not may_be_stale(each.exchange) for each in reads)
+    )
     return found if sound else []
 
 
@@ -110,8 +116,8 @@ def _sent(write: Observation, name: str, value: Any) -> Beat:
     return write.beat("sent", f"{write.operation} with {name} = {shown(value)}; answered {write.exchange.status}")
 
 
-def _read(read: Observation, path: Path) -> Beat:
-    return read.beat("read back", f"{read.operation} gives {dotted(path)} = {shown(Item(read.exchange).get(path))}")
+def _read(seen: Observations, read: Observation, path: Path) -> Beat:
+    return read.beat("read back", f"{read.operation} gives {dotted(path)} = {shown(view(seen, read).get(path))}")
 
 
 VERDICTS = Verdicts(Check.LOST_WRITE, {NOT_STORED: not_stored, ALTERED: altered, OTHER_FIELD: other_field})

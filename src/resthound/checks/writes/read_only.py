@@ -4,9 +4,10 @@ from typing import Any
 
 from resthound.checks.bodies import is_masked
 from resthound.checks.definition import Kind
-from resthound.checks.fields import Item, Path, alike, dotted, pointer, written
+from resthound.checks.fields import Item, Path, alike, dotted, written
 from resthound.checks.findings import Finding, Observations, Verdicts, shown
 from resthound.checks.writes.roles import BEFORE, READ_BACK
+from resthound.checks.writes.views import view
 from resthound.model.faults import Beat, Check
 from resthound.model.http import ABSENT
 from resthound.model.slots import tokens_of
@@ -26,16 +27,16 @@ def stored(seen: Observations) -> Finding | None:
     if not (found := seen.last(BEFORE, ATTEMPT, READ_BACK)):
         return None
     path, (before, write, read) = tokens_of(seen.about), found
-    sent, old, new = written(write.values).get(path, ABSENT), Item(before.exchange), Item(read.exchange)
+    sent, old, new = written(write.values).get(path, ABSENT), view(seen, before), view(seen, read)
     if sent is ABSENT or not (old and write.exchange.succeeded and is_taken(path, sent, old, new)):
         return None
-    name, place = dotted(path), pointer(new.place(path) or ())
+    name, place = dotted(path), new.place(path) or ()
     story = (
         write.beat("sent", f"{write.operation} with {name} = {shown(sent)}; answered {write.exchange.status}"),
         read.beat("read back", f"{read.operation} gives {name} = {shown(new.get(path))}"),
         Beat("expected", f"a refusal, or the server's own value: without the field it was {shown(old.get(path))}"),
     )
-    test = f"assert {read.reply}.at({place!a}) != {new.get(path)!a}, {f'{name} is read-only'!a}"
+    test = f"assert {new.in_test(place)} != {new.get(path)!a}, {f'{name} is read-only'!a}"
     return Finding(write.operation, f"{name} is read-only, and yet can be set", name, story, (test,))
 
 

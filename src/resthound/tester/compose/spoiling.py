@@ -16,6 +16,7 @@ from resthound.tester.description.keywords import bounds_of, choices_of
 from resthound.tester.world.drafts import Draft
 
 TAKEN = object()  # stands for the value that another resource has in that field
+_SCHEMA = 3  # the rank from which a value breaks the schema
 _MANY = 10**6
 _LONGEST = 5000
 
@@ -43,7 +44,9 @@ def spoils(draft: Draft, teller: Teller) -> list[Spoil]:
         place = slot if inside is None else Slot.of(slot.location, *slot.tokens[:inside], 1, *slot.tokens[inside + 1 :])
         refers = slot in draft.picks or teller.refers(form, wanted)
         found += [Spoil(rank - (inside is not None), place, value) for rank, value in _values(wanted, teller, refers)]
-    return sorted(found, key=lambda each: each.rank)
+    # A framework checks the schema before anything is done, so two breaches will do. The last field's tell most.
+    plain = sorted((each for each in found[::-1] if each.rank >= _SCHEMA), key=lambda each: each.rank)
+    return sorted((each for each in found if each.rank < _SCHEMA), key=lambda each: each.rank) + plain[:2]
 
 
 def _values(wanted: Input, teller: Teller, refers: bool) -> Iterator[tuple[int, Any]]:
@@ -59,6 +62,10 @@ def _values(wanted: Input, teller: Teller, refers: bool) -> Iterator[tuple[int, 
         low, high = bounds_of(schema, integer=True)
         yield 1, _MANY if high is None else min(high, _MANY)
         yield 2 if low is None or low < -1 else 4, -1 if low is None or low < -1 else low - 1
+    elif schema.get("format") in ("date", "date-time"):
+        time = "T12:00:00Z" * (schema["format"] == "date-time")
+        yield 1, f"2090-01-01{time}"
+        yield 2, f"1971-01-01{time}"
     elif wanted.kind == "string":
         if wanted.words[-1:] in (
             ("name",),

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from dataclasses import replace as replace_fields
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from resthound.checks.fields import Item, Path, alike, pointer, written
-from resthound.checks.writes.roles import SET_UP
+from resthound.checks.writes.roles import READ_BACK, SET_UP
+from resthound.checks.writes.views import View
 from resthound.model.http import ABSENT, is_json
 from resthound.model.slots import BODY, Location, Slot, value_at, with_value
 from resthound.model.steps import Ref
@@ -21,7 +23,8 @@ from resthound.tester.description.keywords import coerced
 from resthound.tester.description.routes import disrupts
 from resthound.tester.policy import Policy
 from resthound.tester.rebinding import Rebinder
-from resthound.tester.scripts.experiments import Experiment, Experiments
+from resthound.tester.scripts.experiments import Experiment, Experiments, observed
+from resthound.tester.scripts.listings.parameters import with_longest_page
 from resthound.tester.scripts.script import Script
 from resthound.tester.scripts.walking import Walker
 from resthound.tester.world.drafts import Done, Draft
@@ -48,7 +51,7 @@ class Specimen:
 
     @property
     def item(self) -> Item:
-        return Item(self.latest.exchange)
+        return View(observed(READ_BACK, self.latest), observed(SET_UP, self.creation))
 
 
 @dataclass
@@ -69,7 +72,7 @@ class Specimens:
     def recipe(self, creator: Route) -> Done | None:
         """A plain request that created something, if possible on parents that are still there."""
         made = [each for each in self.world.operations[creator.key].recipes if each.made and self._creates(each)]
-        return max(made, key=lambda each: (each.draft.is_live(), -len(each.draft.picks)), default=None)
+        return max(made, key=lambda each: _fitness(each.draft), default=None)
 
     def _creates(self, done: Done) -> bool:
         return self.policy.may_send(done.route) and not disrupts(done.route) and done.draft.raw_body is None
@@ -84,19 +87,22 @@ class Specimens:
     def _subjects_of(self, recipe: Done) -> Iterator[Subject]:
         assert recipe.made is not None
         readers = (each for each in self.world.item_routes(recipe.made, Role.READ) if each.operation.method == "GET")
-        if (reader := next(readers, None)) is None:
+        creator = recipe.route
+        if (reader := next(readers, None) or self.reader_at(creator)) is None:
             return
-        yield Subject(recipe.route, recipe.route, reader)
+        yield Subject(creator, creator, reader)
+        item = reader.shape if reader.is_item else f"{reader.shape}/{{}}"
         for route in self.world.routes.values():
-            operation, below = route.operation, route.shape.startswith(f"{reader.shape}/")
-            if route.role is Role.READ or not operation.bodies or disrupts(route) or route is recipe.route:
+            operation = route.operation
+            if route.role is Role.READ or not operation.bodies or disrupts(route) or route is creator:
                 continue
-            if route.shape == reader.shape and operation.method != "DELETE":
-                yield Subject(recipe.route, route, reader)
-            elif operation.method in ("PUT", "PATCH") and below and len(route.variables) == len(reader.variables):
-                yield Subject(recipe.route, route, self.reader_at(route) or reader)
+            below = route.shape.startswith(f"{item}/") and "{}" not in route.shape[len(item) :]
+            if route.shape == item and operation.method != "DELETE":
+                yield Subject(creator, route, reader)
+            elif operation.method in ("PUT", "PATCH") and below and reader.is_item:
+                yield Subject(creator, route, self.reader_at(route) or reader)
             elif operation.method == "PUT" and route.shape == reader.home and self._takes_id(route):
-                yield Subject(recipe.route, route, reader)
+                yield Subject(creator, route, reader)
 
     def _takes_id(self, route: Route) -> bool:
         return BODY.child("id") in self.composer.form(route).inputs
@@ -110,7 +116,8 @@ class Specimens:
     ) -> Script[Done | None]:
         """With a value in as many of its own fields as the server takes. A change to ABSENT leaves one out."""
         recipe = self.recipe(creator)
-        draft = recipe and (yield from self.experiments.afresh(recipe, new_parents=new_parents))
+        owner = recipe.made.owner if recipe and recipe.made else None
+        draft = recipe and (yield from self.experiments.afresh(recipe, new_parents=new_parents, identity=owner))
         while draft:
             plainness = self._plainness.get(creator, 0)
             full = self.teller.setting(self.filled(draft, plainness), list(changes.items()))
@@ -147,15 +154,18 @@ class Specimens:
         if read and read.exchange.status == 404 and subject.creator not in self.lagging and experiment.is_survey:
             read = yield from experiment.send(reading, roles[1], pause=tuning.LOOK_AGAIN)
             self.lagging.update([subject.creator] if read and read.ok else [])
-        if not (done and reading and read and Item(read.exchange)):
+        if not (done and reading and read):
             return None
-        return Specimen(subject, done, reading, read, written(done.draft.values))
+        specimen = Specimen(subject, done, reading, read, written(done.draft.values))
+        return specimen if specimen.item else None
 
     def lag(self, subject: Subject) -> float:
         return tuning.LOOK_AGAIN if subject.creator in self.lagging else 0
 
     def reading(self, subject: Subject, creation: Done) -> Draft | None:
         own = self._subjects[subject.creator][0].reader
+        if not own.is_item:
+            return with_longest_page(self.beside(creation.draft, own)) if creation.made else None
         anchor = self.walker.addressing(own, creation.made) if creation.made else None
         return anchor and self.beside(anchor, subject.reader)
 
@@ -180,7 +190,7 @@ class Specimens:
 
     def read(self, specimen: Specimen, experiment: Experiment, role: str, pause: float = 0) -> Script[bool]:
         done = yield from experiment.send(specimen.reading, role, pause=pause)
-        if done and Item(done.exchange):
+        if done and replace_fields(specimen, latest=done).item:
             specimen.latest = done
         return specimen.latest is done
 
@@ -199,9 +209,14 @@ class Specimens:
         form = self.composer.form(subject.writer)
         return self.composer.form(subject.creator) if is_json_patch(form) else form
 
-    def writing(self, specimen: Specimen, changes: Changes) -> Draft:
+    def writing(self, specimen: Specimen, changes: Changes) -> Draft | None:
         """An update that changes only these. A PUT repeats all else that the resource holds, a PATCH what it must."""
-        draft = self.beside(specimen.reading, specimen.subject.writer)
+        subject, made = specimen.subject, specimen.creation.made
+        listed = made and subject.reader.shape == subject.creator.shape and not subject.reader.is_item
+        anchor = self.walker.addressing(subject.writer, made) if made and listed and subject.writer.is_item else None
+        if listed and subject.writer.is_item and anchor is None:
+            return None
+        draft = self.beside(anchor or specimen.reading, subject.writer)
         if is_json_patch(draft.form):
             steps = [{"op": "replace", "path": pointer(slot.tokens), "value": value} for slot, value in changes.items()]
             return draft.with_literal(BODY, steps)
@@ -237,6 +252,12 @@ class Specimens:
             return draft
         values = with_value(draft.values, slot, coerced(draft.form.schema_of(slot), pick.value))
         return replace(draft, values=values, picks={**draft.picks, slot: pick})
+
+
+def _fitness(draft: Draft) -> tuple[bool, bool, int]:
+    """What stands on the run's own resources can be made again on a fresh database."""
+    own = all(draft.picks.get(each.slot) and draft.picks[each.slot].resource.ours for each in draft.route.variables)
+    return own, draft.is_live(), -len(draft.picks)
 
 
 def is_json_patch(form: Form) -> bool:

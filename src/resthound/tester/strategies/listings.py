@@ -103,7 +103,12 @@ class Listings(Strategy):
         if not (stage and whole and Listing(whole.exchange)):
             return
         survey, asked = _Survey(lister, stage, whole), len(self._asked)
-        if len(stage.made) == ITEMS and self.stages.learn_hidden(stage.made[0].route, self._listed(survey)):
+        if len(self._listed(survey)) < len(stage.made) and survey.listing.is_whole:  # it may lag
+            survey.whole = (yield from stage.ask({}, WHOLE, tuning.LOOK_AGAIN)) or whole
+        listed = self._listed(survey)
+        if len(stage.made) == ITEMS and (
+            self.stages.learn_hidden(stage.made[0].route, listed) if listed else self.stages.learn_unseen(lister)
+        ):
             yield from self._survey(lister)
             return
         if len(survey.listing.items) > _SIZE and survey.listing.is_distinct:
@@ -123,7 +128,7 @@ class Listings(Strategy):
         form, fields = survey.stage.base.form, parameters.fields_of(survey.listing.items)
         pages = yield from self._paging(survey)
         narrowing: list[Filtering] = []
-        for rule in self._new(survey, list(parameters.filters_of(form, fields))):
+        for rule in self._new(survey, list(parameters.filters_of(form, fields, survey.stage.base.values))):
             if (yield from self._put(survey, Filtering(rule))) and self._narrows(survey):
                 narrowing.append(Filtering(rule))
         sorting: list[Sorting] = []
@@ -224,7 +229,7 @@ class Listings(Strategy):
         """Asks them of the list as that filter or order leaves it. None unless all were answered rightly."""
         stage = self._under(survey.stage, survey.listing, context) if questions else None
         whole = (yield from stage.ask({}, WHOLE)) if stage else None
-        if not (stage and whole and len(Listing(whole.exchange).items) > 1):
+        if not (stage and whole and Listing(whole.exchange).items):
             return None
         inner = _Survey(survey.lister, stage, whole, context)
         for question in questions:
@@ -235,7 +240,10 @@ class Listings(Strategy):
     def _under(self, stage: Stage, whole: Listing, context: Filtering | Sorting) -> Stage | None:
         if isinstance(context, Sorting):
             return replace(stage, base=stage.asking(next(iter(context.ordering.queries.values()))))
-        base = next(context.drafts(stage, whole, self.specimens), None)
+        # A filter that is applied to each page shows best with a value that the first items lack.
+        rule, drafts = context.rule, list(context.drafts(stage, whole, self.specimens))
+        heads = whole.column(rule.field)[:_SIZE]
+        base = min(drafts, key=lambda each: heads.count(value_at(each.values, rule.slot)), default=None)
         return replace(stage, base=base) if base else None
 
     def _look(self, survey: _Survey, question: Question) -> Script[Finding | None]:
@@ -295,7 +303,7 @@ class Listings(Strategy):
         listed = [made[index] for index in self._listed(survey)]
         if len(listed) == len(made):
             self.experiments.note_sound(Check.WRONG_LISTING, kinds.MISSING, key, "")
-        elif listing.is_whole and (experiment := self._begin(survey, kinds.MISSING)):
+        elif listed and listing.is_whole and (experiment := self._begin(survey, kinds.MISSING)):
             stage = yield from self._stage(survey, experiment, 1, members.TWIN)
             if stage and stage.made:
                 yield from stage.ask({}, WHOLE)

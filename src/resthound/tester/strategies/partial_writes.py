@@ -36,7 +36,7 @@ from resthound.tester.world.drafts import Done, Draft
 from resthound.tester.world.world import World
 
 _PER_ROUND = 3  # ways to be refused
-_HEARD = 3  # refusals and failures of one operation that the search met, and that are tried again here
+_HEARD = 2  # refusals and failures of one operation that the search met, and that are tried again here
 _WATCHED = 3
 _LATE_REFUSALS = (402, 409, 412, 423, 424)
 _VARYING = re.compile(r"\w*\d\w*|'[^']*'")
@@ -70,7 +70,7 @@ class PartialWrites(Strategy):
 
     def on_reply(self, done: Done) -> None:
         draft, status = done.draft, done.exchange.status
-        late = status == 500 or status in _LATE_REFUSALS
+        late = status == 500 or status in _LATE_REFUSALS or (status in (400, 422) and draft.intent is Intent.VALID)
         if late and done.exchange.response and not draft.part and draft.raw_body is None and self._is_write(done.route):
             ours = draft.identity not in (ANONYMOUS, IMPOSTOR) and draft.is_live() and not draft.injection
             searched = draft.intent in (Intent.VALID, Intent.INVALID) and BODY in draft.values
@@ -167,9 +167,13 @@ class PartialWrites(Strategy):
         held = {each: specimen.item.get(each.slot.tokens) for each in self.teller.fields(form)}
         fields = [each for each, value in held.items() if value is not ABSENT and str(value) not in kept]
 
+        if (first := self.specimens.writing(specimen, {})) is None:
+            return None
+
         def request() -> Draft:
             values = {each.slot: self.teller.other(form, each, held[each]) for each in fields}
-            return self.specimens.writing(specimen, {slot: new for slot, new in values.items() if new is not ABSENT})
+            changes = {slot: new for slot, new in values.items() if new is not ABSENT}
+            return self.specimens.writing(specimen, changes) or first
 
         return _Stage(request, [specimen.reading])
 

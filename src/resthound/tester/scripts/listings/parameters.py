@@ -31,9 +31,8 @@ _AFTER_A_FIELD = frozenset({"at", "on", "date", "time", "cent", "count"})
 _STRICT = re.compile(
     r"exclusive|\b(greater|more|less|fewer|higher|lower) than (?!or)|\b(above|below|over|under)\b", re.I
 )
-_HEDGED = re.compile(
-    r"\b(exclud\w*|except|not|ignored|deprecated|unless|overrid\w*|precedence|prefer\w*|boost\w*)\b", re.I
-)
+_NEGATED = re.compile(r"\b(exclud\w*|except|not)\b", re.I)
+_HEDGED = re.compile(r"\b(ignored|deprecated|unless|overrid\w*|precedence|prefer\w*|boost\w*)\b", re.I)
 _WAYS = {"asc": ASCENDING, "ascending": ASCENDING, "desc": DESCENDING, "descending": DESCENDING}
 _WAY = re.compile(r"(.*?)[\s,:._-]*(asc|desc)(?:ending)?", re.IGNORECASE)
 
@@ -126,13 +125,13 @@ def field_named(name: Words, fields: Mapping[Path, Any]) -> Path | None:
     return next((found[0] for found in (exact, near) if len(found) == 1), None)
 
 
-def filters_of(form: Form, fields: Mapping[Path, list[Any]]) -> Iterator[Filter]:
+def filters_of(form: Form, fields: Mapping[Path, list[Any]], given: Query) -> Iterator[Filter]:
     others = {*_named(form, SORTS | DIRECTIONS), page_size(form), position(form), *cursors(form)}
     for each in _query(form):
         name = tuple(word for token in each.slot.tokens for word in words(token) if word not in _AROUND_A_NAME)
         if (each in others and name[-1:] != ("after",)) or each.required or _HEDGED.search(each.description):
             continue
-        if each.schema.get("deprecated"):
+        if each.schema.get("deprecated") or _NEGATED.search(_opening(each)) or each.slot.root in given:
             continue
         if squashed(each.slot.name) in SEARCHES:
             if field := field_named(("name",), fields) or field_named(("title",), fields):
@@ -141,6 +140,10 @@ def filters_of(form: Form, fields: Mapping[Path, list[Any]]) -> Iterator[Filter]
             yield Filter(each.slot, filters.EQUAL, field)
         elif found := _bound(each, name, fields):
             yield found
+
+
+def _opening(each: Input) -> str:
+    return each.description.partition(". ")[0]
 
 
 def _is_exact(name: Words, field: Path) -> bool:
@@ -152,7 +155,7 @@ def _bound(each: Input, name: Words, fields: Mapping[Path, list[Any]]) -> Filter
         relation, field = _RELATIONS.get(word), field_named(rest, fields)
         if relation and field:
             ordered = all(as_number(value) is not None or as_moment(value) for value in fields[field])
-            if rest[-1] == "id" or _STRICT.search(each.description):
+            if rest[-1] == "id" or _STRICT.search(_opening(each)):
                 relation = _OPEN_BOUND.get(relation, relation)
             return Filter(each.slot, relation, field) if ordered or relation == filters.HOLDS else None
     return None
@@ -164,12 +167,15 @@ def orderings(form: Form, fields: Mapping[Path, list[Any]]) -> Iterator[Ordering
         inner = form.inputs.get(sort.slot.child(0), sort)
         listed = [each for each in choices_of(inner.schema) if isinstance(each, str)]
         by_field: dict[Path, dict[str, Query]] = {}
-        for value in listed or _likely_values(sort, fields):
+        for value in listed or [*_quoted(sort, fields), *_likely_values(sort, fields)]:
             found = _WAY.fullmatch(value)
             role = _WAYS[found[2].lower()] if found and found[1] else REVERSED if value[:1] == "-" else SORTED
             if field := field_named(words(found[1] if found and found[1] else value), fields):
                 by_field.setdefault(field, {}).setdefault(role, {sort.slot: [value] if inner is not sort else value})
         told = words(f"{sort.description} {sort.schema.get('examples', '')} {sort.schema.get('default', '')}")
+        named = {field_named(told[at : at + length], fields) for at in range(len(told)) for length in (1, 2)} - {
+            ("id",)
+        }
         for field, queries in by_field.items():
             if ways and SORTED in queries:
                 queries = {
@@ -178,7 +184,7 @@ def orderings(form: Form, fields: Mapping[Path, list[Any]]) -> Iterator[Ordering
             yield Ordering(
                 field,
                 queries,
-                bool(listed) or (" ".join(words(field[-1])) in " ".join(told) and field != ("id",)),
+                bool(listed) or field in named,
                 bool(listed),
             )
 
@@ -192,6 +198,12 @@ def _ways_of(form: Form, each: Input) -> dict[str, str]:
     values = listed or (named if is_direction else [])
     found = {_WAYS[value.lower()]: value for value in values if isinstance(value, str) and value.lower() in _WAYS}
     return found if len(found) == 2 else {}
+
+
+def _quoted(sort: Input, fields: Mapping[Path, Any]) -> list[str]:
+    """Values that the description gives, where they are not a field's own name."""
+    found = re.findall(r"[`'\"](-?\w+)[`'\"]", sort.description)
+    return [each for each in found if (each.lstrip("-"),) not in fields]
 
 
 def _likely_values(sort: Input, fields: Mapping[Path, list[Any]]) -> Iterator[str]:

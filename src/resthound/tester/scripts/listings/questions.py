@@ -12,7 +12,7 @@ from resthound.checks.listings.paging import PAGE, has_ended
 from resthound.model.http import ABSENT
 from resthound.model.slots import Location, Slot
 from resthound.tester.description.forms import Input
-from resthound.tester.description.keywords import coerced, fits
+from resthound.tester.description.keywords import choices_of, coerced, fits
 from resthound.tester.scripts.listings.parameters import Ordering, Query, cursors
 from resthound.tester.scripts.listings.stages import Stage
 from resthound.tester.scripts.script import Script
@@ -144,18 +144,15 @@ class Filtering:
         for value in chosen:
             draft = stage.base.with_literal(slot, _as_sent(schema, value))
             done, place = sources.get(repr(value), (None, slot))
-            by_server = (done and value not in written(done.draft.values).values()) or (
-                done and _was_picked(done, value)
-            )
-            yield (
-                specimens.taking(draft, slot, done, place)
-                if done and by_server and _as_sent(schema, value) == value
-                else draft
-            )
+            if done and not choices_of(schema) and _as_sent(schema, value) == value and _varies(done, value):
+                draft = specimens.taking(draft, slot, done, place)
+            yield draft
 
 
-def _was_picked(done: Done, value: Any) -> bool:
-    return any(pick.value == value for pick in done.draft.picks.values())
+def _varies(creation: Done, value: Any) -> bool:
+    """Whether a replay gets another: the server chose it, or it names another resource."""
+    picked = any(pick.value == value for pick in creation.draft.picks.values())
+    return picked or value not in written(creation.draft.values).values()
 
 
 def _as_sent(schema: Any, value: Any) -> Any:

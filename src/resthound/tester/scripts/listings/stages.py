@@ -1,14 +1,16 @@
 """Makes the items that tell, and reads the list that they are in."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec.structs import replace
 
 from resthound.checks.fields import Item, Path
 from resthound.checks.listings.lists import Listing
 from resthound.checks.writes.roles import SET_UP
 from resthound.model.http import ABSENT
-from resthound.model.slots import Location, Slot
+from resthound.model.slots import BODY, Location, Slot
 from resthound.spec.routes import Role, Route
 from resthound.tester.compose.composer import Composer
 from resthound.tester.compose.telling import Teller
@@ -17,6 +19,7 @@ from resthound.tester.scripts.experiments import Experiment
 from resthound.tester.scripts.listings.parameters import Query, with_longest_page
 from resthound.tester.scripts.script import Script
 from resthound.tester.scripts.specimens import Specimens
+from resthound.tester.scripts.walking import Walker
 from resthound.tester.world.drafts import Done, Draft
 from resthound.tester.world.world import World
 
@@ -56,8 +59,10 @@ class Stages:
     composer: Composer
     teller: Teller
     specimens: Specimens
+    walker: Walker
 
     def __post_init__(self) -> None:
+        self._narrowed: set[Route] = set()
         self._plain: set[Route] = set()  # creators that refuse the values that tell
         self._like: dict[Route, dict[int, int]] = {}  # for an item that its list hid, one whose states it is to share
 
@@ -75,13 +80,7 @@ class Stages:
     def stage(self, lister: Route, experiment: Experiment, count: int, role: str = SET_UP) -> Script[Stage | None]:
         """With so many new items, if the run can make them, and under a new parent if the list has one."""
         creator, made = self.creator(lister) if count else None, list[Done]()
-        anew = bool(lister.variables)
-        first = creator and (
-            yield from self.specimens.create(creator, experiment, role, self._values(creator, 0), new_parents=anew)
-        )
-        if creator and first and not first.ok and creator not in self._plain:
-            self._plain.add(creator)
-            first = yield from self.specimens.create(creator, experiment, role, new_parents=anew)
+        first = (yield from self._first(lister, creator, experiment, role)) if creator else None
         if first and first.made:
             made.append(first)
             for index in range(1, count):
@@ -92,7 +91,50 @@ class Stages:
         anchor = made[0] if made else self.recipe(lister)
         if anchor is None or not anchor.draft.is_live():
             return None
-        return Stage(experiment, with_longest_page(self.specimens.beside(anchor.draft, lister)), made)
+        stage = Stage(experiment, with_longest_page(self.specimens.beside(anchor.draft, lister)), made)
+        if made and lister in self._narrowed:
+            stage.base = _narrowed(stage.base, made[0].draft)
+        if len(made) == ITEMS:
+            yield from self._move_on(stage)
+        return stage
+
+    def _first(self, lister: Route, creator: Route, experiment: Experiment, role: str) -> Script[Done | None]:
+        anew, create = bool(lister.variables) or lister in self._narrowed, self.specimens.create
+        first = yield from create(creator, experiment, role, self._values(creator, 0), new_parents=anew)
+        if first and not first.ok and anew:
+            first = yield from create(creator, experiment, role, self._values(creator, 0))
+        if first and not first.ok and creator not in self._plain:
+            self._plain.add(creator)
+            first = yield from create(creator, experiment, role)
+        return first
+
+    def _move_on(self, stage: Stage) -> Script[None]:
+        """Where a filter takes a state that only the server sets, an action puts some of the items in another."""
+        creator, form = stage.made[0].route, stage.base.form
+        given = {each.slot.name for each in self.composer.form(creator).inputs.values()}
+        closed = (each for each in form.inputs.values() if choices_of(each.schema) and each.slot.name not in given)
+        if not any(Item(stage.made[0].exchange).place((each.slot.name,)) for each in closed):
+            return
+        below = [each for each in self.world.routes.values() if each.shape.rpartition("/")[0] == f"{creator.home}/{{}}"]
+        actions = [each for each in below if each.operation.method == "POST" and not each.operation.body_required]
+        for action in [each for each in actions if self.world.operations[each.key].recipes and not each.is_item][:2]:
+            for done in (stage.made[0], stage.made[1], stage.made[-1]):
+                draft = self.walker.addressing(action, done.made) if done.made else None
+                if not ((acted := (yield from stage.experiment.send(draft, SET_UP))) and acted.ok):
+                    break
+            else:
+                return
+
+    def learn_unseen(self, lister: Route) -> bool:
+        """For a list that shows none of our items: from now on they get new owners, by which it is filtered."""
+        known = lister in self._narrowed
+        self._narrowed.add(lister)
+        return not known and any(slot.within(BODY) for slot in self._picks(lister))
+
+    def _picks(self, lister: Route) -> Iterable[Slot]:
+        creator = self.creator(lister)
+        recipe = self.specimens.recipe(creator) if creator else None
+        return recipe.draft.picks if recipe else ()
 
     def learn_hidden(self, creator: Route, shown: Sequence[int]) -> bool:
         """A list may hide items in some states, such as drafts. True if the next items will be in others."""
@@ -125,3 +167,10 @@ class Stages:
             elif self.teller.is_prose(each) and fits(schema, text := _INITIALS[index] + self.teller.chance.word(8)):
                 values[each.slot] = text
         return {slot: value for slot, value in values.items() if value is not ABSENT}
+
+
+def _narrowed(base: Draft, creation: Draft) -> Draft:
+    for slot, pick in creation.picks.items():
+        if slot.within(BODY) and (own := Slot.of(Location.QUERY, slot.name)) in base.form.inputs:
+            return replace(base.with_literal(own, pick.value), picks={**base.picks, own: pick})
+    return base
