@@ -108,12 +108,18 @@ def _by_reference(log, failed, head, reference):
 
 
 def _scout(log, failed, _):
-    """The reply and the entry share a random reference. A reply without one has the exception's own message."""
+    """The reply and the entry share a random reference. A reply without one has the message of an entry of its time."""
     head = r"(?:INFO|WARN|ERROR) +\[|127\.0\.0\.1 "
     entries, everything = _by_reference(log, failed, head, r"\b[0-9a-f]{16}\b"), _entries(log, head)
     for each in failed:
         if each.id not in entries and (found := re.search(r'"message":"([^"]+)"', each.reply)):
-            entries[each.id] = next((entry for entry in everything if f"Exception: {found[1]}\n" in entry), None)
+            same = [entry for entry in everything if f"Exception: {found[1]}\n" in entry]
+            times = [datetime.fromisoformat(entry[7:30].replace(",", ".") + "Z").timestamp() for entry in same]
+            near = [
+                entry for time, entry in zip(times, same, strict=True) if each.started - 0.001 <= time <= each.ended
+            ]
+            if len({cause("scout-api", entry, each.sent) for entry in near}) == 1:
+                entries[each.id] = near[0]
     return entries
 
 
