@@ -10,6 +10,12 @@ OTHERS = ["mutation", "races", "cross-user", "aiming", "sequences"]
 JUDGED = ("server_error", "no_response", "duplicate_write", "lost_write", "partial_write")
 
 
+@pytest.fixture(autouse=True)
+def without_pauses(monkeypatch):
+    """This system has no queues to wait for."""
+    monkeypatch.setattr("resthound.tester.scripts.rounds._SETTLING", 0)
+
+
 def run(tmp_path, spec, url, inject, **more):
     more = {"budget": 400, "timeout": 8} | more
     return resthound.test(spec, url=url, inject=inject, seed=1, out=tmp_path / "run.rec", without=OTHERS, **more)

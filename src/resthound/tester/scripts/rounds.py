@@ -2,14 +2,16 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from resthound.checks.calls.effects import AFTER, BEFORE, CONTROL, IDLE, TRIAL, Norm, Round, rounds_of
+from resthound.checks.calls.effects import AFTER, BEFORE, CONTROL, IDLE, TRIAL, Norm, Read, Round, rounds_of
 from resthound.checks.calls.side_effects import KIND, Finding, finding
-from resthound.model.injections import Injection
+from resthound.model.http import Exchange
+from resthound.model.injections import Injection, InjectionKind
 from resthound.model.slots import Location
-from resthound.spec.routes import Route
+from resthound.spec.routes import Role, Route
 from resthound.tester.compose.composer import Composer
 from resthound.tester.compose.filling import Wish
 from resthound.tester.graph.graph import Graph
@@ -25,6 +27,14 @@ _MOST_READS = 16
 _SETTLING = 1.0  # seconds for queues and late retries, in the rounds that a verdict rests on
 
 
+class Scene(NamedTuple):
+    """A request that is ready to be sent, the reads around it, and what they last showed."""
+
+    draft: Draft
+    reads: list[Draft]
+    shown: dict[Read, Exchange]
+
+
 @dataclass(slots=True)
 class Subject:
     """A write that works again on fresh resources, and the reads that show its effect."""
@@ -34,6 +44,7 @@ class Subject:
     reads: Collection[str] | None = None  # their operations; None for all that there are
     controls: list[Round] = field(default_factory=list)
     last: Done | None = None
+    spare: Scene | None = None
 
 
 @dataclass
@@ -69,23 +80,34 @@ class Rounds:
         pause: float = 0,
     ) -> Script[Round | None]:
         """`instead` is another request to the same operation. `subject.last` becomes the one that was sent."""
-        original, start, subject.last = instead or subject.recipe, len(experiment.sent), None
+        start, subject.last = len(experiment.sent), None
+        is_first_look = not experiment.kind and instead is None
+        spare, subject.spare = subject.spare if is_first_look else None, None
+        scene = spare or (yield from self._set_up(experiment, subject, instead))
+        if scene is None:
+            return None
+        if role == CONTROL and subject.reads:
+            yield from self._read(experiment, scene.reads, IDLE, pause)
+        yield from self._read(experiment, () if spare else scene.reads, BEFORE, pause)
+        done = subject.last = yield from experiment.send(replace(scene.draft, injection=injection), role)
+        if done is None:
+            return None
+        of_new = list(self._of_resource(done.made, subject.reads))[: _MOST_READS // 4] if done.made else []
+        yield from self._read(experiment, [*scene.reads, *of_new], AFTER, pause * (2 if role == TRIAL else 1))
+        sent = next(iter(rounds_of(calls(experiment)[start:])), None)
+        if sent and spare:
+            sent.before = spare.shown
+        if sent and is_first_look and (done.route.role is Role.READ or _left_alone(subject, sent)):
+            subject.spare = scene._replace(shown=sent.after)
+        return sent
+
+    def _set_up(self, experiment: Experiment, subject: Subject, instead: Sent | None) -> Script[Scene | None]:
+        original = instead or subject.recipe
         stage = Stage(self.stager, experiment, original.draft.identity)
         draft = yield from stage.prepare(original, Way.HISTORY if instead else subject.way)
         if draft is None or not draft.is_live():
             return None
-        focus = self.focus(draft, stage)
-        reads = list(self.reads(draft, focus, subject.reads))[:_MOST_READS]
-        if role == CONTROL and subject.reads:
-            yield from self._read(experiment, reads, IDLE, pause)
-        yield from self._read(experiment, reads, BEFORE, pause)
-        done = subject.last = yield from experiment.send(replace(draft, injection=injection), role)
-        if done is None:
-            return None
-        if done.made:
-            reads += list(self._of_resource(done.made, subject.reads))[: _MOST_READS // 4]
-        yield from self._read(experiment, reads, AFTER, pause * (2 if role == TRIAL else 1))
-        return next(iter(rounds_of(calls(experiment)[start:])), None)
+        return Scene(draft, list(self.reads(draft, self.focus(draft, stage), subject.reads))[:_MOST_READS], {})
 
     def confirm(
         self, subject: Subject, injection: Injection | None = None, instead: Sent | None = None
@@ -139,3 +161,12 @@ class Rounds:
         if nouns.isdisjoint(route.vocabulary):
             return None
         return self.composer.compose(route, Wish(focus, combination="required", identity=write.identity))
+
+
+def _left_alone(subject: Subject, trial: Round) -> bool:
+    """Whether an injected failure is seen to have changed nothing, so that the next can use the same resources."""
+    injection, exchange = trial.call.step.injection, trial.call.exchange
+    if not (injection and subject.reads and exchange.status >= 500) or injection.kind is InjectionKind.DELAY:
+        return False
+    norm, effect = Norm(subject.controls), trial.effect()
+    return norm.changes.keys().isdisjoint(effect) and not norm.owned_up(effect)

@@ -96,11 +96,11 @@ class Injecting(Strategy):
         return subject if subject.last and subject.last.ok else None
 
     def _fail(self, subject: Subject, target: Injection, call: PassedCall) -> Script[None]:
-        """Every call gets an error, and every write a lost reply. The rest is tried once for each caller of it."""
+        """Every call gets an error, and every write a lost reply. The rest, once for each caller and service."""
         yield from self._try(subject, replace(target, kind=InjectionKind.ERROR, count=None))
         if call.method not in SAFE_METHODS:
             yield from self._try(subject, replace(target, kind=InjectionKind.LOST_REPLY))
-        edge = (call.caller, target.call if call.caller else call.service, call.method in SAFE_METHODS)
+        edge = (call.caller, call.service, call.method in SAFE_METHODS)
         if edge not in self._shown and self.brief.interceptor:
             self._shown.add(edge)
             yield from self._try(subject, replace(target, kind=InjectionKind.REFUSAL, count=None))
@@ -135,7 +135,10 @@ class Injecting(Strategy):
 
     def _await_recovery(self, subject: Subject, *failed: int) -> Script[None]:
         """What fails only until a circuit breaker has closed again is no fault. What goes on failing is."""
-        plain, casualties = replace(subject, reads=()), list(failed)
+        plain, casualties = (
+            replace(subject, reads=(), spare=subject.spare if subject.reads == () else None),
+            list(failed),
+        )
         for pause in (0, *_RECOVERY):
             survey = self.experiments.survey()
             yield from _after(pause, self.rounds.round(survey, plain, TRIAL))
