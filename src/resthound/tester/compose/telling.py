@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from resthound.checks.fields import alike
+from resthound.checks.fields import alike, as_number
 from resthound.model.api import Schema
 from resthound.model.http import ABSENT
 from resthound.model.secret_names import is_secret_field
@@ -17,13 +17,14 @@ from resthound.tester.compose.composer import Composer
 from resthound.tester.compose.values.realistic import realistic
 from resthound.tester.compose.values.scalars import Chance, random_number, random_string
 from resthound.tester.description.forms import Form, Input
-from resthound.tester.description.keywords import choices_of, fits, main_type
+from resthound.tester.description.keywords import bounds_of, choices_of, fits, main_type
 from resthound.tester.vocabulary import ADDRESS_WORDS, BOOKKEEPING, INSTRUCTIONS, NOT_REFERENCES, PEOPLE
 from resthound.tester.world.drafts import Draft
 
 _TRIES = 8
 _MOST_FIELDS = 40
 _IN_A_LIST = 3
+_FAR = 137
 _WORD = 9  # letters of a text that is ours alone
 _OPEN_FIELDS: dict[str, Schema] = {
     "remark": {"type": "string"},
@@ -81,6 +82,14 @@ class Teller:
             if value is not ABSENT and fits(schema, value) and not any(alike(value, each) for each in avoided):
                 return value
         return ABSENT
+
+    def far(self, field: Input, value: Any, held: Any) -> Any:
+        """For a number, one so far from what is held that no rounding and no cap makes them equal."""
+        if type(value) not in (int, float) or not value or choices_of(field.schema):
+            return value
+        now, (low, high) = as_number(held) or 0, bounds_of(field.schema, integer=True)
+        near = max(int(now) // 10, int(low or 1)) if now >= _FAR else min(_FAR + 10 * int(now), int(high or 10**6))
+        return next((each for each in (near, int(low or 1)) if fits(field.schema, each) and each != now), value)
 
     def _value(self, slot: Slot, schema: Schema, *, likely: bool) -> Any:
         kind, chance, name = main_type(schema), self.chance, words(slot.name)

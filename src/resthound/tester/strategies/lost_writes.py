@@ -87,7 +87,7 @@ class LostWrites(Strategy):
             wanted, got = survey.fields[slot], specimen.item.get(slot.tokens)
             plain = is_empty(got) or got == wanted.schema.get("default")
             if slot in survey.echoed or (plain and self.promises.to_store(subject.writer, subject.reader, wanted)):
-                yield from self._repeat_creation(subject, lost.NOT_STORED, wanted, value)
+                yield from self._repeat_creation(subject, lost.NOT_STORED, wanted, self.teller.far(wanted, value, got))
         long = self._long_texts(survey) if self._agenda.visits[subject] == 1 else {}
         if long and (other := (yield from self.specimens.make(subject, survey.experiment, long))):
             survey.specimen = other
@@ -198,7 +198,8 @@ class LostWrites(Strategy):
                 continue
             if evident or self.promises.to_update(subject.writer, subject.reader, wanted, old, settable=settable):
                 prepared = {slot: old} if slot in survey.stored else {}
-                shown = yield from self._repeat(subject, lost.NOT_STORED, slot, prepared, {slot: value}, wait)
+                changes = {slot: self.teller.far(wanted, value, old)}
+                shown = yield from self._repeat(subject, lost.NOT_STORED, slot, prepared, changes, wait)
                 if shown and not survey.stored:  # the whole write is lost, which is one fault
                     self._agenda.close(subject)
                     return
