@@ -183,3 +183,21 @@ def test_a_forbidden_operation_is_tried_as_the_other_identity_at_once(tmp_path):
     (forbidden, _), (again, step) = traffic[first - 1 : first + 1]
     assert (again.request.target, step.identity, again.status) == (forbidden.request.target, "bob-two", 204)
     assert list(server.shelves) == ["500"]
+
+
+def test_a_new_account_gets_no_key_of_one_that_exists():
+    """The server would move the key to the new account, and so end our login."""
+    ours = {"id": 1, "name": "Admin", "identities": [{"type": "API", "value": "key-of-ours"}]}
+    identity = {"type": "object", "required": ["value"], "properties": {"value": {"type": "string"}}}
+    fields = {"name": {"type": "string"}, "identities": {"type": "array", "items": identity}}
+    user = {"type": "object", "required": ["identities"], "properties": fields}
+    paths = {
+        "/users": {
+            "get": {"responses": {"200": body({"type": "array", "items": user})}},
+            "post": {"requestBody": body(user), "responses": {"200": body(user)}},
+        }
+    }
+    server = lambda request: reply(200, [ours] if request.method == "GET" else {})  # noqa: E731
+    for protect in (False, True):
+        _, traffic = explore(server, document(paths), budget=120, identities=("me",), protect_login=protect)
+        assert any(b'"key-of-ours"' in exchange.request.body for exchange, _ in traffic) != protect
