@@ -22,8 +22,8 @@ from resthound.jobs.access import AccessSettings
 from resthound.jobs.sessions import Connection
 from resthound.jobs.testing import TestSettings, run_tests
 
-# What any request changes.
-VOLATILE = {"last_activity", "last_login", "session_id"}
+# What changes with any request, or with the clock.
+VOLATILE = {"last_activity", "last_login", "session_id", "created_ago"}
 
 
 def send(method, path, body=None):
