@@ -87,13 +87,12 @@ def _odd_match(site: Site) -> Any:
     schema = site.schema
     if "pattern" not in schema:
         return site.value
-    return text_matching(
-        schema["pattern"],
-        site.chance.random,
-        schema.get("minLength", 0),
-        schema.get("maxLength"),
-        oddness=tuning.PATTERN_ODDNESS,
-    )
+    limits = schema.get("minLength", 0), schema.get("maxLength")
+    # It is tried once, so take the oddest of a few: one draw may hold no unusual character at all.
+    draws = [
+        text_matching(schema["pattern"], site.chance.random, *limits, oddness=tuning.PATTERN_ODDNESS) for _ in range(3)
+    ]
+    return max(draws, key=lambda text: len({each for each in text if not (each.isascii() and each.isalnum())}))
 
 
 def _sibling(site: Site) -> Any:
