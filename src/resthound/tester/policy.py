@@ -104,7 +104,8 @@ class Policy:
         if route.role is Role.DELETE:
             return draft.intent is Intent.CLEAN_UP
         anew = route.role is Role.READ or not route.is_item or route.variables[-1].slot in draft.invented
-        return self.may_supply(route) and anew and draft.intent in (Intent.VALID, Intent.SHRINK)
+        plain = draft.intent in (Intent.VALID, Intent.SHRINK) or (draft.part and draft.intent is Intent.SEQUENCE)
+        return self.may_supply(route) and anew and bool(plain)
 
     def must_wait(self, route: Route) -> bool:
         """Whether it would spoil the rest of the run."""
