@@ -213,7 +213,7 @@ class Stage:
         kept = {
             slot: pick
             for slot, pick in draft.picks.items()
-            if slot.location is Location.PATH or pick is not original.picks[slot] or stager.refers(draft, slot)
+            if slot.location is Location.PATH or pick is not original.picks.get(slot) or stager.refers(draft, slot)
         }
         draft = self._with_holders(replace(draft, picks=kept, identity=self.identity, intent=Intent.SEQUENCE), original)
         return stager.with_new_texts(draft) if Way.NEW_TEXTS in way else draft

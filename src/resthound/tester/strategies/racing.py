@@ -51,13 +51,14 @@ class Racing(Strategy):
         self._visits: Counter[Route] = Counter()
         self._turns: Counter[Route] = Counter()
         self._clean: Counter[tuple[Route, _Trial]] = Counter()
+        self._resting_until = tuning.EXPERIMENTS_FROM
         self._once_only: dict[Route, Sent] = {}
         self._limits: dict[Route, Sent] = {}
         self._unwritable: set[tuple[Route, Slot]] = set()
         self._routes = [route for route in self.world.routes.values() if route.role in _ROLES]
 
     def on_turn(self, state: OperationState) -> Script[None] | None:
-        if self.clock.progress < tuning.EXPERIMENTS_FROM:
+        if self.clock.progress < self._resting_until:
             return None
         self._routes = [route for route in self._routes if self._visits[route] < _VISITS]
         ready = (each for each in self._routes if self.world.operations[each.key].recipes and self._suits(each))
@@ -66,6 +67,8 @@ class Racing(Strategy):
             key=lambda each: (self._visits[each] + 2 * (each.role is Role.DELETE), _ROLES.index(each.role)),
             default=None,
         )
+        if route is None:
+            self._resting_until = self.clock.progress + tuning.REPLANNING
         return self._visit(route) if route else None
 
     def _suits(self, route: Route) -> bool:
