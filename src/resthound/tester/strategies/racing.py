@@ -151,7 +151,7 @@ class Racing(Strategy):
         firsts, seconds = (in_role(calls(experiment), role) for role in races.READS[:2])
         moving = [bool(races.steps_between(*pair)) for pair in zip(firsts, seconds, strict=False)]
         watched = [observer for observer, moves in zip(observers, moving, strict=False) if moves]
-        raced = yield from self._race(experiment, [draft] * _WRITES, next(iter(observers), None))
+        raced = yield from self._race(experiment, [draft] * (_WRITES + 1))  # no read leads, as it may count
         yield from self._read(experiment, watched if raced else [], races.RACED)
         lost = races.seems_lost(calls(experiment))
         if lost or _crashed(raced):
