@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from resthound.capture.traces.conventions import build_span
-from resthound.checks.calls.repetition import ADD, COUNT, GROWTH
+from resthound.checks.calls.repetition import ADD, COUNT, GROWTH, LISTED
 from resthound.checks.definition import Severity
 from resthound.model.injections import InjectedFailure, Injection, InjectionKind
 from resthound.model.statements import statement_of
@@ -127,6 +127,19 @@ def test_growth_shows_it_where_the_reply_has_no_list(tmp_path, counts, faults):
         spans += [query(n, f"q{each}", "a", "gateway", SELECT) for each in range(count)]
     summary = summary_of(tmp_path, [exchange(n, line, 200, {}) for n, line in lines.items()], spans, steps)
     assert len(found(summary, "repeated_call")) == faults
+
+
+@pytest.mark.parametrize(("method", "faults"), [("GET", 1), ("POST", 0)])
+def test_fetching_each_item_that_a_request_lists_is_a_fault_and_storing_each_is_not(tmp_path, method, faults):
+    exchanges = [exchange(n, "POST /orders", 201, {}, body={"items": [{}] * n}) for n in (1, 2, 3)]
+    steps = {n: Step("POST /orders", part=Part(1, GROWTH, LISTED)) for n in (1, 2, 3)}
+    spans = [span(n, "a") for n in steps]
+    spans += [
+        replace(call(n, f"b{i}", "a", "gateway", "catalog", 200, i, f"/products/{i}"), method=method)
+        for n in steps
+        for i in range(n)
+    ]
+    assert len(found(summary_of(tmp_path, exchanges, spans, steps), "repeated_call")) == faults
 
 
 def retrying(outer, inner, path=lambda _: "/charges"):

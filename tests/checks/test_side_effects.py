@@ -48,6 +48,23 @@ def test_a_trial_is_judged_against_what_the_controls_did(trial, check):
     assert (found and found.check) == check
 
 
+@pytest.mark.parametrize(("quantity", "is_twice"), [(1, True), (2, False), (3, False)])
+def test_a_number_that_moves_by_twice_the_quantity_is_suspect(quantity, is_twice):
+    found = finding(rounds_of(one_round(CONTROL, 201, 8, [PLACED], quantity=quantity) * 2))
+    assert bool(found and found.by_number) == is_twice
+
+
+def test_a_new_item_on_a_full_page_is_an_effect():
+    def paged(role, status, injection=None):
+        before, after = (
+            Call(phase, exchange(1, "GET /a", 200, [{"id": n + 1}, {"id": n}]), Step("GET /a"))
+            for n, phase in enumerate((BEFORE, AFTER))
+        )
+        return [before, Call(role, exchange(1, "POST /a", status, {}), Step("POST /a", injection=injection)), after]
+
+    assert finding(rounds_of(paged(CONTROL, 201) * 2 + paged(TRIAL, 502, ERROR))).check == "partial_write"
+
+
 def test_a_count_of_views_is_no_effect():
     def viewed(role, status, injection=None):
         reads = [

@@ -180,6 +180,8 @@ def _list_differences(old: list[Any], new: list[Any], name: str) -> Iterator[tup
         yield name, Change(told, len(new) - len(old), items=() if lost else tuple(map(traits, gained)))
     elif len(gained) == 1 and _is_one_item(lost[0], gained[0]):
         yield from _differences(lost[0], gained[0], f"{name}[]")
+    elif gained and not any(_is_one_item(was, now) for was in lost for now in gained):
+        yield name, Change(f"has {len(gained)} new on its page", len(gained), items=tuple(map(traits, gained)))
 
 
 def _beyond(items: list[Any], others: list[Any]) -> list[Any]:
@@ -194,5 +196,6 @@ def _beyond(items: list[Any], others: list[Any]) -> list[Any]:
 def _is_one_item(old: Any, new: Any) -> bool:
     """As opposed to a full page on which a new item pushed out another."""
     if not isinstance(old, dict) or not isinstance(new, dict):
-        return False
-    return all(old.get(key) == new[key] for key in [key for key in new if words(key)[-1:] == ("id",)] or list(new)[:1])
+        return True
+    ids = [key for key in new if key.lower().endswith("id")]
+    return all(old.get(key) == new[key] for key in ids or list(new)[:1])

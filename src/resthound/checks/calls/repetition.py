@@ -13,6 +13,7 @@ from resthound.model.text import one_line
 from resthound.model.trees import Tree, is_call, is_served
 
 GROWTH, ADD, COUNT = "growth", "add", "count"  # the experiment's kind, and its roles
+LISTED = "listed"  # the role of a request that itself lists the items
 ENOUGH_ITEMS = 8  # from here on, a count is unlikely to equal a list's length by chance
 _MOST_PER_ITEM = 4
 _AGREEING = 0.8  # of an operation's traces, since some lose spans
@@ -116,16 +117,20 @@ def _grown(experiment: Sequence[Seen]) -> Iterator[Failure]:
         added += role == ADD and seen.exchange.succeeded
         if role == COUNT and seen.exchange.succeeded:
             reads[seen.exchange.request.target].append((added, seen))
+        elif role == LISTED and seen.exchange.succeeded:
+            reads[b""].append((max(list_sizes(seen.exchange.request).values(), default=0), seen))
     for points in (each for each in reads.values() if len({size for size, _ in each}) == len(each) == 3):
         (few, first), (more, second), (most, last) = points
         counts, services = [_repeats(seen.tree) for seen in (first, second, last)], set[str]()
         for name in sorted(counts[0].keys() & counts[1].keys() & counts[2].keys()):
             low, middle, high = (each[name].count for each in counts)
             in_step = (middle - low) * (most - more) == (high - middle) * (more - few)
-            if in_step and middle - low >= more - few and name[0] not in services:
+            # Storing each listed item is honest work. Fetching each from another service is not.
+            is_avoidable = last.exchange.request.method == "GET" or name[1].startswith("GET /")
+            if in_step and is_avoidable and middle - low >= more - few and name[0] not in services:
                 services.add(name[0])
                 story = [
-                    Beat(f"with {size} added", f"{count} time{'s' * (count > 1)}", seen.exchange.id)
+                    Beat(f"with {size} item{'s' * (size > 1)}", f"{count} time{'s' * (count > 1)}", seen.exchange.id)
                     for (size, seen), count in zip(points, (low, middle, high), strict=True)
                 ]
                 related = tuple(each.exchange.id for each in experiment if each is not last)

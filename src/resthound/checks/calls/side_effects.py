@@ -9,7 +9,7 @@ from typing import NamedTuple
 from resthound.checks.calls import retries
 from resthound.checks.calls.effects import CONTROL, TRIAL, Change, Norm, Place, Round, rounds_of
 from resthound.checks.calls.injected import injected
-from resthound.checks.calls.work import call_name, left_midway, repeated_write, went_well, writes
+from resthound.checks.calls.work import call_name, has_one_call_twice, left_midway, repeated_write, went_well, writes
 from resthound.checks.definition import Kind
 from resthound.checks.readings import Call
 from resthound.checks.seen import Seen
@@ -35,6 +35,7 @@ class Finding(NamedTuple):
     place: Place
     found: str
     expected: str
+    by_number: bool = False  # it rests on a number alone, so the trace must have the very same call twice
 
 
 def finding(rounds: Sequence[Round]) -> Finding | None:
@@ -102,6 +103,20 @@ def _stored_twice(norm: Norm, controls: Sequence[Round]) -> Finding | None:
         are_copies = all(len(items) > 1 and len(set(items)) == 1 and items[0] for items in gains)
         if are_copies and usual.amount not in counts and not any("1" in slot.tokens for slot, _ in sent):
             return Finding(Check.DUPLICATE_WRITE, "repeated", place, f"{usual.told}, all alike", "one new item")
+    if any(len(set(change.items)) > 1 for each in controls for change in each.effect().values()):
+        return None
+    calls = (*controls[0].earlier, controls[0].call)
+    numbers = {
+        value
+        for call in calls
+        for slot, value in walk(call.step.values)
+        if type(value) in (int, float) and slot not in call.step.refs
+    }
+    for place, usual in norm.changes.items():
+        size, is_list = abs(usual.amount or 0), bool(controls[0].effect()[place].items)
+        if size and size / 2 in numbers and size not in numbers and place.read in controls[0].before and not is_list:
+            expected = f"a change by the {size / 2:g} that was sent"
+            return Finding(Check.DUPLICATE_WRITE, "repeated", place, usual.told, expected, by_number=True)
     return None
 
 
@@ -141,7 +156,7 @@ def judge(seen: Seen) -> Iterator[Failure]:
 def _blame(found: Finding, tree: Tree) -> tuple[Span | None, str, str] | None:
     if found.check is Check.PARTIAL_WRITE:
         return left_midway(tree), f"it fails, and yet {found.place} has changed", str(found.place)
-    if repeated := repeated_write(tree):
+    if (repeated := repeated_write(tree)) and (not found.by_number or has_one_call_twice(tree)):
         return repeated[0], f"{repeated[0].service} makes one write twice: {repeated[1]}", repeated[1]
     return None
 

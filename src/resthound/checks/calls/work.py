@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from resthound.model.http import SAFE_METHODS
 from resthound.model.statements import statement_of
 from resthound.model.traces import Span, SpanKind
-from resthound.model.trees import Tree, callee, endpoint, failed, is_call, is_served, refused
+from resthound.model.trees import Tree, callee, endpoint, failed, is_call, is_served, refused, template_of
 
 
 def answer_to(tree: Tree, call: Span) -> Span | None:
@@ -71,6 +71,17 @@ def repeated_write(tree: Tree) -> tuple[Span, str] | None:
             if count > 1:
                 return served, name
     return None
+
+
+def has_one_call_twice(tree: Tree) -> bool:
+    """A write to the path of one resource, which its service took both times."""
+    calls = (span for span in tree.spans if is_write_call(span) and not any(map(is_call, tree.children(span))))
+    taken = Counter(
+        (span.service, callee(span), span.method, span.path)
+        for span in calls
+        if span.path and template_of(span.path) != span.path and went_well(answer_to(tree, span) or span)
+    )
+    return any(count > 1 for count in taken.values())
 
 
 def left_midway(tree: Tree) -> Span | None:

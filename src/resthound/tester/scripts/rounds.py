@@ -56,12 +56,12 @@ class Rounds:
     stager: Stager
     experiments: Experiments
 
-    def subject(self, recipe: Sent) -> Script[Subject | None]:
+    def subject(self, recipe: Sent, pause: float = 0) -> Script[Subject | None]:
         """Two controls, of which the first reads widely and the second only what had changed."""
         for way in dict.fromkeys((self.stager.ways.get(recipe.route, WAYS[0]), *WAYS[:2], WAYS[-1])):
             subject = Subject(recipe, way)
             for _ in range(2):
-                control = yield from self.round(self.experiments.survey(), subject, CONTROL)
+                control = yield from self.round(self.experiments.survey(), subject, CONTROL, pause=pause)
                 if control is None or not control.call.exchange.succeeded:
                     break
                 subject.controls.append(control)

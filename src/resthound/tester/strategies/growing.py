@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 
-from resthound.checks.calls.repetition import ADD, COUNT, ENOUGH_ITEMS, GROWTH, list_sizes
+from msgspec.structs import replace
+
+from resthound.checks.calls.repetition import ADD, COUNT, ENOUGH_ITEMS, GROWTH, LISTED, list_sizes
+from resthound.model.slots import Location, Slot, value_at
 from resthound.model.statements import statement_of
 from resthound.model.trees import is_call
 from resthound.spec.routes import Role, Route
@@ -30,8 +33,14 @@ class Growing(Strategy):
 
     def __post_init__(self) -> None:
         self._tries: dict[Route, int] = {}
+        self._lengthened: set[Route] = set()
 
     def on_turn(self, state: OperationState) -> Script[None] | None:
+        if self.watch.has_spans and state.route not in self._lengthened:
+            for recipe in state.recipes:
+                if (place := _list_of_references(recipe.draft)) and self._fetches(recipe):
+                    self._lengthened.add(state.route)
+                    return self._lengthen(recipe, place)
         tries = self._tries.get(state.route, 0)
         if not self.watch.has_spans or state.route.role is not Role.CREATE or tries >= _TRIES:
             return None
@@ -45,6 +54,26 @@ class Growing(Strategy):
 
     def _shows_work(self, done: Done) -> bool:
         return any(is_call(span) or statement_of(span) for span in self.watch.tree(done.exchange.trace_id).spans)
+
+    def _fetches(self, done: Done) -> bool:
+        return any(is_call(span) and span.method == "GET" for span in self.watch.tree(done.exchange.trace_id).spans)
+
+    def _lengthen(self, recipe: Done, place: Slot) -> Script[None]:
+        """Sends it with one, two and three items in its list, each about a thing of its own."""
+        experiment, way = self.experiments.begin(GROWTH), self.stager.ways.get(recipe.route, WAYS[0])
+        first, items, picks = place.child(0), [], {}
+        for position in range(len(_BATCHES)):
+            draft = yield from Stage(self.stager, experiment, recipe.draft.identity).prepare(recipe, way)
+            if draft is None:
+                return
+            items.append(value_at(draft.values, first))
+            for slot, pick in draft.picks.items():
+                if slot.within(first):
+                    picks[Slot.of(slot.location, *place.tokens, position, *slot.tokens[len(first.tokens) :])] = pick
+            draft = draft.with_literal(place, list(items))
+            done = yield from experiment.send(replace(draft, picks={**draft.picks, **picks}), LISTED)
+            if not (done and done.ok):
+                return
 
     def _grow(self, recipe: Done) -> Script[None]:
         experiment = self.experiments.begin(GROWTH)
@@ -82,3 +111,11 @@ class Growing(Strategy):
             other.lent = {each: stage.twins[each] for each in kept if each in stage.twins}
             done = yield from experiment.send((yield from other.prepare(recipe, way)), ADD)
         return bool(done and done.ok)
+
+
+def _list_of_references(draft: Draft) -> Slot | None:
+    """A list in the body whose first item names a resource of ours, as an order's lines name products."""
+    for slot, pick in draft.picks.items():
+        if slot.location is Location.BODY and "0" in slot.tokens and pick.resource.birth:
+            return Slot.of(Location.BODY, *slot.tokens[: slot.tokens.index("0")])
+    return None

@@ -112,6 +112,12 @@ class Injecting(Strategy):
 
     def _try(self, subject: Subject, injection: Injection) -> Script[None]:
         trial = None if self._broken else (yield from self._round(subject, injection))
+        if (
+            trial
+            and 400 <= trial.call.exchange.status < 500
+            and not any(call.hit for call in self._calls(subject.last))
+        ):
+            trial = yield from self._round(subject, injection)  # a new name may have been taken
         if trial is None:
             return
         route, calls = subject.recipe.route, self._calls(subject.last)

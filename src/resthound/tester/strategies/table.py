@@ -33,7 +33,7 @@ STRATEGIES = (
     Entry(Trials),
     Entry(Injecting, "injection", share=0.3, alone=True),
     Entry(Growing, "growth", share=0.06, alone=True),
-    Entry(SideEffects, "side-effects", share=0.08, alone=True),
+    Entry(SideEffects, "side-effects", share=0.1, alone=True),
     Entry(Crossing, "cross-user", share=0.12, alone=True),
     Entry(Racing, "races", share=0.08, alone=True),
     Entry(Awaiting, "awaiting"),
