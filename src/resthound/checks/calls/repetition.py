@@ -21,7 +21,7 @@ _KEPT = 200  # traces of one operation
 
 
 class _Repeat(NamedTuple):
-    count: int
+    times: int
     span_id: str
 
 
@@ -85,17 +85,17 @@ def finish(traffic: Traffic) -> Iterator[Failure]:
     for samples in traffic.state(_samples).values():
         services: set[str] = set()
         suspects = {
-            (name, place, repeat.count // size): sample
+            (name, place, repeat.times // size): sample
             for sample in samples
             for name, repeat in sample.repeats.items()
             for place, size in sample.sizes.items()
-            if ENOUGH_ITEMS <= size <= repeat.count <= size * _MOST_PER_ITEM and repeat.count % size <= 1
+            if ENOUGH_ITEMS <= size <= repeat.times <= size * _MOST_PER_ITEM and repeat.times % size <= 1
         }
         for (name, place, each), sample in sorted(suspects.items(), key=lambda one: one[0]):
             if name[0] not in services and _follows(samples, name, place, each):
                 services.add(name[0])
                 repeat, items = sample.repeats[name], sample.sizes[place]
-                story = [Beat("counted", f"{repeat.count} times for a list of {items}", sample.exchange)]
+                story = [Beat("counted", f"{repeat.times} times for a list of {items}", sample.exchange)]
                 yield _failure(traffic.seen(sample.exchange), name, repeat, story)
 
 
@@ -123,7 +123,7 @@ def _grown(experiment: Sequence[Seen]) -> Iterator[Failure]:
         (few, first), (more, second), (most, last) = points
         counts, services = [_repeats(seen.tree) for seen in (first, second, last)], set[str]()
         for name in sorted(counts[0].keys() & counts[1].keys() & counts[2].keys()):
-            low, middle, high = (each[name].count for each in counts)
+            low, middle, high = (each[name].times for each in counts)
             in_step = (middle - low) * (most - more) == (high - middle) * (more - few)
             # Storing each listed item is honest work. Fetching each from another service is not.
             is_avoidable = last.exchange.request.method == "GET" or name[1].startswith("GET /")
