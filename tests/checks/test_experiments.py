@@ -63,6 +63,7 @@ def found(result):
     return {f"{fault.check}:{fault.kind}" for fault in result.summary.faults if fault.check in OURS}
 
 
+@slow
 def test_a_sound_server_raises_no_alarm(tmp_path):
     result = run(tmp_path, PLAIN)
     with Recording(tmp_path / "run.rec") as recording:
@@ -71,6 +72,7 @@ def test_a_sound_server_raises_no_alarm(tmp_path):
     assert passed == {f"{check}:{kind}" for check in OURS for kind in CHECKS[check].kinds if kind in OWN_KINDS}
 
 
+@slow
 def test_faults_name_the_operation_at_fault_and_tell_their_story(tmp_path):
     result = run(tmp_path, PLAIN, "update", "skip")
     faults = {fault.kind: fault for fault in result.summary.faults if fault.check in OURS}

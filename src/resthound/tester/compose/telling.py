@@ -45,7 +45,7 @@ class Teller:
         holder = form.inputs.get(form.open_object())
         if holder and holder.kind == "object" and holder.schema.get("additionalProperties", True) in (True, {}):
             named = (each for each in body if each.slot.tokens[:-1] == holder.slot.tokens and each is not holder)
-            if all(each.schema is _OPEN_FIELDS.get(each.slot.name) for each in named):  # it may hold anything
+            if all(each.slot.name in _OPEN_FIELDS for each in named):  # it may hold anything
                 return [Input(holder.slot.child(name), schema, False) for name, schema in _OPEN_FIELDS.items()]
         return found[:_MOST_FIELDS]
 

@@ -11,6 +11,7 @@ from resthound.checks.fields import Item, Path, alike, pointer, written
 from resthound.checks.writes.roles import READ_BACK, SET_UP
 from resthound.checks.writes.views import View
 from resthound.model.http import ABSENT, is_json
+from resthound.model.secret_names import is_secret_field
 from resthound.model.slots import BODY, Location, Slot, value_at, with_value
 from resthound.model.steps import Ref
 from resthound.spec.routes import Role, Route
@@ -239,7 +240,7 @@ class Specimens:
         value = coerced(schema, item.at(place)) if place else ABSENT
         if slot in creation.picks and value_at(creation.values, slot) == given:
             return replace(draft.with_literal(slot, given), picks={**draft.picks, slot: creation.picks[slot]})
-        if given is not ABSENT and (place is None or value == given):
+        if given is not ABSENT and (place is None or value == given or is_secret_field(slot.name)):
             return draft.with_literal(slot, given)
         if place is None or value is None or not self.composer.supplies.generator.is_valid(schema, value):
             return draft.with_literal(slot, given) if given is not ABSENT and alike(given, value) else draft
