@@ -7,6 +7,7 @@ import pytest
 from resthound.capture.traces.conventions import build_span
 from resthound.checks.calls.repetition import ADD, COUNT, GROWTH, LISTED
 from resthound.checks.definition import Severity
+from resthound.model.http import Silence
 from resthound.model.injections import InjectedFailure, Injection, InjectionKind
 from resthound.model.statements import statement_of
 from resthound.model.steps import Part, Step
@@ -140,6 +141,15 @@ def test_fetching_each_item_that_a_request_lists_is_a_fault_and_storing_each_is_
         for i in range(n)
     ]
     assert len(found(summary_of(tmp_path, exchanges, spans, steps), "repeated_call")) == faults
+
+
+@pytest.mark.parametrize(("kind", "seconds", "faults"), [("delay", 10, 0), ("delay", 70, 1), ("error", 10, 1)])
+def test_waiting_for_a_held_reply_is_a_hang_only_after_a_minute(tmp_path, kind, seconds, faults):
+    with RecordingWriter(tmp_path / "a.rec", settings={}) as writer:
+        writer.add_exchange(exchange(1, "POST /orders", Silence.TIMEOUT, seconds=seconds), None)
+        writer.add_injected(InjectedFailure(1, Injection("payments", InjectionKind(kind))))
+    with Recording(tmp_path / "a.rec") as recording:
+        assert len(summarise(recording).faults) == faults
 
 
 def retrying(outer, inner, path=lambda _: "/charges"):

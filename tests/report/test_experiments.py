@@ -3,15 +3,16 @@ import io
 import json
 import re
 import shutil
+from dataclasses import replace
 from types import SimpleNamespace
 from urllib.parse import unquote
 
 import pytest
 from rich.console import Console
 
-from resthound.lab.report import figures, verdicts
+from resthound.lab.report import figures, overall, verdicts
 from resthound.lab.report.terminal import print_experiment
-from resthound.lab.study.discoveries import discoveries_of
+from resthound.lab.study.discoveries import Discovery, discoveries_of
 from resthound.lab.study.runs import summarise_experiment
 from resthound.lab.study.whole import Study
 from resthound.model.http import Silence
@@ -64,6 +65,15 @@ def test_the_faults_of_other_checks_are_listed_apart(tmp_path):
     assert discoveries_of(field) == []
     [found] = discoveries_of(field, server_errors=False)
     assert (found.check, found.sightings["mine"].found) == ("no_response", 1)
+
+
+def test_the_terminal_names_faults_that_give_no_5xx():
+    found = Discovery(
+        "a", "a query for each order", "orders", True, {"mine": None}, None, "repeated_call", harmful=True
+    )
+    system = SimpleNamespace(name="shop", other_discoveries=[found, replace(found, harmful=False)])
+    [row] = overall.quiet_faults(SimpleNamespace(systems=[system])).rows
+    assert [cell.text for cell in row] == ["shop", "repeated_call", "orders", "a query for each order", "mine"]
 
 
 def test_who_found_which_fault_and_how_soon(document):

@@ -62,7 +62,7 @@ def test_failures_that_are_passed_on_cleanly_are_no_faults(tmp_path):
 
 @pytest.mark.external
 def test_a_caller_without_a_time_limit_hangs(tmp_path, monkeypatch):
-    monkeypatch.setattr("resthound.capture.proxy.injecting.HANG", 3)
+    monkeypatch.setattr("resthound.checks.calls.injected.HANG", 2)
     with checkout(tmp_path, "hang") as (_, spec, url, inject):
         assert found(run(tmp_path, spec, url, inject, timeout=3)) == [("no_response", None)]
 

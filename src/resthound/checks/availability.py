@@ -1,6 +1,6 @@
 """A 5xx, or no whole response. Neither needs a spec."""
 
-from resthound.checks.calls.injected import injected, is_passed_on
+from resthound.checks.calls.injected import injected, is_passed_on, may_be_waiting
 from resthound.checks.seen import Seen
 from resthound.model.faults import Beat, Check, Failure
 from resthound.model.http import Silence
@@ -21,7 +21,7 @@ def server_error(seen: Seen) -> Failure | None:
 
 def no_response(seen: Seen) -> Failure | None:
     silence = seen.exchange.silence
-    if silence is None or silence.reason not in _SILENCES:
+    if silence is None or silence.reason not in _SILENCES or may_be_waiting(seen):
         return None
     words = f"{silence.detail} ({silence.reason})" if seen.exchange.response else _SILENCES[silence.reason]
     return seen.failure(Check.NO_RESPONSE, words, silence.reason.value, story=_story(seen))

@@ -160,7 +160,6 @@ class Session:
                 budget=budget,
                 logs=self.log_watch,
                 lifeline=self._lifeline,
-                patient=await self._patient_client(stack),
                 interceptor=self._injector,
                 hooks=self._hooks,
             )
@@ -184,11 +183,6 @@ class Session:
             if connection.probes:
                 await stack.enter_async_context(live.sampling(sampler, writer))
             yield sender, writer
-
-    async def _patient_client(self, stack: AsyncExitStack) -> HttpClient | None:
-        if self._injector is None:
-            return None
-        return await stack.enter_async_context(HttpClient(self.url, tls=self._tls, timeout=self._injector.timeout))
 
     def _keep_statistics(self, writer: RecordingWriter) -> None:
         if self._spans and (statistics := self._spans.statistics()):

@@ -89,7 +89,7 @@ class PassedCall:
 class Interceptor(Protocol):
     """Stands between services. Requests are known by their trace id."""
 
-    timeout: float  # that the client waits while a reply is held back
+    timeout: float  # that the client waits
 
     @property
     def services(self) -> Collection[str]: ...

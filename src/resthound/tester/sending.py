@@ -10,7 +10,7 @@ from resthound.model.api import Api
 from resthound.model.envelopes import Envelopes
 from resthound.model.errors import UsageError
 from resthound.model.http import Exchange, NoResponse, Outcome, Request, Silence
-from resthound.model.injections import InjectionKind, Interceptor
+from resthound.model.injections import Interceptor
 from resthound.model.seams import Lifeline, Transport
 from resthound.model.slots import BODY, Location, Values
 from resthound.model.steps import ANONYMOUS, IMPOSTOR, Intent, Step
@@ -49,10 +49,8 @@ class Sender:
         lifeline: Lifeline | None = None,
         hooks: Hook = lambda request, _: request,
         interceptor: Interceptor | None = None,
-        patient: Transport | None = None,
     ) -> None:
         self._interceptor = interceptor
-        self._patient = patient or transport  # for a request during which a reply is held back
         self._api = api
         self._base_path = base_path
         self._transport = transport
@@ -168,8 +166,7 @@ class Sender:
         if self._interceptor:
             self._interceptor.begin(trace_id, request_id, step.injection if step else None)
         try:
-            is_held = step and step.injection and step.injection.kind is InjectionKind.DELAY
-            outcome = seen = await (self._patient if is_held else self._transport).send(request)
+            outcome = seen = await self._transport.send(request)
             if step and step.intent is Intent.UPKEEP and isinstance(outcome, NoResponse):
                 # This request is known to work, so it is not what the silence is about.
                 outcome = NoResponse(Silence.UNREACHABLE, outcome.detail)

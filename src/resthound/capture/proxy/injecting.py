@@ -22,7 +22,6 @@ from resthound.net.context import caller_of, ids_of
 from resthound.net.framing import Head, split_request_line
 from resthound.net.urls import BaseUrl
 
-HANG = 35.0  # seconds; many clients give up on a call after 30, which is slow but no hang
 _REMEMBERED = 500  # requests
 _MOST_CALLS = 500  # of one request
 _BODY = json.dumps({"error": "a failure injected by Resthound"}).encode()
@@ -52,7 +51,7 @@ class Injector:
     """An `Interceptor` that listens while it is entered."""
 
     def __init__(self, ports: Sequence[InjectionPort], host: str, timeout: float) -> None:
-        self.timeout, self._host = max(timeout, HANG), host
+        self.timeout, self._host = timeout, host
         self._ports = {each.service: each for each in ports}
         self._proxies: list[Proxy] = []
         self._watched: OrderedDict[str, _Watched] = OrderedDict()  # by trace id and by request id

@@ -5,10 +5,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from resthound.checks.seen import Seen, Traffic
-from resthound.model.injections import InjectedFailure
+from resthound.model.http import Silence
+from resthound.model.injections import InjectedFailure, InjectionKind
 from resthound.model.traces import Span
 from resthound.model.trees import Tree, is_call
 
+HANG = 65.0  # seconds; many clients wait up to a minute for a reply, which is slow but no hang
 # What a runtime throws at a mistake in the code. Any other exception may be a deliberate way to pass a failure on.
 _MISTAKE = re.compile(
     r"\b(Key|Index|Type|Attribute|Name|UnboundLocal|ZeroDivision|JSONDecode|Reference|Syntax|NoMethod)Error\b"
@@ -39,6 +41,12 @@ def is_passed_on(seen: Seen) -> bool:
         _MISTAKE.search(text) and not _FAILED_FETCH.search(each.message)
         for text, each in zip(texts, thrown, strict=True)
     )
+
+
+def may_be_waiting(seen: Seen) -> bool:
+    """Whether we gave up while a reply was held back, and sooner than the caller may mean to."""
+    silence, is_held = seen.exchange.silence, any(hit.injection.kind is InjectionKind.DELAY for hit in injected(seen))
+    return is_held and silence is not None and silence.reason is Silence.TIMEOUT and seen.exchange.seconds < HANG
 
 
 def without_injected(tree: Tree, hits: Sequence[InjectedFailure]) -> Tree:

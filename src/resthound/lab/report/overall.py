@@ -6,8 +6,11 @@ from resthound.lab.report.verdicts import marks_note
 from resthound.lab.study.leaderboards import Leaderboard
 from resthound.lab.study.trials import EFFECTIVENESS
 from resthound.lab.study.whole import Study
+from resthound.model.text import one_line
 from resthound.report.tables import Cell, Table, cells, figure, p_value
 from resthound.summary.measures import MEASURES
+
+_QUIET_FAULTS_SHOWN = 5
 
 _ATTRIBUTION = {
     "target_faults": "Target",
@@ -177,3 +180,14 @@ def _means(title: str, kind: str, study: Study, means: Mapping[str, Mapping[str,
     names = dict.fromkeys(name for figures in means.values() for name in figures)
     rows = [cells(name, *(figure(means[tool].get(name)) for tool in study.ranking)) for name in names]
     return Table(title, [kind, *study.ranking], rows, note) if rows else None
+
+
+def quiet_faults(study: Study) -> Table | None:
+    """The first few that do harm behind a good answer."""
+    found = [(system, each) for system in study.systems for each in system.other_discoveries if each.harmful]
+    rows = [
+        cells(system.name, each.check, each.service or "unknown", one_line(each.title, 80), ", ".join(each.sightings))
+        for system, each in found[:_QUIET_FAULTS_SHOWN]
+    ]
+    columns = ["System", "Check", "Service", "Fault", "Found by"]
+    return Table("Faults without a 5xx", columns, rows, "The page lists them all.", labels=5) if rows else None

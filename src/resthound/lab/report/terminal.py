@@ -18,4 +18,5 @@ def print_experiment(summary: ExperimentSummary, console: Console) -> None:
         *(f"{each.run.id}: {each.reason or each.ending}" for each in invalid[:_RUNS_SHOWN]),
     ]
     tables = [overall.effectiveness(study), overall.attribution(study), overall.by_system(study, "faults")]
+    tables.append(overall.quiet_faults(study))
     print_tables(console, filter(None, tables), cautions, verdicts.headline(study), verdicts.ranking(study))

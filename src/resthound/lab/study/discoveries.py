@@ -29,6 +29,7 @@ class Discovery:
     sightings: Mapping[str, Sighting]  # by tool, of those that found it
     only: str | None  # the one tool that found it, if it had rivals
     check: str = Check.SERVER_ERROR
+    harmful: bool = False  # the API does harm while it answers well
 
 
 def discoveries_of(field: Field, *, server_errors: bool = True) -> list[Discovery]:
@@ -47,8 +48,11 @@ def discoveries_of(field: Field, *, server_errors: bool = True) -> list[Discover
     for fault in faults.values():
         sightings = {tool: _sighting(by_run, len(field[tool])) for tool, by_run in firsts[fault.id].items()}
         only = next(iter(sightings)) if len(sightings) == 1 < len(field) else None
+        harmful = list(Severity)[ranks[fault.id]] is Severity.WRONG
         origin, check = fault.origin, f"{fault.check}:{fault.kind}" if fault.kind else str(fault.check)
-        found.append(Discovery(fault.id, fault.title, origin.service, origin.downstream, sightings, only, check))
+        found.append(
+            Discovery(fault.id, fault.title, origin.service, origin.downstream, sightings, only, check, harmful)
+        )
     return sorted(
         found, key=lambda each: (ranks[each.id], len(each.sightings), each.only or "", each.service or "", each.title)
     )

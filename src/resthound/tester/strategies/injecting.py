@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 from msgspec import structs
 
 from resthound.checks.calls.effects import CONTROL, TRIAL, Round
+from resthound.checks.calls.injected import HANG
 from resthound.checks.calls.retries import UNREAD
 from resthound.checks.calls.side_effects import finding
-from resthound.model.http import SAFE_METHODS, Exchange
+from resthound.model.http import SAFE_METHODS, Exchange, Silence
 from resthound.model.injections import Injection, InjectionKind, PassedCall
 from resthound.model.slots import walk
 from resthound.model.steps import Intent
@@ -29,7 +30,7 @@ _FROM = 0.15  # of the run, by when most operations and the reads around them ha
 _TRIES = 3  # recipes of one operation
 _MOST_CALLS = 8  # of one request
 _RECOVERY = (0.5, 1, 2, 4, 8, 16, 32)  # seconds before each look; circuit breakers stay open for up to a minute
-_WAITING = 60.0  # seconds that held replies may cost a run
+_WAITS = 6  # times --timeout that held replies may cost a run
 
 
 @dataclass
@@ -45,7 +46,8 @@ class Injecting(Strategy):
         self._waiting: dict[Route, tuple[Done, list[PassedCall]]] = {}
         self._tries: Counter[Route] = Counter()
         self._shown: set[object] = set()  # calls that have failed, and findings
-        self._patience = _WAITING
+        self._patience = _WAITS * self.brief.interceptor.timeout if self.brief.interceptor else 0
+        self._told_of_waiting = False
         self._progress = 0.0  # of the run that it has taken, which under --time is more than its requests
         self._broken = False
 
@@ -108,7 +110,23 @@ class Injecting(Strategy):
                 self._shown.add((call.caller, call.service))
                 seconds = self.brief.interceptor.timeout + 1
                 yield from self._try(subject, replace(target, kind=InjectionKind.DELAY, seconds=seconds))
-                self._patience -= subject.last.exchange.seconds if subject.last else 0
+                if subject.last:
+                    self._note_wait(subject.last, target)
+
+    def _note_wait(self, done: Done, target: Injection) -> None:
+        exchange = done.exchange
+        self._patience -= exchange.seconds
+        if (
+            exchange.silence
+            and exchange.silence.reason is Silence.TIMEOUT
+            and exchange.seconds < HANG
+            and not self._told_of_waiting
+        ):
+            self._told_of_waiting = True
+            self.notes.remarks.append(
+                f"{done.route.key} outlasted --timeout while the reply to {target.call} was held back. "
+                f"With --timeout {HANG + 5:g}, a caller that has no time limit is reported."
+            )
 
     def _try(self, subject: Subject, injection: Injection) -> Script[None]:
         trial = None if self._broken else (yield from self._round(subject, injection))
