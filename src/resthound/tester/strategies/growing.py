@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from resthound.checks.calls.repetition import ADD, COUNT, ENOUGH_ITEMS, GROWTH, LISTED, list_sizes
 from resthound.model.slots import Location, Slot, value_at
 from resthound.model.statements import statement_of
+from resthound.model.steps import Intent
 from resthound.model.trees import is_call
 from resthound.spec.routes import Role, Route
 from resthound.tester.scripts.experiments import Experiment, Experiments
@@ -34,13 +35,19 @@ class Growing(Strategy):
     def __post_init__(self) -> None:
         self._tries: dict[Route, int] = {}
         self._lengthened: set[Route] = set()
+        self._listing: dict[Route, tuple[Done, Slot]] = {}  # a request that lists resources, and where
+
+    def on_reply(self, done: Done) -> None:
+        is_wanted = done.ok and done.draft.intent is Intent.VALID and done.route not in self._lengthened
+        if is_wanted and (place := _list_of_references(done.draft)):
+            self._listing.setdefault(done.route, (done, place))
 
     def on_turn(self, state: OperationState) -> Script[None] | None:
-        if self.watch.has_spans and state.route not in self._lengthened:
-            for recipe in state.recipes:
-                if (place := _list_of_references(recipe.draft)) and self._fetches(recipe):
-                    self._lengthened.add(state.route)
-                    return self._lengthen(recipe, place)
+        for route, (recipe, place) in self._listing.items() if self.watch.has_spans else ():
+            if self._fetches(recipe):
+                self._lengthened.add(route)
+                del self._listing[route]
+                return self._lengthen(recipe, place)
         tries = self._tries.get(state.route, 0)
         if not self.watch.has_spans or state.route.role is not Role.CREATE or tries >= _TRIES:
             return None
