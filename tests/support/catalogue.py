@@ -1,7 +1,8 @@
 """A catalogue of articles, in the styles that real APIs use, with flaws that can be switched on.
 
 Without flaws it still does all that a sound server may do to confuse a check: it trims and rounds, keeps a clock, a
-version and derived fields, hides drafts, and has a flag that adds items and a level that is a threshold.
+version and derived fields, hides drafts, ignores a setting that does not apply,
+and has a flag that adds items and a level that is a threshold.
 """
 
 import json
@@ -22,11 +23,12 @@ FIELDS = {
     "price": {"type": "number", "minimum": 0, "maximum": 500},
     "level": {"type": "integer", "minimum": 0, "maximum": 5},
     "draft": {"type": "boolean"},
+    "grams": {"type": "integer", "minimum": 1, "maximum": 5000},
     "keywords": {"type": "array", "items": {"type": "string"}},
     "place": {"type": "object", "properties": {"room": {"type": "string"}, "rack": {"type": "string"}}},
 }
 OWN = {name: {"type": kind, "readOnly": True} for name, kind in [("id", "integer"), ("likes", "integer")]}
-DEFAULTS = {"notes": "", "kind": "book", "price": 1, "level": 0, "draft": False, "keywords": []}
+DEFAULTS = {"notes": "", "kind": "book", "price": 1, "level": 0, "draft": False, "grams": 100, "keywords": []}
 TYPES = {"string": str, "number": int | float, "integer": int, "boolean": bool, "array": list, "object": dict}
 
 
@@ -58,7 +60,7 @@ def described(style):
     new = wrapped({"type": "object", "required": ["title"], "properties": FIELDS})
     step = {"type": "object", "properties": {"op": {"enum": ["replace"]}, "path": {"type": "string"}, "value": {}}}
     update = {
-        "PATCH": body(wrapped({"type": "object", "properties": FIELDS})),
+        "PATCH": body(wrapped({"type": "object", "properties": FIELDS | {"mirrored": {"type": "boolean"}}})),
         "merge": body(wrapped({"type": "object", "properties": FIELDS}), "application/merge-patch+json"),
         "json-patch": body({"type": "array", "items": step}, "application/json-patch+json"),
     }.get(style.update, body(new))
@@ -167,6 +169,8 @@ class Catalogue:
                 value = (
                     article.get(name, {}) if self.style.update != "PATCH" and "nested" not in self.flaws else {}
                 ) | value
+            if name == "grams":
+                value += -value % 100
             if name == "notes" and "cut" in self.flaws:
                 value = value[:255]
             article[name] = (
@@ -177,7 +181,14 @@ class Catalogue:
 
     def _create(self, shelf, request):
         sent = self._sent(request)
-        article = {"id": self.count + 1, "title": sent["title"], "likes": 0, "version": 1, **DEFAULTS}
+        article = {
+            "id": self.count + 1,
+            "title": sent["title"],
+            "likes": 0,
+            "mirrored": False,
+            "version": 1,
+            **DEFAULTS,
+        }
         if "leak" in self.flaws and isinstance(sent["title"], str):
             self.count += 1
             shelf[article["id"]] = article

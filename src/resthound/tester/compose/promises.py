@@ -39,13 +39,14 @@ class Promises:
         return wanted.words[-1] in IDENTIFIERS.keys() - {"title", "value"}
 
     def to_store(self, writer: Route, reader: Route, wanted: Input) -> bool:
-        return not self.is_conditional(wanted) and not self._is_shared(writer, reader, wanted)
+        own = not self._is_shared(writer, reader, wanted)
+        return own and self._is_data(wanted) and not self.is_conditional(wanted)
 
     def to_update(self, writer: Route, reader: Route, wanted: Input, held: Any, *, settable: bool) -> bool:
         """`settable`: the creation stored our value. A text of the server's own is likely one of a few."""
         if wanted.kind == "string" and not choices_of(wanted.schema) and not is_empty(held) and not settable:
             return False
-        if self._is_own(writer, reader, wanted):
+        if self._is_own(writer, reader, wanted) and (settable or self._is_data(wanted)):
             return True
         fixed = choices_of(wanted.schema) or (self.is_a_name(wanted) and wanted.words != ("name",))
         return settable and not fixed and (wanted.kind != "string" or self.teller.is_prose(wanted))
@@ -66,6 +67,11 @@ class Promises:
         if operation.method != "PATCH" or merges or len(written.tokens) < 2 or holder == form.open_object():
             return False
         return other.within(holder)
+
+    def _is_data(self, wanted: Input) -> bool:
+        """As opposed to a setting, which may apply only to some resources or only on some installations."""
+        number = wanted.kind in ("integer", "number") and not choices_of(wanted.schema)
+        return number or self.teller.is_prose(wanted) or wanted.schema.get("format") in ("date", "date-time")
 
     def _is_own(self, writer: Route, reader: Route, wanted: Input) -> bool:
         """Whether its schema was written for updates alone."""

@@ -84,9 +84,10 @@ def _values(wanted: Input, teller: Teller, refers: bool) -> Iterator[tuple[int, 
             or wanted.words[-1:] in (("email",), ("url",), ("date",), ("color",))
         ):
             yield 3, "not valid!"
+        elif schema.get("maxLength", _LONGEST) < _LONGEST:
+            yield 3, "x" * (schema["maxLength"] + 1)
         else:
-            yield 3, ""
-            yield 4, "x" * min(schema.get("maxLength", _LONGEST) + 1, _LONGEST)
+            yield 3 if wanted.required else 5, ""
 
 
 def spoiled(draft: Draft, slot: Slot, value: Any, teller: Teller) -> Draft:
