@@ -59,6 +59,7 @@ def test_a_flaw_is_found_beside_an_administrator(tmp_path):
     assert found(run(tmp_path, [flaw], users("root", "bob"), without=["races"]).summary.faults) == {flaw}
 
 
+@pytest.mark.external
 @pytest.mark.parametrize(
     ("auth", "advice"),
     [(users("alice"), "a second identity"), (users("alice", "bob", bob="clerk"), "two identities of one role")],

@@ -33,6 +33,7 @@ from resthound.tester.world.world import World
 
 _Pair = tuple[str, str]
 _Question = tuple[Route, str, _Pair]
+_PER_TURN = 4  # most questions take a request or two, and the strategies below wait until it has had its share
 _KIND = "peers"
 _ATTEMPTS = len(WAYS)
 
@@ -65,7 +66,12 @@ class Crossing(Strategy):
             return None
         if not self._agenda and self.clock.progress >= self._planned + tuning.REPLANNING:
             self._agenda, self._planned = self._plan(), self.clock.progress
-        return self._ask(*self._agenda.pop(0)) if self._agenda else None
+        due, self._agenda = self._agenda[:_PER_TURN], self._agenda[_PER_TURN:]
+        return self._ask_all(due) if due else None
+
+    def _ask_all(self, due: list[tuple[_Question, Aim]]) -> Script[None]:
+        for question, aim in due:
+            yield from self._ask(question, aim)
 
     def closing(self) -> Script[None] | None:
         identities, has_data = self.brief.identities, any(each.owner for each in self.world.pool.created)
