@@ -142,9 +142,12 @@ class Composer:
         values: Values = self._values(form, filler)
         values = self._solver(form, filler).satisfy(rules, values) if rules else values
         identity = wish.identity
+        if identity is None and len(self._identities) > 1 and route not in self.let_in:
+            # Left to the agent, an owner's 409 would send the next requests as a stranger, who only gets a 404.
+            owners = (pick.resource.owner for slot, pick in filler.picks.items() if slot.location is Location.PATH)
+            identity = next(filter(None, owners), None)
         if identity is None and len(self._identities) > 1:
-            owners = [pick.resource.owner for slot, pick in filler.picks.items() if slot.location is Location.PATH]
-            first = self.let_in.get(route) or next(filter(None, owners), self._identities[0])
+            first = self.let_in.get(route) or self._identities[0]
             priors = {name: 1.0 if name == first else tuning.OTHER_IDENTITY_PRIOR for name in self._identities}
             choices.append(team.credentials.choose(key, priors))
             identity = choices[-1].action
