@@ -98,7 +98,9 @@ def test_init_writes_a_valid_file_and_never_overwrites(tmp_path, monkeypatch):
     app, file = build_app(), Path("resthound.yaml")
     assert run(app, ["init", "api.yaml"]) == 0
     assert run(app, ["inspect"]) == 0
-    assert "fail-on:\n  - server_error\n  - no_response\n  - use_after_delete\n" in file.read_text()
+    listed = re.search(r"fail-on:\n((?:  - .*\n)+)", file.read_text())[1].replace("-", "").split()
+    assert listed[:2] == ["server_error", "no_response"]
+    assert {"use_after_delete", "cross_user_access", "lost_write", "wrong_listing", "race"} <= set(listed)
     assert "http_rule" not in file.read_text()
     examples = re.sub(r"(?m)^# (?=[a-z ][ \w-]*:)", "", file.read_text()).replace("orders/openapi", "api")
     file.write_text(examples)

@@ -57,7 +57,7 @@ class Step:
     injection: Injection | None = None  # a call that is to fail while this request is served
     mutated: Slot | None = None  # the input that was spoiled
     batch: int | None = None  # of requests sent at once, the id of the first
-    pause: float = 0  # seconds that were waited first
+    pause: float = 0.0  # seconds that were waited first
     vetted: bool = False  # the spoiled input was found to name nothing that exists
 
 
