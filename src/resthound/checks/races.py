@@ -100,7 +100,9 @@ def _failure(
 def _done_twice(calls: Sequence[Call]) -> Failure | None:
     """Two deletions or two equal updates that both succeed leave what one would, so they do not count."""
     serial, raced, more = in_role(calls, IN_TURN), in_role(calls, AT_ONCE), in_role(calls, ONE_MORE)
-    won, method = [call for call in raced if call.ok], raced[0].exchange.request.method
+    # A 202 promises nothing, and another status than the first one's may say that the work was under way already.
+    status, method = serial[0].status, raced[0].exchange.request.method
+    won = [call for call in raced if call.ok and call.status == status != 202]
     if method == "DELETE" or len(won) < 2 or not can_be_done_once(calls) or not more:
         return None
     ids = {_id(call) for call in won}
@@ -113,7 +115,7 @@ def _done_twice(calls: Sequence[Call]) -> Failure | None:
     elif more[0].ok or more[0].status in _DELIBERATE:
         return None
     else:
-        test = f"assert sum(each.succeeded for each in {_replies(raced)}) <= 1"
+        test = f"assert sum(each.status == {status} for each in {_replies(raced)}) <= 1"
     expected = Beat("expected", "one success, as in any order")
     if len(ids - {None}) > 1 or won[0].status == 201:
         made = [won[0].beat("got", f"the ids {', '.join(sorted(ids - {None}))}")] if ids - {None} else []
