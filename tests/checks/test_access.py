@@ -42,7 +42,7 @@ def lists(own, other):
     ]
 
 
-REFUSED = [("other_read", "GET /boxes/7", 404, {}), ("owner_read", "GET /boxes/7", 200, BOX)]
+REFUSED = [("owner_read", "GET /boxes/7", 200, BOX), ("other_read", "GET /boxes/7", 404, {})]
 BEFORE = ("before", "GET /boxes/7", 200, BOX)
 READ = [BEFORE, ("attempt", "GET /boxes/7", 200, BOX)]
 
@@ -58,6 +58,11 @@ def after(**changed):
 )
 def test_a_list_shows_privacy_only_if_it_hides_the_object(own, other, kind):
     assert access_kind(*lists(own, other), *READ) == kind
+
+
+def test_what_was_missing_only_before_the_owner_saw_it_may_have_come_late():
+    assert access_kind(*reversed(lists([7], [])), *READ) is None
+    assert access_kind(*reversed(REFUSED), *READ) is None
 
 
 @pytest.mark.parametrize(("guest", "kind"), [(401, None), (200, "read")])

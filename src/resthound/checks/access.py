@@ -137,7 +137,7 @@ def _is_gift(calls: Sequence[Call], access: Call) -> bool:
 
 def _planted(calls: Sequence[Call]) -> _Proof | None:
     """What one user made is now the owner's alone. A message or a transfer would be open to both."""
-    lost = [call for call in in_role(calls, RESULT) if call.status in REFUSALS]
+    lost = [call for call in in_role(calls, RESULT)[-1:] if call.status in REFUSALS]
     for read in in_role(calls, RECEIVED) if lost else ():
         if read.ok:
             text = f"{read.line} answers {read.status} to {read.step.identity}, {lost[0].status} to its maker"

@@ -9,7 +9,7 @@ from resthound.model.http import ABSENT
 from resthound.model.slots import BODY
 from resthound.spec.names import IDENTIFIERS, words
 
-# Roles. Each of the other user's requests follows the same one from the owner.
+# Roles. Each of the other user's requests is held against the same one from the owner.
 SET_UP: Final = "set_up"
 OWNER_READ, OTHER_READ = "owner_read", "other_read"
 OWNER_LIST, OTHER_LIST = "owner_list", "other_list"
@@ -38,8 +38,10 @@ def is_listed_for_other(calls: Sequence[Call]) -> bool:
 
 
 def _pairs(calls: Sequence[Call], owner_role: str, other_role: str) -> list[tuple[Call, Call]]:
+    """A store may be slow to show a new object, so absence counts only after the owner's request."""
     own = {call.line: call for call in in_role(calls, owner_role) if call.ok}
-    return [(own[call.line], call) for call in in_role(calls, other_role) if call.line in own]
+    pairs = ((own[call.line], call) for call in in_role(calls, other_role) if call.line in own)
+    return [(one, other) for one, other in pairs if other.status in (401, 403) or one.exchange.id < other.exchange.id]
 
 
 def _refusal(calls: Sequence[Call], owner_role: str, other_role: str) -> Beat | None:

@@ -144,10 +144,10 @@ class Intrusion:
             if (listing := self._listing(resource, read)) and not (
                 self.aim.form == DIRECT and listing.route is draft.route
             ):
+                yield from self.experiment.send(replace(listing, identity=self.owner), privacy.OWNER_LIST)
                 yield from self.experiment.send(listing, privacy.OTHER_LIST)
                 if privacy.is_listed_for_other(calls(self.experiment)):
                     break
-                yield from self.experiment.send(replace(listing, identity=self.owner), privacy.OWNER_LIST)
             if privacy.evidence(calls(self.experiment)):
                 if read and open_to_other and draft.route.role is not Role.READ:
                     yield from self._as_anyone(read)
@@ -160,7 +160,9 @@ class Intrusion:
         """Whether the other user may. A refusal says something only if the owner may."""
         done = yield from self.experiment.send(draft, other_role)
         if draft and done and done.exchange.status in privacy.REFUSALS:
-            yield from self.experiment.send(replace(draft, identity=self.owner), owner_role)
+            own = yield from self.experiment.send(replace(draft, identity=self.owner), owner_role)
+            if own and own.ok and done.exchange.status == 404:  # it may not have been there yet
+                done = yield from self.experiment.send(draft, other_role)
         return bool(done and done.ok)
 
     def _listing(self, resource: Resource, read: Draft | None) -> Draft | None:
