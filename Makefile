@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: keywords demo test test-external test-cluster lint bench
+.PHONY: compiled keywords demo test test-external test-cluster lint bench
 
 $(VENV)/.installed: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
@@ -10,18 +10,22 @@ $(VENV)/.installed: pyproject.toml
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable '.[dev]'
 	touch $@
 
-demo: $(VENV)/.installed
+demo: compiled
 	rm -rf demo-out
 	$(BIN)/resthound demo --out demo-out
 
-test: $(VENV)/.installed
+# Where Python may not write bytecode, every command that a test starts would compile the whole source again.
+compiled: $(VENV)/.installed
+	$(BIN)/python -m compileall -q -j 0 src
+
+test: compiled
 	$(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4 --dist loadfile
 
-test-external: $(VENV)/.installed
+test-external: compiled
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pytest --quiet -m external --numprocesses 3 --dist loadfile --durations 15
 
 # The kubeconfig must stand on the command line, so that no cluster is used just because the shell points at it.
-test-cluster: $(VENV)/.installed
+test-cluster: compiled
 	$(if $(filter command line,$(origin KUBECONFIG)),,$(error name the cluster: make test-cluster KUBECONFIG=FILE))
 	TEST_KUBECONFIG="$(abspath $(KUBECONFIG))" $(BIN)/pytest --quiet -m cluster --durations 10 tests/cluster \
 		--numprocesses 4 --dist loadgroup

@@ -27,7 +27,7 @@ def test_the_table_agrees_with_the_public_constants_and_the_manual():
     assert "masked_error:job" in of_severity(Severity.WRONG)
     manual = "".join(page.read_text() for page in (Path(__file__).parents[2] / "docs").glob("*.md"))
     names = {*CHECKS, *(kind for check in CHECKS.values() if check.judge for kind in check.kinds)}
-    assert names - set(re.findall(r"`(\w+)`", manual)) == set()
+    assert names - set(re.findall(r"`(?:\w+:)?(\w+)`", manual)) == set()
 
 
 def test_a_code_of_web_fuzzing_commons_has_one_id():

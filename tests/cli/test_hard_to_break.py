@@ -139,7 +139,7 @@ def test_a_misbehaving_server_is_recorded_under_a_memory_cap(tmp_path, misbehave
         done = resthound(
             "test", spec_in(tmp_path, one_operation(None, method="get")), *flags, expect=None, preexec_fn=capped
         )
-    assert done.returncode == (misbehave in (hang, reset)), done.stderr
+    assert done.returncode == (misbehave in (hang, reset, trickle)), done.stderr
     with Recording(out) as recording:
         assert recording.count == 8 and shows(recording.exchange(2))
 

@@ -159,6 +159,7 @@ def test_one_seed_gives_the_same_requests_in_any_process(spec, tmp_path):
         server = Faulty()
         with serving(server) as url:
             arguments = ("test", spec, "--url", url, "--seed", seed, "--budget", 400, "--fail-on", "none")
+            arguments += ("--without", "races")  # requests sent at once reach the server in any order
             resthound(*arguments, cwd=tmp_path, env=os.environ | {"PYTHONHASHSEED": str(hash_seed)})
         return [(each.method, each.target, each.headers[1:], each.body) for each in server.requests]
 

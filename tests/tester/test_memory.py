@@ -10,6 +10,7 @@ from resthound.spec.encoding import encode
 from resthound.tester.brief import Brief
 from resthound.tester.explorer import Explorer
 from resthound.tester.strategies import cleaning
+from resthound.tester.tuning import Tuning
 from resthound.tester.world import world
 from resthound.tester.world.drafts import Done, Sent
 from tests.support.explorers import TODAY, explore
@@ -19,6 +20,7 @@ from tests.support.shelves import Shelves
 from tests.support.specs import api_of
 
 BUDGET = 3000
+ONE_BY_ONE = Tuning(off=frozenset({"races"}))  # these tests answer one request a turn
 NOTE = {"content": {"application/json": {"schema": {"properties": {"text": {"type": "string"}}}}}}
 
 
@@ -31,7 +33,7 @@ def test_old_exchanges_are_freed_without_the_collector_and_what_they_created_is_
     monkeypatch.setattr(world, "_TRIM_EVERY", 500)
     monkeypatch.setattr(world, "_RECENT", 100)
     api, server, number = api_of(library()), Shelves(), 0
-    explorer = Explorer(Brief(api, 1, TODAY, BUDGET, protect_existing=True))
+    explorer = Explorer(Brief(api, 1, TODAY, BUDGET, ONE_BY_ONE, protect_existing=True))
     gc.disable()
     try:
         while number < BUDGET and (turn := explorer.propose(number / BUDGET, BUDGET - number)):
@@ -51,7 +53,7 @@ def test_old_exchanges_are_freed_without_the_collector_and_what_they_created_is_
 @pytest.mark.parametrize("size", [100_000, 600_000])
 def test_memory_does_not_grow_with_the_number_of_large_replies(size):
     api = api_of({"paths": {"/notes": {"post": {"requestBody": NOTE, "responses": {"201": {}}}}}})
-    explorer = Explorer(Brief(api, 1, TODAY, 1000))
+    explorer = Explorer(Brief(api, 1, TODAY, 1000, ONE_BY_ONE))
     tracemalloc.start()
     try:
         for number in range(1, 301):

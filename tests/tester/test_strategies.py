@@ -33,11 +33,12 @@ from tests.support.shelves import Shelves
 from tests.support.specs import api_of
 
 API = api_of(library())
+ONE_BY_ONE = [entry for entry in STRATEGIES if entry.without != "races"]  # so that every batch is the test's own
 MARK = Slot.of(Location.HEADER, "X-Mark")
 
 
 def run(handler, entry, *, budget=120, workers=1, work=None, **settings):
-    explorer = Explorer(Brief(API, 1, TODAY, budget, **settings), (*filter(None, [entry]), *STRATEGIES))
+    explorer = Explorer(Brief(API, 1, TODAY, budget, **settings), (*filter(None, [entry]), *ONE_BY_ONE))
     traffic = []
 
     async def main(url):

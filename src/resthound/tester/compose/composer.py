@@ -166,6 +166,11 @@ class Composer:
         choice = replace(self._team.source.choose((draft.route.key, "carry"), tuning.CARRYING), slot=guessed[0])
         if choice.action != "carry":
             tied = carrier.carry(draft, [slot for slot in (*sure, *carried(tied)) if slot not in guessed])
+            # The graph would offer that very field again, so the spec's own example takes its place.
+            for slot in guessed if self._team.tuning.uses(Mechanism.EXAMPLES) else ():
+                examples = draft.form.examples(slot)
+                if examples and slot in tied.picks:
+                    tied = tied.with_literal(slot, defused(examples[0]))
         return replace(tied, choices=(*tied.choices, choice))
 
     def _values(self, form: Form, filler: Filler) -> dict[Slot, Any]:
