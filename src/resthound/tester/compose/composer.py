@@ -22,7 +22,7 @@ from resthound.tester.compose.carrying import carried
 from resthound.tester.compose.constraints.rulebook import Rulebook
 from resthound.tester.compose.constraints.solver import Solver
 from resthound.tester.compose.filling import Filler, Supplies, Wish
-from resthound.tester.compose.sources import invent
+from resthound.tester.compose.sources import defused, invent
 from resthound.tester.compose.values.realistic import realistic
 from resthound.tester.description.forms import Form, generic
 from resthound.tester.description.keywords import coerced, fits
