@@ -36,9 +36,9 @@ lint: $(VENV)/.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# For example: make bench ARGS='specs --spec stripe.yaml'
 keywords: $(VENV)/.installed
 	$(BIN)/python -m tests.support.keywords
 
+# For example: make bench ARGS='specs --spec stripe.yaml'
 bench: $(VENV)/.installed
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -29,10 +29,10 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 APP = typer.main.get_command(build_app())
 
-# These need a model, a cluster, a back end, a running server or a signal. Their own tests run them.
+# These need a model, a cluster, a back end, a server of another kind or a signal. Their own tests run them.
 ELSEWHERE = re.compile(
     r"\.\.\.|\[|demo|--llm-|model-labelled|--hints|kubernetes|--traces-url|--listen|--otlp-port|https:"
-    r"|-- (pytest|uvicorn|docker)"
+    r"|-- (pytest|uvicorn|docker)|--sign-up|--inject| SPEC "
     r"|bench (serve|submit|status|export)|code-agent go|results\.db|studies/|compare local"
 )
 
@@ -102,7 +102,17 @@ def named_files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("manual")
     spec = library()
     spec["paths"]["/songs"] = {"get": {"responses": {"200": {"description": ""}}}}
+    posted = {"post": {"responses": {"200": {"description": ""}}}}
+    order = {"name": "id", "in": "path", "required": True, "schema": {"type": "integer"}}
+    spec["paths"] |= {"/shutdown": posted, "/orders/{id}/notes": posted | {"parameters": [order]}}
     (folder / "openapi.yaml").write_text(json.dumps(spec))
+    (folder / "server.log").touch()
+    for name, page, language in [
+        ("rules.py", "plugins", "python"),
+        ("users.yaml", "two-users", "yaml"),
+        ("fixes.yaml", "specs", "yaml"),
+    ]:
+        (folder / name).write_text(blocks(ROOT / "docs" / f"{page}.md", language)[0])
     (folder / "traces.jsonl").write_text(json.dumps(otlp_json(otlp_span())))
     for name in ("browser.har", "suite.har"):
         (folder / name).write_bytes(har(entry()))
@@ -117,11 +127,13 @@ def named_files(tmp_path_factory):
 
 @pytest.mark.external  # only for its time
 @pytest.mark.parametrize("page", [page for page in PAGES if commands_in(page)], ids=lambda page: page.name)
-def test_the_manuals_commands_run(page, named_files, tmp_path):
+def test_the_manuals_commands_run(page, named_files, tmp_path, monkeypatch):
+    for name in ("SIGNING_KEY", "ALICE_TOKEN", "BOB_TOKEN"):
+        monkeypatch.setenv(name, f"{name.lower()}-of-a-test")
     folder = shutil.copytree(named_files, tmp_path / "work")
     with serving(Faulty()) as url:
         for line in (line for line in commands_in(page) if not ELSEWHERE.search(line)):
-            words = shlex.split(re.sub(r"http://localhost:8080(/v1)?", url, line).replace("$TOKEN", "token-of-a-test"))
+            words = shlex.split(re.sub(r"http://localhost:8080(/v1)?|\$URL", url, line).replace("$TOKEN", "token-of-a-test"))
             if words[1] == "import":
                 (folder / words[-1]).unlink(missing_ok=True)
             done = resthound(*words[1:], cwd=folder, expect=None)
