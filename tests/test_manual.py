@@ -133,7 +133,9 @@ def test_the_manuals_commands_run(page, named_files, tmp_path, monkeypatch):
     folder = shutil.copytree(named_files, tmp_path / "work")
     with serving(Faulty()) as url:
         for line in (line for line in commands_in(page) if not ELSEWHERE.search(line)):
-            words = shlex.split(re.sub(r"http://localhost:8080(/v1)?|\$URL", url, line).replace("$TOKEN", "token-of-a-test"))
+            words = shlex.split(
+                re.sub(r"http://localhost:8080(/v1)?|\$URL", url, line).replace("$TOKEN", "token-of-a-test")
+            )
             if words[1] == "import":
                 (folder / words[-1]).unlink(missing_ok=True)
             done = resthound(*words[1:], cwd=folder, expect=None)
