@@ -37,7 +37,9 @@ def test_a_time_limit_alone_ends_the_run(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "variant", [{"preset": "autoresttest"}, *({"without": (each,)} for each in Mechanism)], ids=str
+    "variant",
+    [{"preset": "autoresttest"}, {"preset": "autoresttest-paper"}, *({"without": (each,)} for each in Mechanism)],
+    ids=str,
 )
 def test_every_variant_runs(tmp_path, variant):
     tested, _ = run_against(Shelves(), library(), tmp_path, budget=60, **variant)

@@ -68,7 +68,9 @@ class TestSettings:
     dictionaries: Annotated[tuple[Path, ...], _Values("FILE", "Values to try, by name.", name="dictionary")] = ()
     learn_from: Annotated[tuple[Path, ...], _Values("REC", "Start from the requests that worked in a recording.")] = ()
     advice: AdvisedRun = field(default_factory=AdviceSettings)
-    preset: Annotated[str, _Engine("NAME", "default, or autoresttest: the paper's.")] = "default"
+    preset: Annotated[str, _Engine("NAME", "default, autoresttest (that tool's rewards) or autoresttest-paper.")] = (
+        "default"
+    )
     without: Annotated[tuple[str, ...], _Engine("MECHANISM", "Switch this off.")] = ()
     embeddings: Embeddings = False
     allowed_origins: AllowedOrigins = ()

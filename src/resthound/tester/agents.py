@@ -71,7 +71,7 @@ class Team:
         self.epsilon = max(floor, start - (start - floor) * progress / tuning.EPSILON_FALLS_FOR)
 
     def judge(self, choices: Sequence[Choice], reward: float) -> None:
-        """Rewards the choices that made a request valid or not. Under the paper's preset only the status does."""
+        """Rewards the choices that made a request valid or not. Under AutoRestTest's presets only the status does."""
         if not self.tuning.rewards_novelty or not self.tuning.uses(Mechanism.LEARNING):
             return
         makers = [choice for choice in choices if choice.agent is not self.mutation]
@@ -97,7 +97,12 @@ class Team:
             row[action] = row.get(action, 0.0) + tuning.alpha * error
 
 
-def paper_rewards(status: int) -> tuple[float, float]:
+def source_rewards(status: int) -> tuple[float, float]:
     """For the operation agent and for all the others, as AutoRestTest's source has them."""
     by_class = {2: (-1, 2), 4: (1, -1), 5: (2, -1)}
     return {401: (-3, -1), 405: (-10, -3)}.get(status) or by_class.get(status // 100, (-5, -5))
+
+
+def shared_reward(status: int) -> float:
+    """For all agents, as in AutoRestTest's paper (2.4). It gives the order and the signs; the sizes are ours."""
+    return {2: 2, 5: 1}.get(status // 100, -1)

@@ -5,6 +5,7 @@ from typing import TypeVar, cast, get_type_hints
 
 from resthound.coverage.meter import CoverageMeter
 from resthound.model.api import Schema
+from resthound.model.errors import UsageError
 from resthound.spec.limits import sizes_of
 from resthound.spec.routes import Route, routes_of
 from resthound.spec.schemas import schemas_of
@@ -24,7 +25,9 @@ from resthound.tester.compose.values.scalars import Chance
 from resthound.tester.description.forms import Form, Input
 from resthound.tester.description.routes import is_about_accounts
 from resthound.tester.feedback import Feedback
+from resthound.tester.graph.embeddings import load_similarity
 from resthound.tester.graph.graph import Graph
+from resthound.tester.graph.semantic import Meanings
 from resthound.tester.policy import Policy
 from resthound.tester.rebinding import Rebinder
 from resthound.tester.refusals import Refusals
@@ -39,7 +42,7 @@ from resthound.tester.scripts.specimens import Specimens
 from resthound.tester.scripts.staging import Stager
 from resthound.tester.scripts.walking import Walker
 from resthound.tester.span_watch import SpanWatch
-from resthound.tester.tuning import Mechanism
+from resthound.tester.tuning import Mechanism, Tuning
 from resthound.tester.world.history import History
 from resthound.tester.world.latest import Latest
 from resthound.tester.world.pool import Pool
@@ -67,10 +70,24 @@ class Parts:
             self._by_type[kind] = self.build(kind)
 
 
+def _meanings(tuning: Tuning, notes: Notes) -> Meanings | None:
+    if tuning.similarity_threshold is None or not tuning.uses(Mechanism.NAMES):
+        return None
+    try:
+        return Meanings(load_similarity(), tuning.similarity_threshold)
+    except UsageError:
+        notes.remarks.append(
+            "This preset's semantic graph needs Resthound's [embeddings] extra, so names were matched by their words."
+        )
+        return None
+
+
 def assemble(brief: Brief) -> Parts:
     random, chance = Random(f"{brief.seed}/choices"), Chance(Random(f"{brief.seed}/values"), brief.today)
     routes, schemas, history, clock = routes_of(brief.api), schemas_of(brief.api), History(), Clock()
-    graph = Graph(routes, schemas, brief.ranker, by_name=brief.tuning.uses(Mechanism.NAMES))
+    notes = Notes()
+    meanings = _meanings(brief.tuning, notes)
+    graph = Graph(routes, schemas, brief.ranker, by_name=brief.tuning.uses(Mechanism.NAMES), meanings=meanings)
     first = next(iter(brief.identities), None)
     protects_login = brief.protect_login and bool(brief.identities)
 
@@ -95,7 +112,7 @@ def assemble(brief: Brief) -> Parts:
     )
     composer: Composer = Composer(supplies, brief.taken, brief.identities)
     scheduler = Scheduler(world.operations, team, composer, clock)
-    shared = (brief.tuning, clock, Notes(), random, chance, world, graph, binder, composer, policy, team, scheduler)
+    shared = (brief.tuning, clock, notes, random, chance, world, graph, binder, composer, policy, team, scheduler)
     parts = Parts(brief, *shared, Rebinder(graph, pool, schemas))
     parts.add(Refresher, Builder, Walker, Experiments, Stager, Chains, Refusals, Feedback)
     parts.add(Teller, Promises, Specimens, Stages)

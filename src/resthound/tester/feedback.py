@@ -11,7 +11,7 @@ from resthound.model.steps import Intent
 from resthound.spec.names import words
 from resthound.spec.routes import Role
 from resthound.tester import tuning
-from resthound.tester.agents import Choice, Team, paper_rewards
+from resthound.tester.agents import Choice, Team, shared_reward, source_rewards
 from resthound.tester.brief import Brief
 from resthound.tester.compose.composer import Composer
 from resthound.tester.graph.graph import Graph
@@ -19,7 +19,7 @@ from resthound.tester.policy import Policy
 from resthound.tester.refusals import Refusals, notice_renames
 from resthound.tester.scheduler import Scheduler
 from resthound.tester.trace_rewards import TraceRewards
-from resthound.tester.tuning import Mechanism
+from resthound.tester.tuning import Mechanism, Rewards
 from resthound.tester.world.drafts import Done, Draft
 from resthound.tester.world.operations import OperationState
 from resthound.tester.world.world import World
@@ -78,9 +78,12 @@ class Feedback:
             for choice in seekers:
                 team.reward([choice], news)
         elif exchange.response and draft.intent is Intent.VALID:
-            for_operation, for_others = paper_rewards(exchange.status)
-            team.reward(seekers, for_operation)
-            team.reward(draft.choices, for_others)
+            if team.tuning.rewards is Rewards.PAPER:
+                team.reward(list(dict.fromkeys((*seekers, *draft.choices))), shared_reward(exchange.status))
+            else:
+                for_operation, for_others = source_rewards(exchange.status)
+                team.reward(seekers, for_operation)
+                team.reward(draft.choices, for_others)
 
     def _news(self, done: Done, state: OperationState) -> float:
         exchange, route, replies = done.exchange, done.route, self._replies[state]

@@ -1,6 +1,6 @@
 """The tester's switches and weights. A variant of the tester is a value here, never a fork."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 
@@ -24,26 +24,47 @@ class Mechanism(StrEnum):
     VARIETY = "variety"  # leaving out requests that were sent before
 
 
+class Rewards(StrEnum):
+    NOVELTY = "novelty"  # ours: for what is new and what works, with priors and blame
+    SOURCE = "source"  # AutoRestTest's source: by status, opposed for the operation agent and the others
+    PAPER = "paper"  # AutoRestTest's paper: by status, one for all agents
+
+
 @dataclass(frozen=True, slots=True)
 class Tuning:
     alpha: float = 0.35  # high, as most operations get only a few dozen requests
     gamma: float = 0.0  # no choice changes which choices come next
     epsilon_start: float = 0.12  # low, as priors order the untried choices and failures move on to the next
     epsilon_floor: float = 0.05
-    rewards_novelty: bool = True  # else AutoRestTest's fixed rewards by status, with no priors and no blame
+    rewards: Rewards = Rewards.NOVELTY
     mutation_share: float | None = None  # None leaves it to the operation agent
     off: frozenset[str] = frozenset()
+    similarity_threshold: float | None = None  # of embeddings, for an edge; None matches resources and words
+    temperature: float = 0  # of a language model that writes values
+
+    @property
+    def rewards_novelty(self) -> bool:
+        return self.rewards is Rewards.NOVELTY
 
     def uses(self, mechanism: str) -> bool:
         return mechanism not in self.off
 
 
+# Stennett et al., "AutoRestTest at the SBFT 2026 Tool Competition", section 3.
+_AUTORESTTEST = Tuning(
+    alpha=0.1,
+    gamma=0.9,
+    epsilon_start=1.0,
+    epsilon_floor=0.2,
+    rewards=Rewards.SOURCE,
+    mutation_share=0.2,
+    similarity_threshold=0.7,
+    temperature=1,
+)
 PRESETS = {
     "default": Tuning(),
-    # Stennett et al., "AutoRestTest at the SBFT 2026 Tool Competition", section 3.
-    "autoresttest": Tuning(
-        alpha=0.1, gamma=0.9, epsilon_start=1.0, epsilon_floor=0.2, rewards_novelty=False, mutation_share=0.2
-    ),
+    "autoresttest": _AUTORESTTEST,
+    "autoresttest-paper": replace(_AUTORESTTEST, rewards=Rewards.PAPER),
 }
 
 # The weights were set by judgement and trial. Judge a change over several seeds and systems.
@@ -232,6 +253,7 @@ MAIN_OBJECT_BONUS = 0.1
 PATH_VARIABLE_COST = 0.02
 EMBEDDING_EDGE = 0.65
 EMBEDDING_RANK_COST = 0.1
+TIE_BREAK = 0.001  # every `id` is as similar as every other, and the dependency agent is offered only the first few
 # How well a field with the inner name serves an input with the outer one.
 AKIN = {
     "index": {"number": 0.95, "id": 0.75},

@@ -18,6 +18,7 @@ from resthound.tester.description.keywords import main_type
 from resthound.tester.graph.affinity import affinity, is_ambiguous
 from resthound.tester.graph.needs import Need, need_of
 from resthound.tester.graph.offers import HEADERS, LOCATION, Offer, Shape, may_be_sent_back, offer_of, shape_of
+from resthound.tester.graph.semantic import Meanings
 
 # The candidates nearest in meaning to a word, nearest first.
 Ranker = Callable[[str, Sequence[str]], Sequence[str]]
@@ -60,13 +61,21 @@ class _Edges:
 
 class Graph:
     def __init__(
-        self, routes: Mapping[str, Route], schemas: Schemas, ranker: Ranker | None = None, *, by_name: bool = True
+        self,
+        routes: Mapping[str, Route],
+        schemas: Schemas,
+        ranker: Ranker | None = None,
+        *,
+        by_name: bool = True,
+        meanings: Meanings | None = None,
     ) -> None:
+        """With `meanings`, edges are guessed by those alone, and not by resources and words."""
         self.version = 0  # grows whenever any need's edges, or the trust in them, may have changed
         self._by_name = by_name
         self.routes = routes
         self._schemas = schemas
         self._ranker = ranker
+        self._meanings = meanings
         self.resources = frozenset(
             word for route in routes.values() if route.has_items or route.role is Role.CREATE for word in route.subject
         )
@@ -126,6 +135,8 @@ class Graph:
                 keys.add(offer.words[-1])
             for key in keys - {""}:
                 self._index[key].append(offer)
+            if self._meanings:
+                self._meanings.add(offer.words)
         return shape.offers[name]
 
     def need(self, route: Route, wanted: Input) -> Need | None:
@@ -139,6 +150,9 @@ class Graph:
     def edges(self, need: Need) -> list[Edge]:
         """Best first, dropped ones included."""
         known = self._edges[need]
+        if self._meanings and self._by_name:
+            self._weigh_meanings(need, known, self._meanings)
+            return known.best_first
         first_look = not known.read
         self._weigh(need, known, need, discount=1 if self._by_name else 0)
         if (
@@ -215,6 +229,22 @@ class Graph:
                     edge = self._edge(need, offer, score, source) if score >= tuning.WEAKEST_EDGE else None
                     known.by_offer[offer] = edge
                     known.best_first += [edge] if edge else []
+            known.read[key] = len(offers)
+        if len(known.best_first) > before:
+            known.best_first.sort(key=lambda each: -each.score)
+
+    def _weigh_meanings(self, need: Need, known: _Edges, meanings: Meanings) -> None:
+        keys = {f"={' '.join(name)}": similarity for name, similarity in meanings.alike(need.words)}
+        if need.variable:  # what worked for this very variable in another operation
+            keys[need.variable[0]] = tuning.SAME_PLACE
+        before = len(known.best_first)
+        for key, similarity in keys.items():
+            offers = self._index.get(key, ())
+            for offer in offers[known.read.get(key, 0) :]:
+                if offer not in known.by_offer:
+                    score = similarity + tuning.TIE_BREAK * affinity(need, offer)
+                    edge = known.by_offer[offer] = self._edge(need, offer, score, "embedding")
+                    known.best_first.append(edge)
             known.read[key] = len(offers)
         if len(known.best_first) > before:
             known.best_first.sort(key=lambda each: -each.score)
