@@ -265,3 +265,34 @@ def test_a_model_that_gave_no_advice_does_not_empty_the_saved_hints(run, tmp_pat
         _, said = run(airline, model.url, budget=5, advice=AdviceSettings(save_hints=path, overwrite=True))
     assert path.read_text() == "# mine\n"
     assert any("left as it was" in line for line in said)
+
+
+def most_items(body):
+    return body["response_format"]["json_schema"]["schema"]["properties"]["valid"]["maxItems"]
+
+
+def test_a_data_set_has_ten_items_and_each_is_sent(run):
+    ten = [{"values": TRIP | {"passengerName": f"Passenger {letter}"}} for letter in "ABCDEFGHIJ"]
+    with running_airline() as airline, scripted_model(**KAT | {"data": {"valid": ten}}) as model:
+        tested, _ = run(airline, model.url)
+    assert [most_items(body) for body in model.asked("data")] == [10]
+    assert any("valid items 10" in note and "items sent 10" in note for note in tested.summary.notes)
+
+
+def test_a_model_that_cannot_finish_ten_items_is_asked_for_three_and_the_cache_knows(run):
+    cut_off = reply(200, {"choices": [{"message": {"content": '{"valid": [{"val'}, "finish_reason": "length"}]})
+    answers = KAT | {"data": lambda body: cut_off if most_items(body) == 10 else KAT["data"]}
+    with running_airline() as airline, scripted_model(**answers) as model:
+        tested, warnings = run(airline, model.url)
+        run(airline, model.url)
+    assert [most_items(body) for body in model.asked("data")] == [10, 3]
+    assert airline.bookings and warnings == []
+    assert any("asked for three" in note for note in tested.summary.notes)
+
+
+def test_only_values_are_asked_for_at_autoresttests_temperature_and_cached_apart(run):
+    with running_airline() as airline, scripted_model(**KAT) as model:
+        run(airline, model.url, budget=20)
+        run(airline, model.url, budget=20, preset="autoresttest")
+    assert [body["temperature"] for body in model.asked("data")] == [0, 1]
+    assert [body["temperature"] for body in model.asked("rules")] == [0]

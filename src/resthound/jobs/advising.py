@@ -99,7 +99,10 @@ class Advising:
         from resthound.llm.advisor import ModelAdvisor
 
         settings, ledger = self._settings, self._models.ledger
-        advisor = ModelAdvisor(self._chat, explorer.brief.api, explorer.brief.today.date(), settings.context)
+        brief = explorer.brief
+        advisor = ModelAdvisor(
+            self._chat, brief.api, brief.today.date(), settings.context, temperature=brief.tuning.temperature
+        )
         consultation = Consultation(explorer, self._desks, self._redactor, settings.access.parallel)
         await consultation.recall(replace(advisor, cached_only=True))
         async with self._chat.endpoint.connected():
@@ -121,6 +124,8 @@ class Advising:
     def _account(self, explorer: Explorer) -> Iterator[str]:
         if self._settings.model:
             yield f"Questions to {self._settings.model}: {self._models.ledger.statement()}."
+            if self._chat.keeps_short:
+                yield f"{self._settings.model} did not finish a data set of ten items, so it was asked for three."
         kept = [desk.kept for desk in self._desks.values()]
         counts = {name: sum(len(getattr(each, name)) for each in kept) for name in ("dependencies", "rules")}
         counts |= {f"{name} items": sum(len(getattr(each, name)) for each in kept) for name in ("valid", "invalid")}

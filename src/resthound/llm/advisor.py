@@ -22,6 +22,7 @@ class ModelAdvisor:
     today: date
     context: int  # tokens; as many characters take about a third of them, which leaves the rest for the reply
     cached_only: bool = False
+    temperature: float = 0  # for values; dependencies and rules have one right answer
 
     async def dependencies(self, subjects: Sequence[Subject]) -> AsyncIterator[Mapping[str, Advice]]:
         study = DependencyStudy(self.api, subjects, self.context)
@@ -37,11 +38,12 @@ class ModelAdvisor:
         return Advice(rules=answer.rules[:_MOST_TAKEN]) if answer else None
 
     async def data(self, subject: Subject, rules: Sequence[str]) -> Advice | None:
-        answer = await self._ask(data_question(subject, rules, self.today, self.context))
+        answer = await self._ask(data_question(subject, rules, self.today, self.context, self.temperature))
         return Advice(valid=answer.valid[:_MOST_TAKEN], invalid=answer.invalid[:_MOST_TAKEN]) if answer else None
 
     async def refine(self, subject: Subject, attempt: int, refusals: Sequence[Refusal]) -> Advice | None:
-        answer = await self._ask(refining_question(subject, attempt, refusals, self.today, self.context))
+        question = refining_question(subject, attempt, refusals, self.today, self.context, self.temperature)
+        answer = await self._ask(question)
         return Advice(rules=answer.rules[:_MOST_TAKEN], valid=answer.valid[:_MOST_TAKEN]) if answer else None
 
     async def _ask(self, question: Question[Answer]) -> Answer | None:

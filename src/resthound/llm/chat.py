@@ -35,6 +35,12 @@ class Question(Generic[Answer]):
     longest: int  # tokens
     examples: tuple[tuple[str, str], ...] = ()
     passing: str = ""  # what changes from run to run, such as the date; the cache disregards it
+    temperature: float = 0
+    shorter: "Question[Answer] | None" = None  # for a model that cannot finish this one
+
+
+class _UnfinishedError(ModelError):
+    """The answer itself ran out of tokens."""
 
 
 class Chat:
@@ -43,6 +49,7 @@ class Chat:
     ) -> None:
         self.endpoint = endpoint
         self.given_up = False
+        self.keeps_short = False  # it has failed to finish a question that has a shorter form
         self._ledger = ledger
         self._cache = cache
         self._turns = asyncio.Semaphore(parallel)
@@ -56,7 +63,7 @@ class Chat:
         try:
             answer = _read(path.read_text(encoding="utf-8"), question.answer)
         except (OSError, ValueError):
-            return None
+            return self.recall(question.shorter) if question.shorter else None
         if answer is not None and path.name not in self._fresh:
             self._ledger.remembered.add(path.name)
         return answer
@@ -67,13 +74,23 @@ class Chat:
             if (answer := self.recall(question)) is not None or self.given_up:
                 return answer
             try:
-                answer = await self._ask(question)
+                answer = await self._ask_either(question)
             except ModelError as error:
                 self._ledger.failed += 1
                 self._failures += 1
                 self.given_up |= error.lasting or self._failures >= _FAILURES_IN_A_ROW
                 self._ledger.complain(f"{self.endpoint.model}: {error}")
             return answer
+
+    async def _ask_either(self, question: Question[Answer]) -> Answer | None:
+        if question.shorter and not self.keeps_short:
+            try:
+                return await self._ask(question)
+            except ModelError as error:
+                if not (isinstance(error, _UnfinishedError) or error.billed):  # billed: it ran out of time
+                    raise
+                self.keeps_short = True
+        return await self._ask(question.shorter or question)
 
     async def _ask(self, question: Question[Answer]) -> Answer | None:
         turns = [("system", question.instructions)]
@@ -88,7 +105,8 @@ class Chat:
             if (answer := _read(reply.text, question.answer)) is not None:
                 break
             if not (reply.cut_off and reply.thought) or room >= _ROOM_TO_THINK[-1]:
-                raise ModelError(_flaw_of(reply, question.longest + room))
+                kind = _UnfinishedError if reply.cut_off and not reply.thought else ModelError
+                raise kind(_flaw_of(reply, question.longest + room))
             self._room_to_think = max(self._room_to_think, next(more for more in _ROOM_TO_THINK if more > room))
         self._failures = 0
         self._ledger.answered += 1
@@ -105,7 +123,7 @@ class Chat:
             return None
         used = (most[0], 0)  # stands if the question is abandoned, as the server may bill it even so
         try:
-            reply = await self.endpoint.complete(messages, self._masked(question.schema), longest)
+            reply = await self.endpoint.complete(messages, self._masked(question.schema), longest, question.temperature)
             used = reply.tokens or (most[0], longest if reply.cut_off else min(_most_tokens(reply.text), longest))
         except ModelError as error:
             used = most if error.billed else (0, 0)
@@ -122,7 +140,8 @@ class Chat:
         return self._redact(value) if isinstance(value, str) else value
 
     def _path(self, question: Question[Any]) -> Path:
-        asked = (question.instructions, question.examples, question.text, question.schema)
+        asked: list[object] = [question.instructions, question.examples, question.text, question.schema]
+        asked += [question.temperature] if question.temperature else []
         endpoint = (self.endpoint.origin.origin, self.endpoint.path.decode(), self.endpoint.model)
         return self._cache / f"{hashlib.sha256(json.dumps([endpoint, asked]).encode()).hexdigest()[:40]}.json"
 

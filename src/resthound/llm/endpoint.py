@@ -87,13 +87,15 @@ class Endpoint:
         async with self._client:
             yield
 
-    async def complete(self, messages: Sequence[Mapping[str, str]], schema: Schema, longest: int) -> Completion:
+    async def complete(
+        self, messages: Sequence[Mapping[str, str]], schema: Schema, longest: int, temperature: float = 0
+    ) -> Completion:
         attempts = 0
         while True:
             while (pause := self._resume - self._clock()) > 0:
                 await self._sleep(pause)
             conceded = self._conceded
-            body = json.dumps(self._body(messages, schema, longest)).encode()
+            body = json.dumps(self._body(messages, schema, longest, temperature)).encode()
             outcome = await self._client.send(Request("POST", self._target, self._headers, body))
             if isinstance(outcome, Response) and outcome.status == 200:
                 return _completion(outcome)
@@ -110,11 +112,13 @@ class Endpoint:
             if attempts == _ATTEMPTS or not _may_pass(outcome):
                 raise self._error(outcome)
 
-    def _body(self, messages: Sequence[Mapping[str, str]], schema: Schema, longest: int) -> dict[str, Any]:
+    def _body(
+        self, messages: Sequence[Mapping[str, str]], schema: Schema, longest: int, temperature: float
+    ) -> dict[str, Any]:
         body: dict[str, Any] = {"model": self.model, "messages": messages}
         body["max_completion_tokens" if "max_tokens" in self._conceded else "max_tokens"] = longest
         if "temperature" not in self._conceded:
-            body["temperature"] = 0
+            body["temperature"] = temperature
         if self._effort:
             body["reasoning_effort"] = self._effort
         if "json_schema" not in self._conceded:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 from resthound.llm.chat import Question
@@ -34,7 +34,8 @@ _REFINE = f"""{ROLE}The server refused the requests shown. Work out why from its
 reveal, if any, and new requests that it will accept.
 {_LANGUAGE}Answer as {{"rules": ["..."], "valid": [{{"values": {{"NAME": VALUE}}, "status": 200}}]}}."""
 
-_ITEMS = 3  # of each kind; KAT asks for ten, which small models cannot finish
+_DATA_SET = 10  # items of each kind, as in KAT's figure 9
+_ITEMS = 3  # for a refinement, and where ten cannot be finished
 _LIMITS = ("format", "pattern", "enum", "const", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
 _LIMITS_SHOWN = (*_LIMITS, "multipleOf", "minLength", "maxLength")
 _SCALAR: Schema = {"anyOf": [words(60), {"type": "number"}, {"type": "boolean"}]}
@@ -60,7 +61,10 @@ def rules_question(subject: Subject, room: int) -> Question[Rules]:
     return Question(_RULES, _described(subject, room), record({"rules": _RULE_LIST}), Rules, 400)
 
 
-def data_question(subject: Subject, rules: Sequence[str], today: date, room: int) -> Question[Data]:
+def data_question(
+    subject: Subject, rules: Sequence[str], today: date, room: int, temperature: float = 0
+) -> Question[Data]:
+    """Asks for whole data sets if they fit into half of the room, and else for a few items."""
     names = [each.name for each in subject.inputs]
     invalid = {
         "reason": words(80),
@@ -68,20 +72,30 @@ def data_question(subject: Subject, rules: Sequence[str], today: date, room: int
         "omit": some(one_of(names), 1),
         "status": one_of([*_statuses(subject, "4"), 400, 422]),
     }
-    schema = record({"valid": _valid_items(subject), "invalid": some(record(invalid), _ITEMS)})
     text = _described(subject, room) + "".join(f"\nRule: {one_line(rule)}" for rule in rules[:12])
-    return Question(_DATA, text, schema, Data, _longest(subject), passing=f"Today is {today}.")
+
+    def asking(instructions: str, items: int, longest: int) -> Question[Data]:
+        schema = record({"valid": _valid_items(subject, items), "invalid": some(record(invalid), items)})
+        return Question(instructions, text, schema, Data, longest, (), f"Today is {today}.", temperature)
+
+    few, longest = asking(_DATA, _ITEMS, _longest(subject)), 1200 + 200 * len(subject.inputs)
+    if longest > room // 2:
+        return few
+    whole = asking(f"{_DATA}\nWrite {_DATA_SET} valid and {_DATA_SET} invalid items.", _DATA_SET, longest)
+    return replace(whole, shorter=few)
 
 
 def refining_question(
-    subject: Subject, attempt: int, refusals: Sequence[Refusal], today: date, room: int
+    subject: Subject, attempt: int, refusals: Sequence[Refusal], today: date, room: int, temperature: float = 0
 ) -> Question[Data]:
     """The cache knows it by its attempt, not by the refusals, which hold ids and dates that differ in every run."""
     each = room // 12
     shown = [f"Sent: {one_line(one.request, each)}\nReply: {one_line(one.response, each)}" for one in refusals[-3:]]
-    schema = record({"rules": _RULE_LIST, "valid": _valid_items(subject)})
+    schema = record({"rules": _RULE_LIST, "valid": _valid_items(subject, _ITEMS)})
     text = f"{_described(subject, room // 2)}\nAttempt {attempt}."
-    return Question(_REFINE, text, schema, Data, _longest(subject), passing="\n".join([f"Today is {today}.", *shown]))
+    return Question(
+        _REFINE, text, schema, Data, _longest(subject), (), "\n".join([f"Today is {today}.", *shown]), temperature
+    )
 
 
 def kind_of(schema: Schema) -> str:
@@ -116,12 +130,12 @@ def _statuses(subject: Subject, first_digit: str) -> list[int]:
     return [int(status) for status in listed if status.isdecimal() and status.startswith(first_digit)]
 
 
-def _valid_items(subject: Subject) -> Schema:
+def _valid_items(subject: Subject, most: int) -> Schema:
     values = record(
         {each.name: _value_schema(each.schema) for each in subject.inputs},
         [each.name for each in subject.inputs if each.required],
     )
-    return some(record({"values": values, "status": one_of(_statuses(subject, "2") or [200, 201, 204])}), _ITEMS, 1)
+    return some(record({"values": values, "status": one_of(_statuses(subject, "2") or [200, 201, 204])}), most, 1)
 
 
 def _value_schema(schema: Schema) -> Schema:
