@@ -19,7 +19,7 @@ from resthound.model.http import Silence
 from resthound.store.experiments import ExperimentFolder
 from resthound.store.reader import Recording
 from resthound.summary.recording import summarise
-from tests.support.reports import assert_fits_our_schema, experiment_folder, reported
+from tests.support.reports import PETS, assert_fits_our_schema, experiment_folder, reported
 from tests.support.traffic import exchange, recording_of
 
 
@@ -165,3 +165,72 @@ def test_unequal_effort_is_said_first_and_a_curve_ends_with_its_run(tmp_path):
     [growth] = [each for each in study.systems[0].growth if (each.measure, each.axis) == ("faults", "requests")]
     lines = {tool: figures.line_of(tool, 0, growth.xs, curve) for tool, curve in growth.curves.items()}
     assert {tool: (line.xs[-1], line.ys[-1]) for tool, line in lines.items()} == {"slow": (2, 2), "quick": (6, 6)}
+
+
+def test_kats_measures_sum_the_systems_counts(contest, document, tmp_path):
+    """Of 12 documented codes a system, `strong` draws 4 and 6, each with its first request."""
+    assert document["status_codes"]["strong"] == pytest.approx({"coverage_2xx": 100 * 10 / 24, "efficiency_2xx": 100})
+    assert document["systems"]["two"]["status_codes"]["strong"]["coverage_2xx"] == pytest.approx(50)
+    assert "| KAT coverage, 2xx | 41.7 | 16.7 |" in reported(contest, "markdown", tmp_path)
+    assert "KAT efficiency, 2xx" in reported(contest, "html", tmp_path)
+
+
+def test_kats_efficiency_weighs_a_system_by_its_requests(tmp_path):
+    folder = ExperimentFolder(experiment_folder(tmp_path / "e", {("a", "s"): [{}], ("a", "t"): [{}]}))
+    for record, statuses in zip(folder.records(), ([400, 400, 400, 201], [201, 400]), strict=True):
+        folder.recording(record.run).unlink()
+        traffic = [exchange(number, "POST /pets", status) for number, status in enumerate(statuses, 1)]
+        recording_of(folder.recording(record.run), traffic, spec=PETS)
+    pooled = json.loads(reported(folder.path, "json", tmp_path))["status_codes"]["a"]
+    assert pooled == pytest.approx(
+        {"coverage_2xx": 20, "coverage_4xx": 50, "efficiency_2xx": 100 * 2 / 5, "efficiency_4xx": 100 * 2 / 3}
+    )
+    first = next(csv.DictReader(io.StringIO(reported(folder.path, "csv", tmp_path))))
+    assert [first[name] for name in pooled] == ["0.2", "0.5", "0.25", "1.0"]
+
+
+def with_truth(path, **hits):
+    """Two tools on a system with ground truth and on one without. Gives each tool's folder of artifacts."""
+    results = {(tool, system): [{}] for tool in hits for system in ("planted", "plain")}
+    folder, homes = ExperimentFolder(experiment_folder(path, results)), {}
+    for run in (record.run for record in folder.records() if record.run.system == "planted"):
+        (home := folder.artifacts(run) / "stock").mkdir(parents=True)
+        homes[run.tool] = home
+        if hits[run.tool]:
+            lines = (json.dumps({"trace_id": f"{at:032x}", "fault": name}) for at, name in enumerate(hits[run.tool]))
+            (home / "planted-stock.jsonl").write_text("\n".join(lines))
+    return homes
+
+
+def planted_shares(folder, tmp_path):
+    scores = json.loads(reported(folder, "json", tmp_path))["planted"]["scores"]
+    return {tool: score["estimate"]["mean"] for tool, score in scores.items()}
+
+
+def test_the_share_of_planted_faults_is_of_the_systems_list_or_says_that_there_is_none(document, tmp_path):
+    assert document["planted"] is None
+    folder = tmp_path / "e"
+    homes = with_truth(folder, a=["x", "x", "y", "unplanted:KeyError"], b=["y"], idle=[])
+    assert planted_shares(folder, tmp_path) == {"a": 100, "b": 50, "idle": 0}
+    assert "of those that any run provoked" in reported(folder, "html", tmp_path)
+    (homes["a"] / "planted-stock.txt").write_text("w\nx\ny\nz\n")
+    assert planted_shares(folder, tmp_path) == {"a": 50, "b": 25, "idle": 0}
+    page = reported(folder, "html", tmp_path)
+    assert "Planted (%)" in page and "of those that any run provoked" not in page
+    rows = csv.DictReader(io.StringIO(reported(folder, "csv", tmp_path)))
+    counts = {row["system"]: (row["planted_provoked"], row["planted_total"]) for row in rows if row["tool"] == "a"}
+    assert counts == {"planted": ("2", "4"), "plain": ("", "")}
+
+
+def test_broken_ground_truth_is_a_caution(tmp_path):
+    (with_truth(tmp_path / "e", a=["x"], b=["y"])["b"] / "planted-stock.jsonl").write_text('{"trace_id": "0')
+    document = json.loads(reported(tmp_path / "e", "json", tmp_path))
+    assert document["planted"] is None
+    assert any("planted-stock.jsonl, line 1" in caution for caution in document["cautions"])
+
+
+def test_the_page_lists_the_faults_of_other_checks(tmp_path):
+    folder = ExperimentFolder(experiment_folder(tmp_path / "e", {("a", "s"): [{}]}))
+    (path := folder.recording(folder.records()[0].run)).unlink()
+    recording_of(path, [exchange(1, "GET /pets", Silence.DROPPED)], spec=PETS)
+    assert "<code>no_response</code>" in reported(folder.path, "html", tmp_path)

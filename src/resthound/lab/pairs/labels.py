@@ -2,15 +2,16 @@
 
 import csv
 import io
-import json
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from resthound.files import decode_file
 from resthound.lab.pairs.groupings import Pair
 from resthound.model.errors import UsageError
 from resthound.model.text import one_line, spreadsheet_text
+from resthound.store.truth import read_truth
+
+__all__ = ["read_sheet", "read_truth", "sheet"]
 
 _NEEDED = ("label", "run", "first", "second")
 _SHOWN = ("request", "response", "trace")
@@ -77,16 +78,3 @@ def _exchange_number(cell: str, where: str) -> int:
     if not found:
         raise UsageError(f"{where}: {cell!r} is not the number of an exchange")
     return int(re.sub(r"\D", "", found[1]))
-
-
-def read_truth(data: bytes, name: str) -> dict[str, set[str]]:
-    """The true faults by trace id, from lines of JSON."""
-    faults: defaultdict[str, set[str]] = defaultdict(set)
-    for number, line in enumerate(decode_file(data, name).split("\n"), 1):
-        if line.strip():
-            try:
-                entry = json.loads(line)
-                faults[entry["trace_id"].lower()].add(str(entry["fault"]))
-            except (ValueError, KeyError, TypeError, AttributeError):
-                raise UsageError(f'{name}, line {number}: expected {{"trace_id": "...", "fault": "..."}}') from None
-    return faults

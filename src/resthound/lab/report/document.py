@@ -30,6 +30,8 @@ def experiment_json(study: Study) -> str:
             "league": _each(study.league),
             "faults_by_strategy": study.by_strategy,
             "api_coverage": study.api_coverage,
+            "status_codes": study.status_codes,
+            "planted": asdict(study.planted) if study.planted else None,
             "health": _each(study.health),
             "systems": {system.name: _system(system) for system in study.systems},
             "runs": summary.rows(),
@@ -50,4 +52,6 @@ def _system(system: SystemStudy) -> dict[str, Any]:
         "other_faults": list(map(asdict, system.other_discoveries)),
         "faults_by_strategy": system.by_strategy,
         "api_coverage": system.api_coverage,
+        "status_codes": system.status_codes,
+        "planted": asdict(system.planted) if system.planted else None,
     }

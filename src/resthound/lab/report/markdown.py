@@ -9,7 +9,7 @@ def experiment_markdown(study: Study) -> str:
     tables = [
         *(overall.effectiveness(study), overall.attribution(study), overall.by_system(study, "faults")),
         *(overall.ranks(study), overall.league(study), overall.overlap(study), overall.strategies(study)),
-        overall.health(study),
+        *(overall.api_coverage(study), overall.health(study)),
     ]
     blocks = [
         f"{MARK}\n## {escaped(verdicts.headline(study))}",

@@ -8,6 +8,7 @@ from resthound.lab.study.trials import EFFECTIVENESS
 from resthound.lab.study.whole import Study
 from resthound.model.text import one_line
 from resthound.report.tables import Cell, Table, cells, figure, p_value
+from resthound.report.wording import listed
 from resthound.summary.measures import MEASURES
 
 _QUIET_FAULTS_SHOWN = 5
@@ -34,15 +35,25 @@ def effectiveness(study: Study) -> Table | None:
     leaderboards = {name: study.leaderboards[name] for name in EFFECTIVENESS if name in study.leaderboards}
     if not leaderboards:
         return None
+    columns = {MEASURES[name].heading: each for name, each in leaderboards.items()}
+    note = f"The mean of a run, averaged over the systems. {marks_note(leaderboards['faults'])}"
+    if study.planted:
+        columns["Planted (%)"] = study.planted
+        note = f"{note.rstrip()} {_planted_note(study, study.planted)}"
     return Table(
         "Effectiveness",
-        ["Tool", *(MEASURES[name].heading for name in leaderboards)],
-        [cells(tool, *(marked(each, tool) for each in leaderboards.values())) for tool in study.ranking],
-        f"The mean of a run, averaged over the systems. {marks_note(leaderboards['faults'])}",
-        footer=cells("Average", *(figure(each.average) for each in leaderboards.values()))
-        if len(study.tools) > 1
-        else (),
+        ["Tool", *columns],
+        [cells(tool, *(marked(each, tool) for each in columns.values())) for tool in study.ranking],
+        note,
+        footer=cells("Average", *(figure(each.average) for each in columns.values())) if len(study.tools) > 1 else (),
     )
+
+
+def _planted_note(study: Study, planted: Leaderboard) -> str:
+    note = f"Planted is the share of planted faults that a run provoked, on {listed(planted.systems)}."
+    if unlisted := [name for name in planted.systems if name in study.summary.planted.unlisted]:
+        note += f" On {listed(unlisted)} it is of those that any run provoked, as there is no list of all."
+    return note
 
 
 def attribution(study: Study) -> Table | None:
@@ -152,7 +163,12 @@ def strategies(study: Study) -> Table | None:
 
 def api_coverage(study: Study) -> Table | None:
     note = "The Test Coverage Level (tcl, 0 to 7) and each criterion's percentage: the mean of a run, over the systems."
-    return _means("API coverage", "Criterion", study, study.api_coverage, note)
+    note += " KAT's measures are percentages of sums over the systems: of documented codes, and of requests."
+    means = {
+        tool: criteria | {f"KAT {name.replace('_', ', ')}": value for name, value in study.status_codes[tool].items()}
+        for tool, criteria in study.api_coverage.items()
+    }
+    return _means("API coverage", "Criterion", study, means, note)
 
 
 def health(study: Study) -> Table:

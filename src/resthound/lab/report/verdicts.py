@@ -7,6 +7,7 @@ from resthound.lab.study.leaderboards import Leaderboard
 from resthound.lab.study.trials import fields_of
 from resthound.lab.study.whole import Study
 from resthound.model.experiment import Experiment
+from resthound.model.text import one_line
 from resthound.report.tables import figure, p_value
 from resthound.report.wording import counted, duration, listed
 from resthound.summary.measures import MEASURES
@@ -76,6 +77,10 @@ def cautions(study: Study) -> list[str]:
         notes.append(f"Invalid, and left out of every figure: {counted(invalid, 'run')}.")
     if crashed := sum(each.crashed for each in health):
         notes.append(f"The tool kept crashing in {counted(crashed, 'run')}; such a run keeps its score.")
+    if unreadable := study.summary.planted.unreadable:
+        notes.append(
+            f"The ground truth of {counted(len(unreadable), 'run')} is left out: {one_line(unreadable[0], 300)}."
+        )
     if not study.systems:
         return notes
     if absent := [tool.name for tool in experiment.tools if tool.name not in study.tools]:

@@ -1,10 +1,12 @@
 """The numbers of a whole experiment: each run's record beside the summary of its recording."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeAlias
 
 from resthound.checks.table import CHECKS
+from resthound.lab.study.planted import PlantedScores, score_planted
+from resthound.model.code import Count
 from resthound.model.errors import UsageError
 from resthound.model.experiment import Ending, Experiment, Manifest, Run, RunRecord
 from resthound.model.faults import Check
@@ -16,6 +18,7 @@ from resthound.summary.recording import AnalysisSettings, Summary, summarise
 Row: TypeAlias = dict[str, str | int | float | bool | None]
 
 _FAULT_COLUMNS = {"target_faults": False, "downstream_faults": True, "unknown_faults": None}
+_STATUS_CODE_COLUMNS = ("coverage_2xx", "coverage_4xx", "efficiency_2xx", "efficiency_4xx")
 _OTHER_CHECKS = tuple(Check.named(name) for name in CHECKS if name != Check.SERVER_ERROR)
 
 
@@ -24,9 +27,11 @@ class RunSummary:
     record: RunRecord
     summary: Summary | None  # None when the run left no recording; an invalid run may have one
     recording: Path
+    planted: Count | None = None  # provoked, of all; None without ground truth
 
     def row(self) -> Row:
         record, run, summary = self.record, self.record.run, self.summary
+        codes = status_code_counts(summary) if summary else {}
         return {
             "tool": run.tool,
             "system": run.system,
@@ -53,6 +58,9 @@ class RunSummary:
             "retries": len(record.retries),
             "reason": record.reason,
             "run": run.id,
+            **{name: _share(codes.get(name)) for name in _STATUS_CODE_COLUMNS},
+            "planted_provoked": self.planted.covered if self.planted else None,
+            "planted_total": self.planted.total if self.planted else None,
         }
 
 
@@ -62,6 +70,7 @@ class ExperimentSummary:
     manifest: Manifest
     strategy: str
     runs: tuple[RunSummary, ...]  # those that have begun, in the experiment's order
+    planted: PlantedScores = field(default_factory=lambda: PlantedScores({}))
 
     @property
     def experiment(self) -> Experiment:
@@ -77,8 +86,15 @@ def summarise_experiment(folder: ExperimentFolder, strategy: str | None = None) 
     settings = AnalysisSettings()
     if chosen := strategy or manifest.experiment.strategy:
         settings = replace(settings, strategy=chosen)
-    runs = tuple(_summarise_run(record, folder.recording(record.run), settings) for record in folder.records())
-    return ExperimentSummary(folder.path, manifest, settings.strategy, runs)
+    records = folder.records()
+    planted = score_planted(folder, [record.run for record in records if record.valid])
+    runs = tuple(
+        replace(
+            _summarise_run(record, folder.recording(record.run), settings), planted=planted.counts.get(record.run.id)
+        )
+        for record in records
+    )
+    return ExperimentSummary(folder.path, manifest, settings.strategy, runs, planted)
 
 
 def run_columns() -> list[str]:
@@ -86,8 +102,19 @@ def run_columns() -> list[str]:
     return list(RunSummary(RunRecord(Run("", "", 0, 0), Ending.UNFINISHED), None, Path()).row())
 
 
+def status_code_counts(summary: Summary) -> dict[str, Count]:
+    """KAT's coverage and efficiency. A run without a spec has none."""
+    if not (coverage := summary.coverage):
+        return {}
+    counts = (measure(digit) for measure in (coverage.documented_codes, coverage.efficiency) for digit in "24")
+    return dict(zip(_STATUS_CODE_COLUMNS, counts, strict=True))
+
+
 def _code_share(summary: Summary | None, measure: str) -> float | None:
-    count = getattr(summary.code.total, measure, None) if summary else None
+    return _share(getattr(summary.code.total, measure, None) if summary else None)
+
+
+def _share(count: Count | None) -> float | None:
     return round(count.covered / count.total, 4) if count and count.total else None
 
 

@@ -9,6 +9,7 @@ from resthound.coverage.criteria import Criterion
 from resthound.lab.study.discoveries import Discovery, discoveries_of
 from resthound.lab.study.growth import Growth, growth_of
 from resthound.lab.study.leaderboards import Leaderboard, within_system
+from resthound.lab.study.status_codes import pooled
 from resthound.lab.study.trials import Field, Trial, values_of
 from resthound.summary.measures import MEASURES, percentage
 from resthound.summary.results import Summary
@@ -56,6 +57,20 @@ class SystemStudy:
     def api_coverage(self) -> dict[str, dict[str, float]]:
         """By tool, the mean `tcl` and the mean percentage of each criterion that has items."""
         return self._means(_api_coverage)
+
+    @cached_property
+    def status_codes(self) -> dict[str, dict[str, float]]:
+        """KAT's measures, by tool."""
+        return {tool: pooled([trials]) for tool, trials in self.field.items()}
+
+    @cached_property
+    def planted(self) -> Leaderboard | None:
+        """Of the percentage of planted faults that a run provoked."""
+        shares = {
+            tool: [share for trial in trials if (share := percentage(trial.planted)) is not None]
+            for tool, trials in self.field.items()
+        }
+        return within_system(self.name, shares) if all(shares.values()) else None
 
     def _means(self, figures: Callable[[Summary], Mapping[str, float]]) -> dict[str, dict[str, float]]:
         def of(trials: Sequence[Trial]) -> dict[str, float]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Final, TypeAlias
 
 from resthound.lab.study.runs import ExperimentSummary, RunSummary
+from resthound.model.code import Count
 from resthound.summary.measures import MEASURES
 from resthound.summary.results import Summary
 
@@ -15,6 +16,7 @@ class Trial:
 
     id: str
     summary: Summary
+    planted: Count | None = None
 
 
 # By tool, in the experiment's order. A tool without a valid run is left out.
@@ -46,4 +48,4 @@ def values_of(trials: Sequence[Trial], measure: str) -> dict[str, float]:
 
 
 def _trial(run: RunSummary) -> Trial | None:
-    return Trial(run.record.run.id, run.summary) if run.record.valid and run.summary else None
+    return Trial(run.record.run.id, run.summary, run.planted) if run.record.valid and run.summary else None

@@ -9,6 +9,7 @@ from resthound.lab.stats.significance import DIGITS
 from resthound.lab.study.leaderboards import Leaderboard, across_systems
 from resthound.lab.study.league import LeagueScore, league_of
 from resthound.lab.study.runs import ExperimentSummary
+from resthound.lab.study.status_codes import pooled
 from resthound.lab.study.systems import SystemStudy, mean_by_key
 from resthound.lab.study.trials import fields_of
 from resthound.model.code import Count
@@ -99,6 +100,15 @@ class Study:
     @cached_property
     def api_coverage(self) -> dict[str, dict[str, float]]:
         return {tool: mean_by_key(system.api_coverage[tool] for system in self.complete) for tool in self.tools}
+
+    @cached_property
+    def status_codes(self) -> dict[str, dict[str, float]]:
+        return {tool: pooled(system.field[tool] for system in self.complete) for tool in self.tools}
+
+    @cached_property
+    def planted(self) -> Leaderboard | None:
+        """Over the systems that have ground truth."""
+        return across_systems({system.name: system.planted for system in self.complete if system.planted})
 
     @cached_property
     def distinct(self) -> Counter[str]:
