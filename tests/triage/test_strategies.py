@@ -89,3 +89,12 @@ def test_bad_payload_settings_are_refused(data):
 def test_masking_reads_a_stack_frame_by_frame_with_the_same_result():
     frames = "at a.B.c(B.java:12)\\n\\tat d.e(F.java:7) 2026-01-02T03:04:05Z (9f8e7d6c5b)" + "x " * 300 + "41)"
     assert STEPS["mask"](frames) == "at a.B.c(B.java:#)\\n\\tat d.e(F.java:#) # (#)" + "x " * 300 + "#)"
+
+
+@pytest.mark.parametrize(("inbound", "expected"), [(False, [[1], [2]]), (True, [[1, 2]])], ids=["mesh", "sdk"])
+def test_the_targets_inbound_span_joins_its_own_failures_where_the_papers_mesh_would_not(tmp_path, inbound, expected):
+    """The difference that docs/papers.md states. Each fails in the target, after a good call to another service."""
+    spans = [*hop(1, "s", "g", "gateway", "stock", 200), *hop(2, "o", "g", "gateway", "orders", 200)]
+    spans += [span(number, "g", None, "gateway", 500) for number in (1, 2) if inbound]
+    exchanges = [exchange(number, "GET /a", 500, GENERIC) for number in (1, 2)]
+    assert groups(summary_of(tmp_path, exchanges, spans, strategy="hybrid", target="gateway")) == expected
