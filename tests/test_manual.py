@@ -2,11 +2,13 @@
 
 import csv
 import json
+import os
 import re
 import shlex
 import shutil
 import subprocess
 import sys
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
@@ -21,7 +23,7 @@ from tests.support.cli import resthound
 from tests.support.experiments import experiment, experiment_file
 from tests.support.har import entry, har
 from tests.support.library import library
-from tests.support.servers import reply, serving
+from tests.support.servers import free_port, reply, serving
 from tests.support.shelves import Shelves
 from tests.support.spans import otlp_json, otlp_span
 
@@ -66,7 +68,9 @@ def test_each_commands_help_has_an_example_of_it(path, command):
 
 
 def test_every_flag_in_the_manual_exists():
-    assert {line: flags for page in PAGES for line in commands_in(page) if (flags := unknown_flags(line))} == {}
+    lines = [line for page in PAGES for line in commands_in(page)]
+    lines += [line for page in PAGES for block in blocks(page, "sh") for line in re.findall("(?m)^resthound .*", block)]
+    assert {line: flags for line in lines if (flags := unknown_flags(line))} == {}
 
 
 def test_every_link_leads_somewhere():
@@ -163,3 +167,69 @@ def test_the_manuals_programs_run(name, named_files, tmp_path):
         program = program.replace("http://localhost:8080/v1", url).replace("budget=2000", "budget=200")
         said = subprocess.run([sys.executable, "-c", program], cwd=folder, capture_output=True, text=True, check=True)
     assert {"python": "no index", "recording": "PUT"}[name] in said.stdout
+
+
+def test_the_readme_shows_the_tutorials_output():
+    shown = blocks(ROOT / "README.md", "console")[0].splitlines()
+    assert set(shown) <= set(blocks(ROOT / "docs" / "tutorial.md", "console")[0].splitlines())
+
+
+def test_the_guide_shows_the_examples_experiment():
+    shown = blocks(ROOT / "docs" / "compare-testers.md", "yaml")[0]
+    assert (ROOT / "examples/notes/experiment.yaml").read_text().endswith(shown)
+
+
+@pytest.mark.external  # only for its time
+@pytest.mark.parametrize(
+    ("name", "example"), [("tutorial", "library"), ("measure-a-suite", "library"), ("compare-testers", "notes")]
+)
+def test_a_reader_who_follows_the_page_sees_what_it_shows(name, example, tmp_path):
+    folder = shutil.copytree(ROOT / "examples" / example, tmp_path / example)
+    port = free_port()
+    page = (ROOT / "docs" / f"{name}.md").read_text().replace("localhost:8000", f"localhost:{port}")
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    terminal = {"cwd": folder, "env": os.environ | {"PATH": path, "UVICORN_PORT": str(port)}}
+    steps = re.findall(r"(?ms)^```(console|diff)\n(.*?)^```", page)
+    assert steps
+    with ExitStack() as second_terminal:
+        for kind, text in steps:
+            if kind == "diff":
+                edit(folder / "app.py", text)
+            elif text.startswith("$ uvicorn"):
+                second_terminal.enter_context(server(text.removeprefix("$ "), port, terminal))
+            else:
+                type_in(text, terminal)
+                second_terminal.close()
+
+
+def edit(file, diff):
+    old, new = ("".join(line[1:] for line in diff.splitlines(True) if line[0] != other) for other in "+-")
+    assert file.read_text().count(old) == 1, diff
+    file.write_text(file.read_text().replace(old, new))
+
+
+@contextmanager
+def server(command, port, terminal):
+    with subprocess.Popen(shlex.split(command), stderr=subprocess.PIPE, text=True, **terminal) as process:
+        try:
+            assert any(f":{port}" in line for line in process.stderr), "the server did not start"
+            yield
+        finally:
+            process.terminate()
+            process.communicate()
+
+
+def type_in(session, terminal):
+    """Runs the lines after `$ `. The others must be among what they print."""
+    lines = session.splitlines()
+    script = "\n".join(line[2:] for line in lines if line.startswith("$ "))
+    done = subprocess.run(script, shell=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **terminal)
+    shown = {steady(line) for line in lines if not line.startswith(("$ ", "..."))}
+    assert shown - {"", *map(steady, done.stdout.splitlines())} == set(), done.stdout
+    assert done.returncode == 0 or "still fail" in session, done.stdout
+
+
+def steady(line):
+    """Leaves out what the search chooses anew on another day: values, and counts of requests."""
+    line = re.sub(r"(?<=    curl ).*|(?<=KeyError in remove_book \(app.py\): )[^(]*", "", line)
+    return re.sub(r"\d+(?= failures| requests)|(?<=requests in )[\d.]+ m?s|(?<=exchange )\d+", "N", line).rstrip()
