@@ -1,4 +1,5 @@
-# One image for all parts: the command, the orchestrator, a run's sidecars, and a tool of RESTberus or RESTgym.
+# One image for all parts: the command, the orchestrator, a run's sidecars, and a tool of RESTberus, RESTgym
+# or the Web Fuzzing Evaluations.
 FROM python:3.12-slim AS clients
 # BuildKit sets this, and a default here would override it.
 ARG TARGETARCH

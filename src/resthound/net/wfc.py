@@ -1,6 +1,7 @@
 """Web Fuzzing Commons auth files (schema 0.12, and the token form from before 0.2)."""
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlencode
@@ -46,6 +47,18 @@ def credentials(data: Mapping[str, Any], where: str) -> tuple[Credential, ...]:
     template = document.inner("authTemplate", known).values if "authTemplate" in document else {}
     entries = document.each("auth", known)
     return tuple(_identity(Fields(_filled(entry.values, template), entry.where, known)) for entry in entries)
+
+
+def with_login_server(data: Any, server: str) -> Any:
+    """The document with each `externalEndpointURL` moved to this origin, or to this HOST:PORT."""
+    if isinstance(data, list):
+        return [with_login_server(each, server) for each in data]
+    if not isinstance(data, Mapping):
+        return data
+    moved = {key: with_login_server(value, server) for key, value in data.items()}
+    if found := re.fullmatch(r"(\w+://)[^/?#]*(.*)", str(data.get("externalEndpointURL"))):
+        moved["externalEndpointURL"] = ("" if "://" in server else found[1]) + server.rstrip("/") + found[2]
+    return moved
 
 
 def _filled(entry: Any, template: Any) -> Any:
