@@ -89,7 +89,7 @@ def test_the_manuals_files_are_read(tmp_path):
         return [parse_document(text.encode(), name) for text in blocks(ROOT / "docs" / f"{name}.md", "yaml")]
 
     for name in ("experiments", "kubernetes", "catalogue"):
-        plans = [each for each in documents(name) if "restgym" not in str(each).replace("'contract': 'restgym'", "")]
+        plans = [each for each in documents(name) if not re.search("'(restgym|wfd)':", str(each))]  # need a checkout
         assert [plan_from(experiment(**each), name, tmp_path) for each in plans]
     assert len(parse_auth(documents("authentication")[0], "auth")) == 2
     assert len(parse_rules(documents("faults")[0], "rules")) == 2

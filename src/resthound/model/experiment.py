@@ -76,6 +76,7 @@ class Tool(Program):
     exit_codes: tuple[int, ...] = (0,)  # any other is a crash
     contract: Contract | None = None
     traces: bool = False  # it may query the traces of its own requests
+    injects: bool = False  # it takes `--inject`, `--inject-host` and `--out` as `resthound test` does
     backends: tuple[str, ...] = ()  # the only ones on which it works, if there are others that would try
 
 
@@ -101,6 +102,7 @@ class System:
     services: dict[str, Service] = field(default_factory=dict)
     also: tuple[str, ...] = ()  # services to start although the target never calls them, such as a login server
     fixed_addresses: bool = False  # its services find each other by their names and `port`s, whatever they are told
+    inject: tuple[str, ...] = ()  # services whose callers a tool that `injects` may make fail
     env: dict[str, str] = field(default_factory=dict)  # for every service and the set-up, beneath their own
     chart: str | None = None
     values: dict[str, Any] = field(default_factory=dict)  # for the chart

@@ -45,3 +45,7 @@ def test_a_change_is_refused_only_where_it_would_mix_with_valid_results(tmp_path
         take(folder, **change)
     assert folder.manifest() == before
     assert take(begun(tmp_path / "failed", Ending.DEPLOYMENT_FAILED), **change) != before.experiment
+
+
+def test_a_tool_may_learn_to_inject_where_no_system_asked_for_that(tmp_path):
+    assert take(begun(tmp_path, Ending.REQUESTS_SPENT), tools=[toy_tool("loop=/ok", injects=True)]).tools[0].injects

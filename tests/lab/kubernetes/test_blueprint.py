@@ -7,6 +7,7 @@ import pytest
 
 from resthound.jobs.specs import open_spec
 from resthound.lab.bench.backend import DeploymentError, Workload
+from resthound.lab.bench.injecting import as_met_by
 from resthound.lab.bench.plan import plan_from
 from resthound.lab.bench.preflight import check
 from resthound.lab.bench.secrecy import public
@@ -188,3 +189,30 @@ def test_what_a_service_needs_of_this_machine_is_copied_to_the_same_place(tmp_pa
     (mount,) = pods.mounts_of(workload, tmp_path)
     assert (mount.path, mount.is_folder) == (str(tmp_path), True)
     assert sorted(path.name for path in pods.uploads(workload, [mount]).values()) == ["agent.jar", "app.jar"]
+
+
+def test_with_inject_calls_go_by_a_relay_to_a_service_that_selects_the_tools_pod():
+    planned = plan(tool={"command": "fuzz", "injects": True}, inject=True).experiment
+    (tool,), back = planned.tools, dns_label("Back_End")
+    system = as_met_by(tool, planned.systems[0])
+    blueprint = Blueprint(system, None, "ns", ClusterSettings(), Path())
+    cast = Cast(system, blueprint)
+    objects, parts, _ = blueprint.deployment(cast.services())
+    services = {each["metadata"]["name"]: each["spec"] for each in objects if each["kind"] == "Service"}
+
+    def behind(place):
+        host, port = place.removeprefix("http://").split(":")
+        assert [each["targetPort"] for each in services[host]["ports"]] == [int(port)]
+        return services[host]["selector"].items()
+
+    relay, front = parts["bench-relay-Back_End"], {each["name"]: each["value"] for each in parts["front"].main["env"]}
+    _, via, to = relay.main["command"][-3:]
+    job = blueprint.job(cast.tool(tool, Launch(7, Budget(5), b"{}", 1)), "j")["spec"]["template"]
+    assert behind(front["BACK_END_URL"]) <= relay.template["metadata"]["labels"].items()
+    assert behind(via) <= job["metadata"]["labels"].items()
+    assert (to, front["DB_HOST"]) == (f"{back}:8101", "db")
+    assert job["spec"]["containers"][-1]["command"][1:] == [
+        f"--inject=Back_End={via.partition(':')[2]}:http://{to}",
+        "--inject-host=0.0.0.0",
+        "--out=/resthound/bench-tool/artifacts/7.rec",
+    ]

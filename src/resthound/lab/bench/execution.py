@@ -122,8 +122,12 @@ class Execution:
         return None
 
     def _revive(self, process: Process) -> None:
-        """The tool and its clock stand still meanwhile, so that a crash costs it neither requests nor time."""
-        process.pause()
+        """The tool and its clock stand still meanwhile, so that a crash costs it neither requests nor time.
+
+        A tool that injects goes on, since the calls of `setup` pass through it.
+        """
+        if not self.deployment.system.inject:
+            process.pause()
         paused = time.monotonic()
         self.deployment.revive()
         self._began += time.monotonic() - paused

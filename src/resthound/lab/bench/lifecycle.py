@@ -14,6 +14,8 @@ from resthound.lab.bench.collecting import mirroring
 from resthound.lab.bench.deployment import Deployment
 from resthound.lab.bench.evidence import add_code_samples, add_crashes, add_logs, is_whole
 from resthound.lab.bench.execution import Execution, Tally, Verdict
+from resthound.lab.bench.injected import add_injections
+from resthound.lab.bench.injecting import as_met_by
 from resthound.lab.bench.logs import RunLogs
 from resthound.lab.bench.plan import Plan
 from resthound.lab.bench.progress import Watcher
@@ -45,7 +47,7 @@ class Attempt:
         self._stage = stage
         self._run = run
         self._tool = next(tool for tool in experiment.tools if tool.name == run.tool)
-        self._system = next(system for system in experiment.systems if system.name == run.system)
+        self._system = as_met_by(self._tool, next(each for each in experiment.systems if each.name == run.system))
         self._redactor = redactor_for([self._tool], [self._system])
         self._tally = Tally()
         self._samples: list[CodeSample] = []
@@ -93,6 +95,9 @@ class Attempt:
                 deployment.stop()
                 for name in (*deployment.services, SETUP, TOOL):
                     box.collect(name, ARTIFACTS, stage.folder.artifacts(run) / name)
+                if self._system.inject:
+                    own = sorted((stage.folder.artifacts(run) / TOOL).glob("*.rec"))
+                    add_injections(stage.folder.recording(run), own)
 
     def _measure(self, deployment: Deployment) -> Verdict:
         with code_sampler(deployment, self._stage.plan.folder) as sampler:

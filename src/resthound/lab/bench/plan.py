@@ -9,12 +9,12 @@ from typing import Any
 
 from resthound.capture.probes.kinds import check_settings
 from resthound.documents import read_document
-from resthound.lab.bench.catalogue import restgym
+from resthound.lab.bench.catalogue import restgym, wfd
 from resthound.lab.bench.catalogue.entries import Kind, entries, extended
 from resthound.lab.bench.shapes import check_keys, shaped, within
 from resthound.lab.bench.variables import stem_of
 from resthound.model.errors import UsageError, nearest
-from resthound.model.experiment import Experiment, Program, System, Tool
+from resthound.model.experiment import Experiment, Program, System, Tool, Tracing
 from resthound.model.text import one_line, parse_duration
 from resthound.model.variables import expand
 from resthound.triage.payload import parse_payload
@@ -68,6 +68,8 @@ def _check_text(value: Any, place: str) -> None:
 def tool_from(entry: Mapping[str, Any], place: str) -> Tool:
     tool = shaped(_program(entry, place), Tool, place)
     _check_program(tool, place)
+    if tool.injects and not tool.command:
+        raise UsageError(f"{place}: `injects` needs a `command`, to add the flags to")
     return tool
 
 
@@ -82,11 +84,31 @@ def system_from(entry: Mapping[str, Any], place: str, folder: Path) -> System:
         entry["coverage"] = {name: _program(each, f"{place}: coverage: {name}") for name, each in probes.items()}
     if (setup := entry.get("setup")) is not None:
         entry["setup"] = _program(setup if isinstance(setup, dict) else {"command": setup}, within(place, "setup"))
+    everywhere = entry.pop("inject") if isinstance(entry.get("inject"), bool) else False
     system = shaped(entry, System, place)
     if system.target is None and len(system.services) == 1:
         system = replace(system, target=next(iter(system.services)))
     _check_system(system, place)
+    if everywhere or system.inject:
+        system = replace(system, inject=_injected(system, within(place, "inject")))
     return replace(system, base_path=f"/{system.base_path.strip('/')}".rstrip("/"))
+
+
+def _injected(system: System, place: str) -> tuple[str, ...]:
+    """By default every callee with a `ready` path, which shows that it speaks HTTP."""
+    if system.url or system.chart or system.fixed_addresses:
+        raise UsageError(f"{place}: callers cannot be redirected with `url`, `chart` or `fixed_addresses`")
+    if system.tracing is not Tracing.SDK:
+        raise UsageError(f"{place}: it needs `tracing: sdk`")
+    deployed = system.deployed()
+    called = {name for each in deployed.values() for name in each.calls if deployed[name].listens} - {system.target}
+    for name in system.inject:
+        if name not in called:
+            hint = nearest(name, called) if called else None
+            raise UsageError(f"{place}: {name!r} is no service with a port that the target calls", hint=hint)
+    if not (names := system.inject or [name for name, each in deployed.items() if name in called and each.ready]):
+        raise UsageError(f"{place}: no service in `calls` has a `ready` path", hint="list those that speak HTTP")
+    return tuple(dict.fromkeys(names))
 
 
 def _seconds(value: Any, place: str) -> float | None:
@@ -114,6 +136,10 @@ def _entries(document: Mapping[str, Any], kind: Kind, place: str, folder: Path) 
             path = folder / expand(str(entry["restgym"]), {}, f"{place}: {kind}: restgym")
             found = restgym.tool(path) if kind == "tools" else restgym.system(path)
             entry = extended(found, {key: value for key, value in entry.items() if key != "restgym"})
+        if "wfd" in entry and kind == "systems":
+            here = f"{place}: {kind}: wfd"
+            found = wfd.system(folder / expand(str(entry["wfd"]), {}, here), str(entry.get("api") or ""), here)
+            entry = extended(found, {key: value for key, value in entry.items() if key not in ("wfd", "api")})
         if "use" in entry:
             name = str(entry["use"])
             if name not in catalogue:
@@ -166,6 +192,8 @@ def _check_experiment(experiment: Experiment, place: str) -> None:
         raise UsageError(
             f"{place}: strategy: there is no {experiment.strategy!r}", hint=nearest(experiment.strategy, STRATEGIES)
         )
+    if any(each.inject for each in experiment.systems) and not any(tool.injects for tool in experiment.tools):
+        raise UsageError(f"{place}: a system has `inject`, and no tool `injects`", hint="add the tool resthound")
     _check_names([tool.name for tool in experiment.tools], within(place, "tools"))
     _check_names([system.name for system in experiment.systems], within(place, "systems"))
 

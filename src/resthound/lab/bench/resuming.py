@@ -37,6 +37,9 @@ def adopt(folder: ExperimentFolder, experiment: Experiment, backend: str) -> Non
         if was != now:
             was, now = ("unlimited" if value is None else value for value in (was, now))
             raise UsageError(f"the {what} was {was} in {folder.path}, and is now {now}", hint=_ELSEWHERE)
+    if not any(system.inject for system in earlier.systems):  # then `injects` did nothing in its runs
+        injecting = {tool.name for tool in experiment.tools if tool.injects}
+        earlier = replace(earlier, tools=tuple(replace(each, injects=each.name in injecting) for each in earlier.tools))
     merged = replace(
         experiment,
         tools=_merged(earlier.tools, experiment.tools, {run.tool for run in valid}, folder.path),

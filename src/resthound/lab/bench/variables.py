@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 
 from resthound.model.experiment import Program
 from resthound.model.variables import expand, expand_all
@@ -24,3 +25,8 @@ def given(program: Program, variables: Mapping[str, str], place: str) -> Program
 def stem_of(service: str) -> str:
     """How the variables that hold the service's address begin."""
     return re.sub(r"\W", "_", service).upper()
+
+
+def literal(path: Path) -> str:
+    """A path as an entry must write it, to be the same after expansion and from any folder."""
+    return str(path.absolute()).replace("${", "$${")

@@ -7,6 +7,7 @@ from typing import Any
 
 from resthound.lab.bench.backend import ARTIFACTS, DATA, Layout, Workload
 from resthound.lab.bench.contracts import meeting
+from resthound.lab.bench.injecting import injection_endpoint, relay_of, relay_variables, tool_flags
 from resthound.lab.bench.instrumenting import instrumented, probe_variables
 from resthound.lab.bench.plan import RESERVED
 from resthound.lab.bench.variables import given, stem_of
@@ -87,7 +88,8 @@ class Cast:
         for name, service in self.system.deployed().items():
             variables = {
                 **self._common(name),
-                **self._peers(),
+                **self._peers(caller=name),
+                **relay_variables(name, self.system, self.layout),
                 "SERVICE": name,
                 "HOST": self.layout.listen_host,
                 "PORT": str(self.layout.address(name).port),
@@ -156,7 +158,12 @@ class Cast:
             variables["TRACES_URL"] = self._traces_url()
         met = meeting(tool, self.system.name, variables, launch.spec)
         files = {_SPEC: met.spec, _DICTIONARY: launch.dictionary}
-        return Workload(TOOL, given(tool, met.variables, f"tool {tool.name}"), files, mounts=met.mounts)
+        program, endpoints = given(tool, met.variables, f"tool {tool.name}"), tuple[str, ...]()
+        if tool.injects and self.system.inject:
+            flags = tool_flags(self.system, self.layout, self.layout.home(TOOL), launch.seed)
+            program = replace(program, command=(*program.command, *flags))
+            endpoints = tuple(map(injection_endpoint, self.system.inject))
+        return Workload(TOOL, program, files, endpoints, mounts=met.mounts)
 
     @property
     def _place(self) -> str:
@@ -178,10 +185,12 @@ class Cast:
     def _common(self, workload: str) -> dict[str, str]:
         return {"PYTHON": self.layout.python, "ARTIFACT_DIR": f"{self.layout.home(workload)}/{ARTIFACTS}"}
 
-    def _peers(self) -> dict[str, str]:
+    def _peers(self, caller: str | None = None) -> dict[str, str]:
+        """Only a service's calls go through the relays."""
         variables: dict[str, str] = {}
         for name in self.system.deployed():
-            address, stem = self.layout.address(name), stem_of(name)
+            relayed = name in self.system.inject and caller not in (None, name)
+            address, stem = self.layout.address(relay_of(name) if relayed else name), stem_of(name)
             variables |= {f"{stem}_URL": address.url, f"{stem}_HOST": address.host, f"{stem}_PORT": str(address.port)}
         return variables
 

@@ -6,9 +6,10 @@ from copy import deepcopy
 from pathlib import Path
 
 from resthound.lab.bench.backend import Address, Workload
+from resthound.lab.bench.injecting import injection_endpoint
 from resthound.lab.bench.instrumenting import given_ports
 from resthound.lab.bench.plan import RESERVED
-from resthound.lab.bench.workloads import RECORDER, SPANS, span_variables
+from resthound.lab.bench.workloads import RECORDER, SPANS, TOOL, span_variables
 from resthound.lab.kubernetes import envoy, istio, pods
 from resthound.lab.kubernetes.capacity import Amounts, Manifest, requested, requested_by, total
 from resthound.lab.kubernetes.settings import ClusterSettings
@@ -18,6 +19,7 @@ from resthound.model.experiment import Program, System, Tracing
 _TARGET = f"{RESERVED}target"  # a chart's target, by the port of its container rather than of its Service
 _OWN_PORTS = {RECORDER: 29901, SPANS: 29902}
 _FIRST_PORT = 8100  # each service has its own, so that an Envoy beside one can listen on those of the others
+_FIRST_INJECTION_PORT = 29000
 _FIRST_EXTRA_PORT = 29950
 
 
@@ -41,6 +43,8 @@ class Blueprint:
         self._addresses = {name: Address(name, port) for name, port in _OWN_PORTS.items()}
         for number, (name, service) in enumerate(system.services.items()):
             self._addresses[name] = Address(pods.dns_label(name), service.port or _FIRST_PORT + number)
+        for number, endpoint in enumerate(map(injection_endpoint, system.inject), _FIRST_INJECTION_PORT):
+            self._addresses[endpoint] = Address(pods.dns_label(endpoint), number)
         for endpoint, number in given_ports(system).items():
             self._addresses.setdefault(endpoint, Address("127.0.0.1", number))
         for name, part in self._chart_parts.items():
@@ -123,6 +127,8 @@ class Blueprint:
             name = workload.name
             objects.append(pods.pod(name, pods.pod_template(workload, self._settings.image)))
             objects.append(pods.service(name, name, self.address(name).port, http=self._speaks_http(name)))
+        for endpoint in map(injection_endpoint, self.system.inject):
+            objects.append(pods.service(endpoint, TOOL, self.address(endpoint).port, http=False))
         return objects
 
     def _speaks_http(self, name: str) -> bool:

@@ -7,6 +7,7 @@ from typing import Any, Final
 
 from resthound.documents import read_document
 from resthound.files import read_text
+from resthound.lab.bench.variables import literal
 from resthound.model.errors import UsageError
 
 _PROXY_PORT: Final = 9090  # the image's own proxy, which logs in for the tool
@@ -42,15 +43,11 @@ def system(folder: Path) -> dict[str, Any]:
     dictionary = folder / "dictionaries" / f"{name}-llm.json"
     return {
         "name": name,
-        "spec": _literal(spec),
+        "spec": literal(spec),
         "services": {name: service | {"env": {"API": name, "TOOL": "resthound", "RUN": "run"}}},
         "payload": _payload(folder, name),
-        "dictionary": _literal(dictionary) if dictionary.is_file() else None,
+        "dictionary": literal(dictionary) if dictionary.is_file() else None,
     }
-
-
-def _literal(path: Path) -> str:
-    return str(path.absolute()).replace("${", "$${")
 
 
 def _image(folder: Path) -> str:
@@ -66,7 +63,7 @@ def _coverage(folder: Path) -> dict[str, Any] | None:
     if not (tools and (folder / "classes").is_dir()):
         return None
     newest = max(tools, key=lambda jar: [int(number) for number in re.findall(r"\d+", jar.name)])
-    return {"probe": "jacoco", "classes": [_literal(folder / "classes")], "cli": _literal(newest), "port": _JACOCO_PORT}
+    return {"probe": "jacoco", "classes": [literal(folder / "classes")], "cli": literal(newest), "port": _JACOCO_PORT}
 
 
 def _payload(folder: Path, name: str) -> dict[str, Any]:

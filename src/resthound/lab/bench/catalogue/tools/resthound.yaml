@@ -17,6 +17,7 @@ command:
   - --no-clean-up  # the system is thrown away after the run
 cwd: ${WORK_DIR}
 exit_codes: [0, 1]  # 1: it found faults
+injects: true
 variants:
   resthound-traced:
     about: Rewarded for what is new in its traces
