@@ -30,6 +30,7 @@ def alive(kind, explorer):
 
 
 def test_old_exchanges_are_freed_without_the_collector_and_what_they_created_is_still_deleted(monkeypatch):
+    monkeypatch.setattr(world, "_TRIM_FROM", 500)
     monkeypatch.setattr(world, "_TRIM_EVERY", 500)
     monkeypatch.setattr(world, "_RECENT", 100)
     api, server, number = api_of(library()), Shelves(), 0

@@ -1,14 +1,13 @@
 """What each request of a recording depends on: the suppliers of its ids, equal values, and stored data."""
 
-from array import array
 from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
 from resthound.cases.lineage import Lineage
 from resthound.cases.plans import Recorded
+from resthound.cases.postings import Postings
 from resthound.model.http import SAFE_METHODS, Exchange
 from resthound.model.slots import BODY, Location, Slot, Values, value_at, walk
 from resthound.model.steps import Step
@@ -25,14 +24,11 @@ class History:
     def __init__(self, recording: Recording, adapt: Callable[[Step], Step] = lambda step: step) -> None:
         self._recording, self._adapt = recording, adapt
         self._lineage = Lineage(recording, ())
-        self.step = lru_cache(maxsize=4096)(self._step)
+        self.step = lru_cache(maxsize=512)(self._step)
         self._own = recording.settings.get("source") == "test"
         self.last = 0
         self.writes: list[int] = []  # those that may have taken effect
-        self._is_write: set[int] = set()
-        self._by_subject: defaultdict[Hashable, list[int]] = defaultdict(list)
-        self._by_value: defaultdict[int, list[int]] = defaultdict(list)
-        self._served: defaultdict[int, array[int]] = defaultdict(lambda: array("q"))
+        self._by_subject, self._by_value, self._served = Postings(), Postings(), Postings()
         self._experiments: dict[int, list[int]] = {}
         self.catch_up()
 
@@ -42,7 +38,7 @@ class History:
             self.last = exchange.id
             self._lineage.observe(exchange)
             if exchange.succeeded:
-                self._served[_address(exchange)].append(exchange.id)
+                self._served.add(_address(exchange), exchange.id)
             may_have_written = exchange.request.method not in SAFE_METHODS and (
                 exchange.succeeded or exchange.status >= 500
             )
@@ -51,15 +47,14 @@ class History:
 
     def _add_write(self, exchange: Exchange) -> None:
         self.writes.append(exchange.id)
-        self._is_write.add(exchange.id)
         step = self.step(exchange.id)
         for subject in self._subjects(step) if step else ():
-            self._by_subject[subject].append(exchange.id)
+            self._by_subject.add(subject, exchange.id)
         if exchange.succeeded:
             for name, value in _scalars(exchange, step):
-                self._by_value[hash((name, value))].append(exchange.id)
+                self._by_value.add((name, value), exchange.id)
                 if isinstance(value, str) and len(value) >= _DISTINCTIVE:
-                    self._by_value[hash(value)].append(exchange.id)
+                    self._by_value.add(value, exchange.id)
 
     def _step(self, number: int) -> Step | None:
         step = self._lineage.step(number)
@@ -69,7 +64,8 @@ class History:
         return Recorded(self._recording.exchange(number).as_meant(), self.step(number), needed)
 
     def is_write(self, number: int) -> bool:
-        return number in self._is_write
+        place = bisect_left(self.writes, number)
+        return self.writes[place : place + 1] == [number]
 
     def companions(self, number: int) -> Sequence[int]:
         """All the requests of its experiment, which a check judges together, or of those sent at once with it."""
@@ -101,7 +97,7 @@ class History:
         recorded = self.recorded(number)
         found = []
         for name, value in _scalars(recorded.exchange, recorded.step):
-            if earlier := _before(self._by_value.get(hash((name, value)), ()), number):
+            if earlier := self._by_value.before((name, value), number):
                 found.append((len(earlier), earlier[-1], value))
         return [(write, value) for _, write, value in sorted(found, key=lambda each: each[:2])]
 
@@ -111,7 +107,7 @@ class History:
         pending = [*(self._subjects(step) if step else ()), *self.chain([number])]
         found = {each for each in (step.after if step else ()) if self.is_write(each)}
         while pending:
-            fresh = [each for each in _before(self._by_subject.get(pending.pop(), ()), number) if each not in found]
+            fresh = [each for each in self._by_subject.before(pending.pop(), number) if each not in found]
             found.update(fresh)
             pending += fresh
         return sorted(found)
@@ -120,22 +116,22 @@ class History:
         """Earlier writes to the very resources that it names, of those that the run made."""
         step = self.step(number)
         made = [each for each in (self._subjects(step) if step else ()) if isinstance(each, int)]
-        return sorted({write for each in made for write in _before(self._by_subject.get(each, ()), number)})
+        return sorted({write for each in made for write in self._by_subject.before(each, number)})
 
     def shown_in_reply(self, number: int) -> list[int]:
         """Earlier writes whose texts came back in its reply."""
         response = self._recording.exchange(number).response
         values = (value for _, value in walk({BODY: response.json()})) if response else ()
-        found = (_before(self._by_value.get(hash(value), ()), number) for value in values if isinstance(value, str))
+        found = (self._by_value.before(value, number) for value in values if isinstance(value, str))
         return sorted({writes[-1] for writes in found if writes})
 
     def since_served(self, number: int) -> list[int]:
         """The writes since this method and path last got a 2xx: if stored data broke it, one of them stored that."""
-        served = _before(self._served.get(_address(self._recording.exchange(number)), ()), number)
+        served = self._served.before(_address(self._recording.exchange(number)), number)
         return self.writes[bisect_left(self.writes, served[-1] if served else 0) : bisect_left(self.writes, number)]
 
     def writes_before(self, number: int) -> Sequence[int]:
-        return _before(self.writes, number)
+        return self.writes[: bisect_left(self.writes, number)]
 
     def reads_everything(self, number: int) -> bool:
         """Whether it is a read of no resource in particular, so that any write may bear on it."""
@@ -172,12 +168,8 @@ def without_inputs(step: Step, values: Values, slots: Collection[Slot]) -> Step:
     return replace(step, values=values, refs=refs)
 
 
-def _before(numbers: Sequence[int], number: int) -> Sequence[int]:
-    return numbers[: bisect_left(numbers, number)]
-
-
-def _address(exchange: Exchange) -> int:
-    return hash((exchange.request.method, exchange.request.path))
+def _address(exchange: Exchange) -> tuple[str, str]:
+    return exchange.request.method, exchange.request.path
 
 
 def _scalars(exchange: Exchange, step: Step | None) -> list[tuple[str, str | int | float]]:

@@ -29,6 +29,7 @@ _PAUSES = (0.45, 0.78)  # shares of the run; the second comes just before what w
 _FOR_GRAVE, _FOR_OTHERS = (0.08, 30), (0.03, 10)
 _AT_THE_END, _AT_THE_END_OF_A_GATE = (0.01, 6), (0.03, 20)  # kept back from the search
 _AT_MOST = 0.25
+_LONGEST_STRETCH = 10_000  # requests between two pauses, since judging a stretch takes memory in step with its length
 
 
 class Gate(Protocol):
@@ -85,8 +86,10 @@ class Run:
                 await gate.begin(self)
             keep = self._share(_AT_THE_END_OF_A_GATE if gate else _AT_THE_END, _AT_MOST / 2)
             for pause_at in (*_PAUSES, 0.97 if self._settings.time else 1) if gate or self._proving else ():
-                await self._drive(pause_at, keep)
-                await self.pause()
+                cut_short = True
+                while cut_short and not self.interrupted:
+                    cut_short = await self._drive(pause_at, keep)
+                    await self.pause()
             if gate and not self.interrupted:
                 await gate.finish(self)
                 self._explorer.wind_down()
@@ -104,16 +107,19 @@ class Run:
                     )
                 self.resender.writer.set(COMPARISON, msgspec.to_builtins(self.comparison))
 
-    async def _drive(self, pause_at: float | None, keep: int) -> None:
+    async def _drive(self, pause_at: float | None, keep: int) -> bool:
+        """True if it stopped for the length of the stretch."""
         self._explorer.clock.progress = self.progress
+        last = self._sender.count + _LONGEST_STRETCH
         await drive(
             self._explorer,
             self._sender,
             workers=self._workers,
             seconds=self._settings.time,
             pause_at=pause_at,
-            keep=lambda: self._cleaning.reserve + keep,
+            due=lambda left: left <= self._cleaning.reserve + keep or self._sender.count >= last,
         )
+        return self._sender.count >= last
 
     async def pause(self) -> None:
         if self.interrupted or self._sender.count == self._judged or not (self._gate or self._proving):
@@ -124,7 +130,8 @@ class Run:
         after, self._judged = self._judged, self._sender.count
         try:
             index = await self.resender.judge(after, settle=True, patiently=self._gate is not None and not after)
-            self.history.catch_up()
+            if self._gate or any(fault.id not in self._tried for fault in index.summary.faults):
+                self.history.catch_up()
             self.found += index.summary.faults
             if self._gate:
                 await self._gate.compare(self, index)

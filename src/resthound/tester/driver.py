@@ -19,11 +19,11 @@ async def drive(
     workers: int | Concurrency = 1,
     seconds: float | None = None,
     pause_at: float | None = None,
-    keep: Callable[[], int] = lambda: 0,
+    due: Callable[[float], bool] = lambda _: False,
 ) -> None:
     """`pause_at` is a share of the run at which to return with nothing cleaned up. A later call goes on from there.
 
-    The pause comes sooner if the search ends, or if only `keep` requests are left.
+    The pause comes sooner if the search ends, or if it is `due`, given about how many requests are left.
     """
     began, budget = time.monotonic() - explorer.clock.progress * (seconds or 0), sender.count + sender.remaining
     flying: dict[asyncio.Task[list[Exchange]], Turn] = {}
@@ -35,7 +35,7 @@ async def drive(
             progress = max(progress, elapsed / seconds)
             if progress > 0.5:  # by now the pace is known; cleaning up is slower than searching
                 left = min(left, (seconds - elapsed) * sender.count / elapsed / 2 + (elapsed < seconds))
-        if pause_at is not None and (progress >= pause_at or left <= keep() or explorer.clock.closing):
+        if pause_at is not None and (progress >= pause_at or due(left) or explorer.clock.closing):
             return None
         return explorer.propose(progress, left) if left > 0 else None
 

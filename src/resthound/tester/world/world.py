@@ -1,5 +1,6 @@
 """The server as the run knows it. It holds facts, and decides nothing about what to send."""
 
+import gc
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
@@ -12,7 +13,7 @@ from resthound.tester.world.operations import OperationState
 from resthound.tester.world.pool import Pool
 from resthound.tester.world.resources import Resource
 
-_TRIM_EVERY = 5_000  # requests
+_TRIM_FROM, _TRIM_EVERY = 5_000, 2_500  # requests
 _RECENT = 2_000  # requests that stay in the history, since scripts under way may name them
 
 
@@ -49,8 +50,9 @@ class World:
 
     def add(self, done: Done) -> None:
         self.history.add(done)
-        if done.id % _TRIM_EVERY == 0:
+        if done.id >= _TRIM_FROM and done.id % _TRIM_EVERY == 0:
             self._trim(range(done.id - _RECENT, done.id + _RECENT))
+            gc.collect()  # a resource and its records refer to each other
 
     def _trim(self, recent: Iterable[int]) -> None:
         """Keeps what a new request can build on, and what the run has yet to delete."""
