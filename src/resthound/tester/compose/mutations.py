@@ -158,7 +158,7 @@ MUTATIONS = (
     Mutation("a fraction", 0.4, _NUMBER, _fixed(0.5, 1.005, 1e-9)),
     Mutation("at the limit of a float", 0.4, _NUMBER, _fixed(1e308, -1e308)),
     Mutation("not a number", 0.5, _NUMBER, _fixed("abc", "NaN", "Infinity", "")),
-    Mutation("empty", 0.8, _TEXT, _fixed("")),
+    Mutation("empty", 1.1, _TEXT, _fixed("")),
     Mutation("blank", 0.5, _TEXT, _fixed(" ", "\t \n")),
     Mutation("long", 0.5, _TEXT, lambda site: site.chance.word(10) * 30),
     Mutation("very long", 0.5, _TEXT, lambda site: site.chance.word(10) * (1000 if site.slot.within(BODY) else 400)),
