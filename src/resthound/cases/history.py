@@ -72,10 +72,14 @@ class History:
         step = self.step(number)
         if step and step.part:
             return self._experiments.get(step.part.experiment, ())
-        found: list[int] = []
+        return self.at_once(number) if step and step.batch else ()
+
+    def at_once(self, number: int) -> list[int]:
+        """It and those that were sent at once with it. Which of them fails is a matter of chance."""
+        step, found = self.step(number), list[int]()
         while step and step.batch and (other := self.step(step.batch + len(found))) and other.batch == step.batch:
             found.append(step.batch + len(found))
-        return found
+        return found or [number]
 
     def chain(
         self, numbers: Iterable[int], *, after: bool = False, without: Collection[int] = (), limit: int | None = None

@@ -110,7 +110,7 @@ class Since:
             then = self._originals.get(failure.exchange)
             same_check = (each for each in self._then.at(then or 0) if each.check == failure.check)
             self._failing_again.update(each.id for each in map(self._then.fault, same_check) if each)
-            if then is not None and self._then.like(failure, then):
+            if then is not None and any(self._then.like(failure, each) for each in self.history.at_once(then)):
                 self._say(failure, False, "the same request failed on the earlier build")
             elif then is not None and self._passed(then, fault):
                 suspects[failure.operation].append(failure)
