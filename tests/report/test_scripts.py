@@ -136,11 +136,11 @@ def test_on_a_fresh_shop_the_recorded_faults_fail_and_the_rest_pass(tmp_path):
 @pytest.mark.external
 def test_our_own_testers_cases_hold_on_a_fresh_shop(tmp_path):
     port, recording = free_port(), tmp_path / "r.rec"
-    with running_shop(tmp_path / "first", otlp_endpoint=f"http://127.0.0.1:{port}") as shop:
+    with running_shop(tmp_path / "first", otlp_endpoint=f"http://127.0.0.1:{port}", flaws="mended") as shop:
         flags = ["--budget", 400, "--seed", 1, "--workers", 1, "--otlp-port", port, "--out", recording]
         flags += ["--without", "traces"]  # rewards from spans depend on timing, so the run would vary
         resthound("test", shop.spec_url, "--url", shop.url, *flags, expect=1)
-    with running_shop(tmp_path / "second") as shop:
+    with running_shop(tmp_path / "second", flaws="mended") as shop:
         assert_only_faults_fail(outcomes(recording, tmp_path, shop.url), at_least=5)
 
 

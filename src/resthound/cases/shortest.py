@@ -7,7 +7,7 @@ from functools import cache, partial
 from itertools import islice
 
 from resthound.checks.table import CHECKS
-from resthound.model.faults import Failure, Fault
+from resthound.model.faults import Check, Failure, Fault
 from resthound.model.http import Exchange
 from resthound.model.slots import Location, Slot, value_at
 from resthound.model.steps import Intent, Ref, Step
@@ -20,6 +20,7 @@ _CANDIDATES = 100
 _FINALISTS = 12
 _SHORT = 6  # steps
 _OPAQUE_LENGTH = 6
+_TWIN_WITHIN = 200  # exchanges
 _WORDS = re.compile(r"[A-Za-z][a-z]{0,14}(?:[ _][A-Za-z][a-z]{0,14})*")  # such as a borrowed status or author
 
 _StepOf = Callable[[int], Step | None]
@@ -33,7 +34,7 @@ def case_of(recording: Recording, fault: Fault, failures: Iterable[Failure] = ()
         if failure.check == fault.check
     }
     if (shrunk := _shrunk(recording, fault)) and set(related.get(shrunk[-1], ())) <= set(shrunk):
-        return tuple(map(recording.exchange, shrunk))
+        return _with_twin(recording, fault, shrunk)
     step_of = cache(recording.step)
     for reach in (_everything, _own_past, _ids_only):
         chains = [
@@ -43,7 +44,25 @@ def case_of(recording: Recording, fault: Fault, failures: Iterable[Failure] = ()
         if (fewest := min(map(len, chains))) <= _SHORT:
             break
     finalists = islice((chain for chain in chains if len(chain) == fewest), _FINALISTS)
-    return min((tuple(map(recording.exchange, chain)) for chain in finalists), key=lambda case: _size(case[-1]))
+    return _with_twin(recording, fault, min(finalists, key=lambda chain: _size(recording.exchange(chain[-1]))))
+
+
+def _with_twin(recording: Recording, fault: Fault, chain: Sequence[int]) -> tuple[Exchange, ...]:
+    """An unproved crash may be a clash with what an earlier write stored, so the latest such write comes along."""
+    *earlier, last = chain
+    if fault.check is Check.SERVER_ERROR and not fault.proved and (texts := _texts(recording.exchange(last))):
+        before = islice(recording.exchanges_before(last), _TWIN_WITHIN)
+        twin = next((each for each in before if each.succeeded and not texts.isdisjoint(_texts(each))), None)
+        if twin and twin.id not in earlier:
+            earlier = sorted({*earlier, *chain_to(partial(_ids_only, recording.step, last), twin.id)})
+    return tuple(map(recording.exchange, (*earlier, last)))
+
+
+def _texts(exchange: Exchange) -> set[tuple[str, str]]:
+    """The fields of a request's body that may have to be unique."""
+    body = exchange.request.json()
+    fields = body.items() if isinstance(body, dict) else ()
+    return {(name, value) for name, value in fields if isinstance(value, str) and len(value) >= _OPAQUE_LENGTH}
 
 
 # For a case that was not proved: how much of what its steps followed is kept, as long as it stays short.
