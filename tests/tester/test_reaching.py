@@ -102,3 +102,26 @@ def test_the_texts_of_refusals_are_not_kept_among_the_names(tmp_path):
     words.cache_clear()
     run_against(lambda _: reply(404, {"message": f"no such thing, request {next(numbers)}"}), api, tmp_path)
     assert words.cache_info().currsize < 20
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_a_lookup_gets_the_fields_of_what_replies_show_under_its_name(tmp_path, seed):
+    def server(request):
+        if request.path == "/towns":
+            return reply(200, [{"name": "Ulm", "dialAreas": [{"label": "South", "prefix": "07x"}]}])
+        return reply(200, []) if request.path == "/by-area/07x" else reply(404, {})
+
+    lookup = {"get": {"parameters": [parameter("dialarea", "path")], "responses": OK}}
+    paths = {"/towns": {"get": {"responses": OK}}, "/by-area/{dialarea}": lookup}
+    assert run_against(server, document(paths), tmp_path, budget=60, seed=seed)[0].summary.operations_2xx == 2
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_a_body_is_tried_without_all_the_fields_of_one_format(tmp_path, seed):
+    def server(request):
+        return reply(200 if set(fields_of(request)) == set("abcd") else 400, {})
+
+    paths = {"/banners": posting([], "abcd")}
+    fields = paths["/banners"]["post"]["requestBody"]["content"]["application/json"]["schema"]["properties"]
+    fields |= {name: {"type": "string", "format": "date-time"} for name in ("opens", "closes", "shown")}
+    assert run_against(server, document(paths), tmp_path, budget=60, seed=seed)[0].summary.operations_2xx == 1

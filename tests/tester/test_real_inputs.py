@@ -2,12 +2,14 @@
 
 import asyncio
 import csv
+import re
 import subprocess
 import sys
 
 import pytest
 
 from resthound.jobs.specs import open_spec
+from resthound.model.slots import BODY
 from resthound.model.steps import Intent
 from resthound.net.client import HttpClient
 from resthound.net.context import Stamper
@@ -45,6 +47,8 @@ async def without_a_valid_request(api, url):
         match = router.match(exchange.request)
         if step.intent is Intent.VALID and step.operation in left and match:
             values = decode(api, match, exchange.request) if match.operation.key == step.operation else step.values
+            if isinstance(values.get(BODY), str):  # a file's bytes, which the validator cannot take for text
+                values = {**values, BODY: re.sub("[\udc80-\udcff]", "?", values[BODY])}
             if validator.request_violations(api.operations[step.operation], values, step.media_type) == []:
                 left.remove(step.operation)
         if not left:

@@ -1,12 +1,13 @@
 """For an operation that stays shut, goes through the possibilities one by one, so that reach does not hang on luck.
 
 - A path that is not found gets a fresh parent, and each of its fields in turn.
+- A lookup that is not found gets each field of whatever replies have shown under its name.
 - A resource that is refused gives way to the others that a list has shown, the most unlike first.
 - An input that is refused takes the value of each field of the addressed resource in turn.
-- A body that is refused is sent with values that replies have shown, and then without each field in turn.
+- A body that is refused is sent with values that replies have shown, and then without each field or kind of field.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -16,7 +17,7 @@ from msgspec.structs import replace
 
 from resthound.model.http import ABSENT
 from resthound.model.slots import BODY, Location, Slot, follow, value_at
-from resthound.spec.names import IDENTIFIERS, words
+from resthound.spec.names import IDENTIFIERS, squashed, words
 from resthound.spec.routes import Role, Route, Variable
 from resthound.tester import tuning
 from resthound.tester.compose.binding import Scene
@@ -77,6 +78,7 @@ class Detours(Strategy):
         if state.route.variables:
             ways = [self._copy_fields, *ways, self._try_others]
             ways.insert(0 if nearest.exchange.status in _NOT_FOUND else len(ways), self._try_parents_fields)
+            ways += [self._try_namesakes] if state.route.role is Role.READ else []
         ways = [way for way in ways if (state, way, nearest.exchange.status) not in self._tried]
         return self._take(state, nearest, ways) if ways and self._turns[state] % 2 else None
 
@@ -134,6 +136,28 @@ class Detours(Strategy):
                     return False
         return count == _PER_TURN
 
+    def _try_namesakes(self, state: OperationState, nearest: Done) -> Script[bool]:
+        """As /blocs/{regionalbloc} may want the `acronym` of one of a country's `regionalBlocs`."""
+        variable = state.route.variables[-1]
+        name, schema = squashed(variable.slot.name), nearest.draft.form.schema_of(variable.slot)
+        if nearest.exchange.status not in _NOT_FOUND or name in IDENTIFIERS:
+            return False
+        shown = [
+            Pick(record, field)
+            for shape, records in self.world.pool.records.items()
+            for record in records[-1:]
+            for field in shape.offers
+            if not shape.sent and name in squashed("".join((*shape.slot.tokens, field or "")))
+            if isinstance(record.data, dict) == (field is not None)
+        ]
+        fresh = (each for each in shown if is_usable(each.value) and fitting([each.value], schema))
+        untried = (each for each in fresh if self._is_new(state, each.record.slot.inner[-2:], each.name))
+        for pick in islice(untried, _PER_TURN):
+            if (done := (yield from self._send_with(nearest, variable, pick))) and done.ok:
+                return False
+        self._turns[state, "namesakes"] += 1
+        return self._turns[state, "namesakes"] < _PER_TURN  # later replies may show more
+
     def _maker_of(self, variable: Variable) -> Route | None:
         """What creates items in the nearest collection above, as POST /things does for /things/name/{name}."""
         makers = [
@@ -190,17 +214,21 @@ class Detours(Strategy):
         optional = [slot for slot in optional_inputs(form) if slot.location is Location.BODY]
         names = [name for name in ("writable", "body") if name in self.composer.combinations(form)]
         plans = [
-            *((name, None) for name in names),
-            *((name, slot) for name in names for slot in optional[:_MOST_LEFT_OUT]),
+            *((name, ()) for name in names),
+            *((name, slots) for name in names for slots in _alike(form, optional)),
+            *((name, (slot,)) for name in names for slot in optional[:_MOST_LEFT_OUT]),
         ]
         count = 0
-        for name, slot in islice((each for each in plans if self._is_new(state, "without", *each)), _PER_TURN):
+        for name, slots in islice((each for each in plans if self._is_new(state, "without", *each)), _PER_TURN):
             draft = self.composer.compose(
                 state.route, Wish(nearest.touched(), combination=name, given=self._shown(form))
             )
             count += 1
-            if slot is None or value_at(draft.values, slot) is not ABSENT:
-                done = yield replace(draft.with_literal(slot, ABSENT), choices=()) if slot else draft
+            present = [slot for slot in slots if value_at(draft.values, slot) is not ABSENT]
+            for slot in present:
+                draft = replace(draft.with_literal(slot, ABSENT), choices=())
+            if present or not slots:
+                done = yield draft
                 if done and done.ok:
                     return False
         return count == _PER_TURN
@@ -256,6 +284,16 @@ class Detours(Strategy):
             suited = [each for each, value in fields.items() if isinstance(value, str) == is_text]
             for source in suited[:_PER_TURN]:
                 yield from [{slot: source}] if fitting([fields[source]], form.schema_of(slot)) else []
+
+
+def _alike(form: Form, slots: list[Slot]) -> list[tuple[Slot, ...]]:
+    """Fields of one format or one kind of container: a server that cannot read one date cannot read the other."""
+    groups: defaultdict[object, list[Slot]] = defaultdict(list)
+    for slot in slots:
+        wanted = form.inputs[slot]
+        if wanted.kind in ("array", "object") or (wanted.kind == "string" and "format" in wanted.schema):
+            groups[wanted.kind, str(wanted.schema.get("format"))].append(slot)
+    return [tuple(group) for group in groups.values() if len(group) > 1]
 
 
 def _fields_shown(done: Done | None) -> Iterator[Pick]:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from random import Random
 
+from resthound.model.steps import Intent
 from resthound.spec.routes import Role
 from resthound.tester import tuning
 from resthound.tester.brief import Clock
@@ -17,8 +18,10 @@ from resthound.tester.scripts.walking import Walker, out_of_turn
 from resthound.tester.strategies.strategy import Strategy
 from resthound.tester.world.drafts import Done
 from resthound.tester.world.operations import OperationState
+from resthound.tester.world.resources import Resource
 from resthound.tester.world.world import World
 
+_AFTER_ITS_DELETION = "after its resource was deleted"
 _FOR_WRITES = ("repeat", "walk", "out of order")
 
 
@@ -56,6 +59,20 @@ class Sequences(Strategy):
         ) * affordable
         return self._disorder(state) if state.recipes and self.random.random() < share else None
 
+    def on_reply(self, done: Done) -> Script[None] | None:
+        """Whether a deletion takes effect is not left to chance: the first of each operation is read back."""
+        resource = done.draft.target
+        deletes = done.ok and done.route.role is Role.DELETE and done.draft.intent is Intent.VALID
+        if not (deletes and resource and resource.deleted) or self._tried["read back", done.route]:
+            return None
+        self._tried["read back", done.route] += 1
+        return self._read_deleted(done, resource)
+
+    def _read_deleted(self, deleted: Done, resource: Resource) -> Script[None]:
+        for route in self.world.by_shape[deleted.route.shape]:
+            if route.operation.method == "GET" and (draft := self.walker.using(route, [resource], deleted=True)):
+                yield out_of_turn(draft, _AFTER_ITS_DELETION, [deleted])
+
     def _repeat(self, recipe: Done) -> Script[None]:
         """The very same request, names and all."""
         done = yield from self.builder.produce(recipe.route)
@@ -79,7 +96,7 @@ class Sequences(Strategy):
                 self.walker.next_route(deleted.route, made.made, deleting=True),
             ):
                 if draft := route and self.walker.using(route, [made.made], deleted=True):
-                    yield out_of_turn(draft, "after its resource was deleted", [made, deleted])
+                    yield out_of_turn(draft, _AFTER_ITS_DELETION, [made, deleted])
 
     def _delete_parent_first(self, recipe: Done) -> Script[None]:
         """Builds the whole case anew, deletes something that it stands on, and goes on as if nothing had happened."""
