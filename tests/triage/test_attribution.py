@@ -3,11 +3,13 @@ from dataclasses import replace
 import pytest
 
 from resthound.capture.traces.files import read_spans
-from resthound.model.faults import Check
+from resthound.model.faults import Check, Failure
 from resthound.model.http import Silence
 from resthound.model.traces import SpanKind, Thrown
 from resthound.model.trees import Tree
 from resthound.triage.attribution import blame
+from resthound.triage.evidence import Examiner
+from resthound.triage.settings import TriageSettings
 from tests.support.failures import GENERIC, call, groups, hop, summary_of
 from tests.support.traffic import exchange, span
 
@@ -126,7 +128,8 @@ def test_a_failure_behind_a_fallback_is_masked_and_no_server_error(tmp_path):
 @pytest.mark.parametrize(
     ("name", "trace", "ours", "papers"),
     [
-        ("otlp-demo-http500.jsonl", "da869aca75b35fb981a27bce875fb2ac", "frontend", "frontend-proxy"),
+        # The front end goes on in a trace of its own, which links to this one and shows that adservice is down.
+        ("otlp-demo-http500.jsonl", "da869aca75b35fb981a27bce875fb2ac", "adservice", "frontend-proxy"),
         ("otlp-demo-checkout-failure.jsonl", "3fad8731d6cc2f1859c4bf61cdb09885", "cartservice", "frontend"),
     ],
 )
@@ -136,3 +139,10 @@ def test_real_traces(shared, tmp_path, name, trace, ours, papers):
     for strategy, expected in (("origin", (ours, True)), ("hybrid", (papers, False))):
         (fault,) = summary_of(tmp_path, [failure], spans, strategy=strategy).faults
         assert (fault.origin.service, fault.origin.downstream) == expected
+
+
+def test_wrong_data_with_no_error_is_not_blamed_on_the_gateway_that_passed_it_on():
+    examiner = Examiner(None, TriageSettings("gateway"), {})
+    lost = Failure(Check.LOST_WRITE, 1, "PUT /a", "not stored", related=(2,))
+    for spans, service in (([entry(200)], "gateway"), ([entry(200), *calls("stock", 200)], None)):
+        assert examiner.examine(lost, exchange(1), None, Tree(spans)).service == service

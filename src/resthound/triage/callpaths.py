@@ -18,6 +18,12 @@ class CallPaths:
         return same_service or self.pairs <= other.pairs or other.pairs <= self.pairs
 
 
+def own_trace(tree: Tree, trace_id: str | None) -> Tree:
+    """Without the traces that only link to the request's, as the paper knows no links."""
+    linking = {span.trace_id for span in tree.spans if span.links} - {trace_id}
+    return Tree([span for span in tree.spans if span.trace_id not in linking]) if linking else tree
+
+
 def call_paths(tree: Tree, target: str | None) -> CallPaths:
     """The paper's mesh sees only calls between services, so the target's inbound span is no part of a path."""
     pairs = set()

@@ -15,7 +15,7 @@ from resthound.model.traces import Thrown
 from resthound.model.trees import Tree, footprint
 from resthound.triage.attribution import RELAYED, UNREACHABLE, UNTRACED, Blame, blame, masked
 from resthound.triage.bodies import Said, read_body
-from resthound.triage.callpaths import CallPaths, call_paths
+from resthound.triage.callpaths import CallPaths, call_paths, own_trace
 from resthound.triage.fingerprints import Basis, Cause, StackReader, cause_of, operation_or_path
 from resthound.triage.former import former_blame, former_reader, former_tree
 from resthound.triage.logs.errors import cause_among, thrown_of
@@ -88,8 +88,8 @@ class Examiner:
             blamed = replace(_with_log(UNTRACED, logged, logged_by), deep=True)
             return replace(self._evidence(failure, exchange, cause_of(exchange, blamed), blamed), source=Source.LOGS)
         if failure.check not in (Check.SERVER_ERROR, Check.NO_RESPONSE):
-            return self._breach(failure, exchange)
-        paths = call_paths(tree, self._settings.target or tree.first_service)
+            return self._breach(failure, exchange, tree)
+        paths = call_paths(own_trace(tree, exchange.trace_id), self._settings.target or tree.first_service)
         if victim is None:
             evidence = self._fatal(failure, exchange, tree, logged, logged_by)
         else:
@@ -130,7 +130,7 @@ class Examiner:
                     evidence = replace(evidence, former=(cause, None, cause))
                 yield replace(evidence, source=Source.TRACES, footprint=self._once(footprint(tree)))
 
-    def _breach(self, failure: Failure, exchange: Exchange) -> Evidence:
+    def _breach(self, failure: Failure, exchange: Exchange, tree: Tree) -> Evidence:
         title, because = failure.message, "the same check failed in the same way"
         if not failure.across_operations:
             title, because = f"{failure.operation or exchange.request.method}: {title}", f"{because} on one operation"
@@ -138,6 +138,8 @@ class Examiner:
         blamed = Blame(self._settings.target, "it gave this response")
         if failure.service:
             blamed = Blame(failure.service, "its spans show it", failure.span_id)
+        elif failure.related and len(involved := sorted({span.service for span in tree.spans})) > 1:
+            blamed = Blame(None, f"no span shows an error, so it may be in any of {', '.join(involved)}")
         return self._evidence(failure, exchange, Cause(Basis.CHECK, key, one_line(title), because), blamed)
 
     def _last_words(self, crash: Evidence, exchange: Exchange, logged: Thrown, service: str | None) -> Evidence:
