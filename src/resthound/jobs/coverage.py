@@ -19,6 +19,7 @@ from resthound.model.errors import UsageError
 from resthound.net.urls import BaseUrl
 from resthound.report.coverage_text import CODE_MEASURES
 from resthound.settings.coverage import MeasureSettings
+from resthound.spec.documents import parse_document
 from resthound.store.reader import Recording
 from resthound.summary.recording import summarise
 from resthound.summary.results import CodeSummary
@@ -108,9 +109,12 @@ def _is_json(path: Path) -> bool:
 
 
 def _other_specs(stored: dict[str, SpecSource], chosen: SpecSource) -> tuple[str, ...]:
-    same = list(chosen.documents.values())
-    others = [name for name, source in stored.items() if list(source.documents.values()) != same]
+    others = [name for name, source in stored.items() if source != chosen and _content(source) != _content(chosen)]
     return tuple(f"{name} holds another spec; it is measured against that of {next(iter(stored))}." for name in others)
+
+
+def _content(source: SpecSource) -> list[Any]:
+    return [parse_document(data, name) for name, data in source.documents.items()]
 
 
 def _measure(

@@ -1,6 +1,7 @@
 """Sends the cases of recorded faults to a server, to see which of them still fail."""
 
 import secrets
+import string
 import tempfile
 from collections.abc import Sequence
 from contextlib import closing, nullcontext
@@ -104,6 +105,8 @@ def _chosen(summary: Summary, settings: ReplaySettings) -> list[Fault]:
         found = [fault for fault in faults if fault.id.startswith(wanted.lower())]
         if len(found) != 1:
             hint = nearest(wanted, (fault.id for fault in found or faults[:8])) if faults else "it has no faults"
+            if not found and not set(wanted) <= set(string.hexdigits):
+                hint = "give ids from `resthound faults`; replay starts no server, so start yours first"
             raise UsageError(
                 f"{settings.recording}: {wanted!r} names {'several faults' if found else 'no fault'}", hint=hint
             )

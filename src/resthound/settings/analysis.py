@@ -98,7 +98,7 @@ FailOn: TypeAlias = Annotated[
     tuple[Check, ...],
     Flag(
         "CHECK[:KIND]",
-        "Exit with 1 on these checks, or all, or none. By default: server_error,no_response.",
+        "The checks whose faults fail a run, or all, or none. By default: server_error,no_response.",
         collect=_names,
         choices=_completions,
     ),
