@@ -125,3 +125,14 @@ def test_a_body_is_tried_without_all_the_fields_of_one_format(tmp_path, seed):
     fields = paths["/banners"]["post"]["requestBody"]["content"]["application/json"]["schema"]["properties"]
     fields |= {name: {"type": "string", "format": "date-time"} for name in ("opens", "closes", "shown")}
     assert run_against(server, document(paths), tmp_path, budget=60, seed=seed)[0].summary.operations_2xx == 1
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_a_json_body_that_is_described_as_text_becomes_an_object_once_the_server_wants_one(tmp_path, seed):
+    paths = {"/drafts": {"post": {"requestBody": body({"type": "string"}) | {"required": True}, "responses": OK}}}
+
+    def server(request):
+        return reply(200 if isinstance(request.json(), dict) else 400, {})
+
+    _, sent = run_against(server, document(paths), tmp_path, budget=40, seed=seed, without=("mutation", "aiming"))
+    assert sum(exchange.succeeded for exchange, _ in sent) > len(sent) / 2

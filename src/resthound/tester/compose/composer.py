@@ -74,6 +74,12 @@ class Composer:
         before, self._forms[route, None] = self.form(route), self.form(route, "application/json")
         return before is not self._forms[route, None]
 
+    def redescribe_body(self, form: Form, schema: Schema) -> None:
+        """From now on the operation's body has this schema, which the server has shown that it wants."""
+        assert form.media_type is not None
+        mended = Form(form.route, Content(form.media_type, schema), self._generator.schemas, self._taken)
+        self._forms |= {key: mended for key, each in self._forms.items() if each is form}
+
     def rulebook(self, form: Form) -> Rulebook:
         return self._prepare(form).rulebook
 

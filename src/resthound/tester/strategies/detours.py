@@ -4,6 +4,7 @@
 - A lookup that is not found gets each field of whatever replies have shown under its name.
 - A resource that is refused gives way to the others that a list has shown, the most unlike first.
 - An input that is refused takes the value of each field of the addressed resource in turn.
+- A JSON body that is described as text is sent as an object: frameworks describe an unparsed document so.
 - A body that is refused is sent with values that replies have shown, and then without each field or kind of field.
 """
 
@@ -15,7 +16,7 @@ from typing import Any, TypeAlias
 
 from msgspec.structs import replace
 
-from resthound.model.http import ABSENT
+from resthound.model.http import ABSENT, is_json
 from resthound.model.slots import BODY, Location, Slot, follow, value_at
 from resthound.spec.names import IDENTIFIERS, squashed, words
 from resthound.spec.routes import Role, Route, Variable
@@ -47,6 +48,8 @@ _PER_TURN = 8  # requests
 _MOST_LEFT_OUT = 12
 _MOST_ITEMS = 200  # looked at in a list
 _HOPELESS = frozenset({0, 401, 405, 415, 429, 501})  # statuses that no other value would change
+_UNREAD = frozenset({400, 422, 500})
+_DOCUMENT = {"type": "object", "required": ["name"], "properties": {"name": {"type": "string"}}}
 _NOT_FOUND = frozenset({404, 410})
 _Way: TypeAlias = Callable[[OperationState, Done], Script[bool]]  # returns whether it has more to try
 
@@ -74,7 +77,7 @@ class Detours(Strategy):
         if not self.tuning.uses(Mechanism.GRAPH):
             return None
         self._turns[state] += 1
-        ways: list[_Way] = [self._leave_out_fields] if nearest.exchange.status in (400, 422, 500) else []
+        ways: list[_Way] = [self._send_a_document, self._leave_out_fields] if nearest.exchange.status in _UNREAD else []
         if state.route.variables:
             ways = [self._copy_fields, *ways, self._try_others]
             ways.insert(0 if nearest.exchange.status in _NOT_FOUND else len(ways), self._try_parents_fields)
@@ -208,6 +211,18 @@ class Detours(Strategy):
             slot = Slot.of(Location.BODY, *shape.slot.tokens[:at], index, *shape.slot.tokens[at + 1 :])
             if listing and isinstance(data := follow(body, slot.tokens), dict) and is_usable(data.get(edge.offer.name)):
                 yield edge, listing, slot, data
+
+    def _send_a_document(self, state: OperationState, nearest: Done) -> Script[bool]:
+        form = self.composer.form(state.route)
+        if BODY in form.inputs and form.inputs[BODY].kind == "string" and is_json(form.media_type or ""):
+            draft = self.composer.compose(state.route, Wish(nearest.touched(), media_type=form.media_type))
+            for document in ({"name": "sample"}, {}):
+                done = yield replace(draft.with_literal(BODY, document), choices=())
+                if done and done.ok:
+                    self.composer.redescribe_body(form, _DOCUMENT if document else {**_DOCUMENT, "required": []})
+                if not done or done.exchange.status not in _UNREAD:
+                    return bool(done and done.exchange.status in _NOT_FOUND)
+        return False
 
     def _leave_out_fields(self, state: OperationState, nearest: Done) -> Script[bool]:
         form = self.composer.form(state.route)
