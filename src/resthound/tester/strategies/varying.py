@@ -3,13 +3,16 @@
 from collections import Counter
 from dataclasses import dataclass
 from random import Random
+from typing import Any
 
 from msgspec.structs import replace
 
+from resthound.model.api import Schema
 from resthound.spec.routes import Role
 from resthound.tester.compose.composer import Composer
 from resthound.tester.compose.filling import Wish
 from resthound.tester.compose.values.generator import Guide
+from resthound.tester.description.keywords import fits
 from resthound.tester.scripts.building import Builder
 from resthound.tester.scripts.script import Script
 from resthound.tester.scripts.walking import Walker
@@ -46,5 +49,14 @@ class Varying(Strategy):
         free = [slot for slot in draft.values if slot in draft.form.roots and draft.is_free(slot)]
         for slot in self.random.sample(free, self.random.randint(1, len(free))) if free else ():
             schema = self.composer.rulebook(draft.form).refine(slot, draft.form.schema_of(slot))
-            draft = draft.with_literal(slot, self.composer.supplies.generator.value(schema, slot, Guide()))
+            value = self.composer.supplies.generator.value(schema, slot, Guide())
+            draft = draft.with_literal(slot, self._spread(value, schema))
         return replace(self.composer.keeping_rules(draft), choices=())
+
+    def _spread(self, value: Any, schema: Schema) -> Any:
+        """The generator's numbers are small and positive, and a mutation changes only one at a time."""
+        if type(value) not in (int, float):
+            return value
+        size = self.random.choice((-1, 1, 1)) * 10 ** self.random.uniform(-0.5, self.random.choice((1, 3)))
+        other = round(size) if type(value) is int else round(size, 2)
+        return other if fits(schema, other) else value
