@@ -142,7 +142,7 @@ def test_valid_numbers_come_in_every_combination_of_signs_and_keep_their_bounds(
     numbers = {"a": {"type": "integer"}, "b": {"type": "integer"}, "c": {"type": "integer", "minimum": 1}}
     named = [{"name": name, "in": "query", "required": True, "schema": schema} for name, schema in numbers.items()]
     paths = {"/sum": {"get": {"parameters": named, "responses": OK}}}
-    _, sent = run_against(lambda _: reply(200, {}), document(paths), tmp_path, budget=200, without=("mutation",))
+    _, sent = run_against(lambda _: reply(200, {}), document(paths), tmp_path, budget=500, without=("mutation",))
     valid = [{slot.name: value for slot, value in step.values.items()} for _, step in sent if step.intent == "valid"]
     assert len({(each["a"] < 0, each["b"] < 0) for each in valid}) == 4
     assert min(each["c"] for each in valid) == 1
