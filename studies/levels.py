@@ -36,7 +36,7 @@ class Suite:
 
 @dataclass(frozen=True)
 class Run:
-    api: str
+    api: str  # a title alone may be empty, or a framework's default
     whole: Suite
     mean_level: float  # of its operations
     prefixes: dict[int, Suite]  # by level reached: all requests up to that moment
@@ -73,7 +73,7 @@ def study(path):
 
     shares = {level: items_up_to(summary.coverage, level) for level in LEVELS}
     return Run(
-        summary.api.title,
+        f"{summary.api.title or next(iter(summary.api.operations), '')}, {len(summary.api.operations)} operations",
         suite(sent, lines_around(samples, float("inf"))),
         fmean(scope.tcl for scope in summary.coverage.operations.values()),
         {level: suite(sent[:count], lines_around(samples, moment)) for level, (count, moment) in reached.items()},
