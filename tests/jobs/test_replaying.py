@@ -3,6 +3,7 @@
 import pytest
 
 from resthound.cases.shortest import case_of
+from resthound.jobs.analysis import analyse
 from resthound.jobs.replaying import ReplaySettings, replay
 from resthound.jobs.sessions import Connection
 from resthound.model.http import Exchange, Request
@@ -122,3 +123,15 @@ def test_a_number_that_equalled_the_id_when_recorded_is_told_from_it(tmp_path):
 
     assert verdicts(recording, server) == {key: True}
     assert read == ["/repos/8/issues/90", "/repos/8/issues/4"]
+
+
+def test_each_of_several_breaches_in_one_response_still_fails(tmp_path):
+    fields = {name: {"type": "string"} for name in "abcdef"}
+    shown = {"200": {"description": "", "content": {"application/json": {"schema": {"properties": fields}}}}}
+    spec = {"openapi": "3.0.3", "info": {"title": "", "version": "1"}, "paths": {"/it": {"get": {"responses": shown}}}}
+    sent = [exchange(number, "GET /it", 200, dict.fromkeys(fields)) for number in range(1, 7)]
+    recording = recording_of(tmp_path / "r.rec", sent, spec=spec)
+    last = analyse(recording).faults[-1]
+    with serving(lambda _: reply(200, dict.fromkeys(fields))) as url:
+        (result,) = replay(ReplaySettings(recording, Connection(url), faults=(last.id,)))
+    assert "body.f" in last.title and result.reproduced

@@ -89,7 +89,8 @@ class FailureIndex:
         """The exchange's failure of the same sort, if it has one. It may be from another recording."""
         by_cause = self.summary.definition(failure.check).in_any_service
         for each in self.at(number):
-            if each.check == failure.check and (by_cause or (each.kind, each.detail) == (failure.kind, failure.detail)):
+            alike = each.kind == failure.kind and failure.detail in (each.detail, *each.all_details)
+            if each.check == failure.check and (by_cause or alike):
                 return each
         return None
 

@@ -61,17 +61,22 @@ class _Conformance:
         self._bodies = BodyJudge(self._schemas, traffic.state(lenient_validator))
         self._reported: set[tuple[str, str]] = set()
         self._by_head = lru_cache(maxsize=8192)(self._judge_head)
+        self._shared = lru_cache(maxsize=1024)(lambda details: details)  # most responses break the same places
 
     def check(self, exchange: Exchange, response: Response, operation: Operation) -> Failure | None:
-        found = self._mismatch(response, operation)
-        return found and Failure(found[0], exchange.id, operation.key, one_line(found[1], 400), found[2])
-
-    def _mismatch(self, response: Response, operation: Operation) -> _Mismatch | None:
         expected = self._by_head(operation, response.status, response.media_type, bool(response.body))
         if not isinstance(expected, _Body):
-            return expected
-        found = self._against_schema(response, expected, operation.key)
-        return found and (Check.RESPONSE_SCHEMA, f"the {response.status} response {found[0]}", found[1])
+            return expected and Failure(
+                expected[0], exchange.id, operation.key, one_line(expected[1], 400), expected[2]
+            )
+        if not (found := self._against_schema(response, expected)):
+            return None
+        # One that is new goes first, so that a mismatch in every response does not hide a rare one.
+        detail = min(found, key=lambda each: ((operation.key, each) in self._reported, each))
+        self._reported.add((operation.key, detail))
+        message = one_line(f"the {response.status} response {found[detail]}", 400)
+        details = self._shared(frozenset(found))
+        return Failure(Check.RESPONSE_SCHEMA, exchange.id, operation.key, message, detail, all_details=details)
 
     def _judge_head(self, operation: Operation, status: int, media_type: str, filled: bool) -> _Mismatch | _Body | None:
         """What is wrong before the body is looked at, or else what the body is to be held against."""
@@ -100,22 +105,18 @@ class _Conformance:
         schema = {"anyOf": [content.schema, *others]} if others else content.schema
         return _Body(reply.status, schema)
 
-    def _against_schema(self, response: Response, expected: _Body, key: str) -> tuple[str, str] | None:
+    def _against_schema(self, response: Response, expected: _Body) -> dict[str, str]:
+        """The message of each breach, by its detail."""
         breaches = self._bodies.breaches(response, expected.schema)
         if isinstance(breaches, str):
-            return breaches, f"{expected.status} {breaches}"
+            return {f"{expected.status} {breaches}": breaches}
         found: dict[str, str] = {}
         for root, general, violation in breaches:
             tokens = tokens_of(violation.pointer)
             place = ".".join((root, *general))
             message = f"breaks its schema at {'.'.join((root, *tokens))}: {violation.message}"
             found.setdefault(f"{expected.status} {place} {violation.keyword}", message)
-        if not found:
-            return None
-        # One that is new goes first, so that a mismatch in every response does not hide a rare one.
-        detail = min(found, key=lambda each: ((key, each) in self._reported, each))
-        self._reported.add((key, detail))
-        return found[detail], detail
+        return found
 
 
 def _same_syntax(reply: Reply, status: int, media_type: str) -> Content | None:

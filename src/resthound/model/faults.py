@@ -84,6 +84,7 @@ class Failure:
     service: str | None = None  # where it arose, if the check knows and that may not be the target
     span_id: str | None = None
     assertion: str = ""  # for an experiment's exported test: Python about its replies, each named reply_ID
+    all_details: frozenset[str] = frozenset()  # where one exchange breaks the check in several ways and reports one
 
 
 @dataclass(frozen=True, slots=True)

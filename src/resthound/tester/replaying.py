@@ -32,6 +32,7 @@ _OF_ONE_SENDING = CONTEXT_HEADERS | {b"host", b"content-length", b"transfer-enco
 _LOST = (404, 500)  # what servers answer to an id that names nothing
 _NOT_A_CLASH = (0, 401, 404, 405, 429)
 _WORD = 4  # characters, from which a text is taken to be the same name wherever it stands
+_TRIES_FOR_A_NAME = 20
 _ENOUGH = 3  # writes that new names cured, or did not, before that is expected of the next
 
 
@@ -54,6 +55,7 @@ class Replayer:
         self._experiments = count(-1, -1)  # apart from those of the strategies
         self._meant: dict[tuple[Slot, Slot, str], Slot] = {}  # the field that an input needs, for the one recorded
         self._clashes = 0
+        self._given: set[str | int] = set()  # a short name has few orders, and many cases may share it
         self._cured_crashes: set[int] = set()
         self._fruitless: Counter[str] = Counter()
 
@@ -140,6 +142,7 @@ class Replayer:
                 recorded_as = {new: old for old, new in scene.names.items()}
                 scene.names |= {recorded_as.get(old, old): new for old, new in names.items()}
                 self._clashes += plan.as_recorded
+                self._fruitless[key] = 0
                 self._cured_crashes.update([done.id] if first.exchange.status >= 500 else [])
                 return done
         self._fruitless[key] += 1
@@ -216,7 +219,9 @@ class Replayer:
             if type(old) not in (str, int) or slot in draft.picks:
                 continue
             if old not in names:
-                new = another(old, self._random)
+                tries = (another(old, self._random) for _ in range(_TRIES_FOR_A_NAME))
+                new = next((each for each in tries if each not in self._given), old)
+                self._given.add(new)
                 names[old] = new if fits(schema, new) == fits(schema, old) else old
             if names[old] != old:
                 draft = structs.replace(_with(draft, slot, names[old]), invented=draft.invented | {slot})
