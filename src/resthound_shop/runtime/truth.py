@@ -25,6 +25,8 @@ class Ledger:
     def open(self, service: str, folder: Path) -> None:
         self._service = service
         self._path = folder / f"planted-{service}.jsonl"
+        names = (f"{fault.name}\n" for fault in FAULTS if fault.service == service)
+        self._path.with_suffix(".txt").write_text("".join(names), encoding="utf-8")
 
     def note_exception(self, error: Exception, context: Context | None = None) -> None:
         frames = [frame for frame, _ in walk_tb(error.__traceback__)]

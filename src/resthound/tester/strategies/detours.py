@@ -11,7 +11,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, product
 from typing import Any, TypeAlias
 
 from msgspec.structs import replace
@@ -214,15 +214,17 @@ class Detours(Strategy):
 
     def _send_a_document(self, state: OperationState, nearest: Done) -> Script[bool]:
         form = self.composer.form(state.route)
-        if BODY in form.inputs and form.inputs[BODY].kind == "string" and is_json(form.media_type or ""):
-            draft = self.composer.compose(state.route, Wish(nearest.touched(), media_type=form.media_type))
-            for document in ({"name": "sample"}, {}):
-                done = yield replace(draft.with_literal(BODY, document), choices=())
-                if done and done.ok:
-                    self.composer.redescribe_body(form, _DOCUMENT if document else {**_DOCUMENT, "required": []})
-                if not done or done.exchange.status not in _UNREAD:
-                    return bool(done and done.exchange.status in _NOT_FOUND)
-        return False
+        if BODY not in form.inputs or form.inputs[BODY].kind != "string" or not is_json(form.media_type or ""):
+            return False
+        drafts = [self.composer.compose(state.route, Wish(media_type=form.media_type))]
+        drafts += [nearest.draft] if nearest.draft.form is form and nearest.draft.is_live() else []
+        for draft, document in product(drafts, ({"name": "sample"}, {})):
+            done = yield replace(draft.with_literal(BODY, document), choices=())
+            if done and done.ok:
+                self.composer.redescribe_body(form, _DOCUMENT if document else {**_DOCUMENT, "required": []})
+                return False
+        self._turns[state, "document"] += 1
+        return self._turns[state, "document"] < _PER_TURN  # the path may have been what was wrong
 
     def _leave_out_fields(self, state: OperationState, nearest: Done) -> Script[bool]:
         form = self.composer.form(state.route)

@@ -24,7 +24,8 @@ variants:
     tried: {backends: [local], revision: this one, how: in the study}
     traces: true
     args: ["--traces-url=${TRACES_URL}"]
-  resthound-autoresttest: {about: "With the rewards and rates of the AutoRestTest paper", args: [--preset=autoresttest]}
+  resthound-autoresttest: {about: "With AutoRestTest's graph and rates, and the rewards of its source", args: [--preset=autoresttest]}
+  resthound-autoresttest-paper: {about: "The same, with its paper's shared reward", args: [--preset=autoresttest-paper]}
   resthound-no-graph: {about: Without values from other operations, args: [--without=graph]}
   resthound-no-names: {about: Without guessed dependencies, args: [--without=names]}
   resthound-no-together: {about: Without keeping a resource's values together, args: [--without=together]}
