@@ -67,15 +67,17 @@ CHANGING = frozenset({"change", "update", "set", "edit", "modify", "replace", "o
 
 # --- The server as a whole
 SHUTTING_DOWN = frozenset({"shutdown", "poweroff", "reboot", "halt"})
-STOPPING = SHUTTING_DOWN | {"restart", "stop", "quit", "exit", "kill", "terminate"}
+STOPPING = SHUTTING_DOWN | {"restart", "stop", "quit", "exit", "kill", "terminate", "seal"}
 WIPING = frozenset({
     "wipe", "reset", "purge", "truncate", "drop", "erase", "flush", "clear", "destroy", "delete", "restore",
     "reinitialize", "recreate", "nuke",
 })  # fmt: skip
+# What fills a database anew has usually emptied it first.
+REFILLING = frozenset({"seed", "reseed", "populate", "repopulate", "createdb", "initdb", "seeddb", "populatedb"})
 # What such a verb is done to, if it is done to the whole server.
 SYSTEM = frozenset({
     "system", "server", "service", "application", "api", "hub", "instance", "process", "daemon", "node", "database",
-    "data", "all", "everything", "factory", "state", "store", "storage",
+    "data", "all", "everything", "factory", "state", "store", "storage", "sys",
 })  # fmt: skip
 ADMINISTRATION = frozenset({
     "admin", "actuator", "management", "manage", "internal", "op", "maintenance", "debug", "dev", "test", "testing",

@@ -19,6 +19,7 @@ from resthound.tester.vocabulary import (
     ENTITLED,
     LEAVING,
     OWN_NAME,
+    REFILLING,
     SELF,
     SETTINGS,
     SHUTTING_DOWN,
@@ -44,7 +45,7 @@ def _done_to(verbs: Iterable[str], things: str) -> re.Pattern[str]:
 _STOPS = _done_to(STOPPING | {"shuts? down", "powers? off"}, rf"(?:\w+ )?(?:{'|'.join(sorted(SYSTEM))}|app)")
 _SHUTS_DOWN = re.compile(rf"{_OPENING}shuts? the (?:\w+ )?(?:{'|'.join(sorted(SYSTEM))}|app) down")
 _WIPES = _done_to(
-    WIPING | {"remove", "empty", "empties", "reinitialise"},
+    WIPING | REFILLING | {"remove", "empty", "empties", "reinitialise"},
     r"(?:\w+ )?(?:database|db)|everything|(?<=all )(?:data|table)|(?<=all the )data|(?<=all stored )data",
 )
 _RESETS = _done_to(("wipe", "reset"), "system|server|service|application|app|instance")
@@ -114,7 +115,8 @@ def harm_to_server(route: Route) -> str | None:
     deletes_all = (
         route.role is Role.DELETE and not rest and not {"database", "all", "everything"}.isdisjoint(route.tail)
     )
-    if (not verbs.isdisjoint(WIPING) and rest <= WIPING) or deletes_all or _says(route, _WIPES, _RESETS):
+    wiping = WIPING | REFILLING
+    if (not verbs.isdisjoint(wiping) and rest <= wiping) or deletes_all or _says(route, _WIPES, _RESETS):
         return "it could wipe the server's data"
     return None
 
