@@ -146,3 +146,32 @@ def test_valid_numbers_come_in_every_combination_of_signs_and_keep_their_bounds(
     valid = [{slot.name: value for slot, value in step.values.items()} for _, step in sent if step.intent == "valid"]
     assert len({(each["a"] < 0, each["b"] < 0) for each in valid}) == 4
     assert min(each["c"] for each in valid) == 1
+
+
+def test_a_kind_in_the_path_stays_with_the_item_that_was_made_under_it(tmp_path):
+    made = []
+
+    def server(request):
+        _, _, kind, *number = request.path.split("/")
+        if request.method == "POST":
+            made.append((kind, f"note{len(made)}"))
+            return reply(201, {"id": made[-1][1]})
+        return reply(200 if (kind, *number) in made else 404, {})
+
+    kind = parameter("kind", "path", enum=list("abcdefghij"))
+    paths = {
+        "/notes/{kind}": {"post": {"parameters": [kind], "responses": OK}},
+        "/notes/{kind}/{id}": {"get": {"parameters": [kind, parameter("id", "path")], "responses": OK}},
+    }
+    _, sent = run_against(server, document(paths), tmp_path, budget=150, without=("mutation", "aiming"))
+    reads = [each for each, step in sent if each.request.method == "GET" and "/note" in each.request.path[6:]]
+    assert sum(each.succeeded for each in reads) > 0.9 * len(reads) > 5
+
+
+def test_each_operation_gets_a_list_for_its_body_and_an_unknown_field(tmp_path):
+    paths = {
+        f"/{name}": posting(["title", "text", "place"]) for name in ("ants", "bees", "cats", "dogs", "eels", "fish")
+    }
+    _, sent = run_against(lambda _: reply(200, {}), document(paths), tmp_path, budget=300)
+    for note in ("body: a list", "body: with an unknown field"):
+        assert len({step.operation for _, step in sent if step.note == note}) == len(paths)

@@ -77,7 +77,7 @@ REFILLING = frozenset({"seed", "reseed", "populate", "repopulate", "createdb", "
 # What such a verb is done to, if it is done to the whole server.
 SYSTEM = frozenset({
     "system", "server", "service", "application", "api", "hub", "instance", "process", "daemon", "node", "database",
-    "data", "all", "everything", "factory", "state", "store", "storage", "sys",
+    "data", "all", "everything", "factory", "state", "store", "storage", "sy",
 })  # fmt: skip
 ADMINISTRATION = frozenset({
     "admin", "actuator", "management", "manage", "internal", "op", "maintenance", "debug", "dev", "test", "testing",

@@ -22,7 +22,7 @@ from resthound.tester.compose.carrying import carried
 from resthound.tester.compose.constraints.rulebook import Rulebook
 from resthound.tester.compose.constraints.solver import Solver
 from resthound.tester.compose.filling import Filler, Supplies, Wish
-from resthound.tester.compose.sources import defused, invent
+from resthound.tester.compose.sources import defused, fitting, invent
 from resthound.tester.compose.values.realistic import realistic
 from resthound.tester.description.forms import Form, generic
 from resthound.tester.description.keywords import coerced, fits
@@ -200,6 +200,9 @@ class Composer:
                     if pick and fits(wanted.schema, coerced(wanted.schema, pick.value)):
                         values[variable.slot] = filler.take(variable.slot, pick, wanted.schema)
                         break
+            elif together and not supplies.pinned.lookup(form, wanted):
+                known = (dict(inner.resource.found_under).get(variable.place) for inner in filler.picks.values())
+                values |= {variable.slot: value for value in fitting(known, wanted.schema)[:1]}
             if variable.slot not in values:
                 values[variable.slot] = self._generator.value(
                     form.roots.get(variable.slot, ANYTHING), variable.slot, filler

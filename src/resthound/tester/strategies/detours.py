@@ -11,13 +11,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import islice, product
+from itertools import islice
 from typing import Any, TypeAlias
 
 from msgspec.structs import replace
 
 from resthound.model.http import ABSENT, is_json
 from resthound.model.slots import BODY, Location, Slot, follow, value_at
+from resthound.model.steps import Intent
 from resthound.spec.names import IDENTIFIERS, squashed, words
 from resthound.spec.routes import Role, Route, Variable
 from resthound.tester import tuning
@@ -49,7 +50,7 @@ _MOST_LEFT_OUT = 12
 _MOST_ITEMS = 200  # looked at in a list
 _HOPELESS = frozenset({0, 401, 405, 415, 429, 501})  # statuses that no other value would change
 _UNREAD = frozenset({400, 422, 500})
-_DOCUMENT = {"type": "object", "required": ["name"], "properties": {"name": {"type": "string"}}}
+_DOCUMENT = {"type": "object", "properties": {"name": {"type": "string"}}}
 _NOT_FOUND = frozenset({404, 410})
 _Way: TypeAlias = Callable[[OperationState, Done], Script[bool]]  # returns whether it has more to try
 
@@ -77,13 +78,28 @@ class Detours(Strategy):
         if not self.tuning.uses(Mechanism.GRAPH):
             return None
         self._turns[state] += 1
-        ways: list[_Way] = [self._send_a_document, self._leave_out_fields] if nearest.exchange.status in _UNREAD else []
+        ways: list[_Way] = [self._leave_out_fields] if nearest.exchange.status in _UNREAD else []
         if state.route.variables:
             ways = [self._copy_fields, *ways, self._try_others]
             ways.insert(0 if nearest.exchange.status in _NOT_FOUND else len(ways), self._try_parents_fields)
             ways += [self._try_namesakes] if state.route.role is Role.READ else []
         ways = [way for way in ways if (state, way, nearest.exchange.status) not in self._tried]
         return self._take(state, nearest, ways) if ways and self._turns[state] % 2 else None
+
+    def on_reply(self, done: Done) -> Script[None] | None:
+        form, state = done.draft.form, self.world.operations[done.route.key]
+        refused = done.exchange.status in _UNREAD and done.draft.intent is Intent.VALID and not state.recipes
+        if not (refused and isinstance(done.draft.values.get(BODY), str) and is_json(form.media_type or "")):
+            return None
+        self._turns[state, "document"] += 1
+        return self._send_a_document(done.draft) if self._turns[state, "document"] <= _PER_TURN else None
+
+    def _send_a_document(self, refused: Draft) -> Script[None]:
+        for document, required in (({"name": "sample"}, ["name"]), ({}, [])):
+            done = yield replace(refused.with_literal(BODY, document), choices=())
+            if done and done.ok:
+                self.composer.redescribe_body(refused.form, {**_DOCUMENT, "required": required})
+                return
 
     def _take(self, state: OperationState, nearest: Done, ways: list[_Way]) -> Script[None]:
         for way in ways:
@@ -211,20 +227,6 @@ class Detours(Strategy):
             slot = Slot.of(Location.BODY, *shape.slot.tokens[:at], index, *shape.slot.tokens[at + 1 :])
             if listing and isinstance(data := follow(body, slot.tokens), dict) and is_usable(data.get(edge.offer.name)):
                 yield edge, listing, slot, data
-
-    def _send_a_document(self, state: OperationState, nearest: Done) -> Script[bool]:
-        form = self.composer.form(state.route)
-        if BODY not in form.inputs or form.inputs[BODY].kind != "string" or not is_json(form.media_type or ""):
-            return False
-        drafts = [self.composer.compose(state.route, Wish(media_type=form.media_type))]
-        drafts += [nearest.draft] if nearest.draft.form is form and nearest.draft.is_live() else []
-        for draft, document in product(drafts, ({"name": "sample"}, {})):
-            done = yield replace(draft.with_literal(BODY, document), choices=())
-            if done and done.ok:
-                self.composer.redescribe_body(form, _DOCUMENT if document else {**_DOCUMENT, "required": []})
-                return False
-        self._turns[state, "document"] += 1
-        return self._turns[state, "document"] < _PER_TURN  # the path may have been what was wrong
 
     def _leave_out_fields(self, state: OperationState, nearest: Done) -> Script[bool]:
         form = self.composer.form(state.route)

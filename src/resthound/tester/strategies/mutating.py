@@ -8,7 +8,7 @@ from random import Random
 from msgspec.structs import replace
 
 from resthound.model.constraints import Present
-from resthound.model.slots import Location, Slot
+from resthound.model.slots import BODY, Location, Slot
 from resthound.model.steps import Intent
 from resthound.spec.routes import Role
 from resthound.tester import tuning
@@ -31,6 +31,8 @@ from resthound.tester.world.operations import OperationState
 from resthound.tester.world.world import World
 
 _ENVELOPE_TRIES = 4  # one middleware serves many operations, so each broken envelope is tried early on a few
+# Each handler takes its body apart by itself, so how others bore these says nothing of it.
+_PER_HANDLER = ("a list", "with an unknown field")
 _SAMPLED = 24  # candidates weighed for each mutation
 
 
@@ -157,6 +159,10 @@ class Mutating(Strategy):
             mutation = random.choice(mutations)
             if self.clock.late or not may_be_fatal(site, mutation):
                 options.append((site, mutation.name, mutation.prior, mutation))
+        for site, mutations in slots if state.recipes else ():
+            options += [
+                (site, each.name, 1.0, each) for each in mutations if site == BODY and each.name in _PER_HANDLER
+            ]
         options += [(None, name, prior, None) for name, prior, _ in random.sample(ENVELOPE, 2 if slots else 6)]
 
         def promise(option: tuple[Slot | None, str, float, Mutation | None]) -> float:
@@ -165,7 +171,8 @@ class Mutating(Strategy):
                 return random.random() * tuning.TRIED_MUTATION_PROMISE
             agent, kin = self.team.mutation, family(form, slot)
             value = prior * tuning.MUTATION_PRIOR_WEIGHT + agent.value("way", name) + agent.value(kin, "") / 2
-            crowding = (1 + tuning.FAMILY_CROWDING * self._tried[kin, name]) * (
+            elsewhere = 0 if slot == BODY and name in _PER_HANDLER else self._tried[kin, name]
+            crowding = (1 + tuning.FAMILY_CROWDING * elsewhere) * (
                 1 + tuning.SLOT_CROWDING * self._work[state].attention[slot]
             )
             if slot is None and self._tried[kin, name] < _ENVELOPE_TRIES and state.recipes:

@@ -299,6 +299,9 @@ class Pool:
         if resource is None:
             under = target.parent if target and single and done.route.is_item else target
             resource = Resource(shape.nouns, under if shape.main else None)
+            if len(scope) < len(done.route.variables):
+                others = (each for each in done.route.variables if each.place not in scope)
+                resource.found_under = tuple((each.place, done.draft.values.get(each.slot)) for each in others)
             if single and keys and (done.route.role is Role.CREATE or done.exchange.status == 201):
                 self._born(resource, done)
         elif single and keys and own is None and done.route.role is Role.CREATE and not resource.birth:

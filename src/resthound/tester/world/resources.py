@@ -42,6 +42,7 @@ class Resource:
     strikes: int = 0  # refusals in a row that suggest it is no longer there
     refusals: dict[str, float] = field(default_factory=dict)  # by operation
     homes: tuple[str, ...] = ()  # the collections that have shown it as their item
+    found_under: tuple[tuple[str, Any], ...] = ()  # path values that name no resource, such as a kind, by place
     denials: int = 0  # replies that named it as not found
     lineage: tuple["Resource", ...] = field(init=False, repr=False)  # itself, its parent, and so on
 
