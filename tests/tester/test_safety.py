@@ -21,13 +21,23 @@ from tests.support.shelves import Shelves, run_against
 from tests.support.specs import api_of
 
 
-@pytest.mark.parametrize(("protect", "intact"), [(True, True), (False, False)])
-def test_protect_existing_changes_only_what_the_run_created(tmp_path, protect, intact):
-    server = Shelves()
-    tested, _ = run_against(server, library(), tmp_path, budget=700, protect_existing=protect)
+def wrote_to_what_was_there(server):
     written = {request.path for request in server.requests if request.method in ("PUT", "DELETE")}
-    assert written.isdisjoint(("/shelves/500", "/shelves/500/books/600")) == intact
+    return not written.isdisjoint(("/shelves/500", "/shelves/500/books/600"))
+
+
+def test_protect_existing_changes_only_what_the_run_created(tmp_path):
+    server = Shelves()
+    tested, _ = run_against(server, library(), tmp_path, budget=700, protect_existing=True)
+    assert not wrote_to_what_was_there(server)
     assert tested.summary.operations_2xx == 10
+
+
+@pytest.mark.parametrize("protect", [True, False])
+def test_a_run_that_cannot_create_turns_to_what_was_there_unless_that_is_protected(tmp_path, protect):
+    server = Shelves()
+    run_against(server, library(), tmp_path, budget=100, protect_existing=protect, exclude=("POST",))
+    assert wrote_to_what_was_there(server) != protect
 
 
 def test_read_only_and_exclusions_hold_for_every_request(tmp_path):

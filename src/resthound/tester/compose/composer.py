@@ -202,7 +202,8 @@ class Composer:
                         break
             elif together and not supplies.pinned.lookup(form, wanted):
                 known = (dict(inner.resource.found_under).get(variable.place) for inner in filler.picks.values())
-                values |= {variable.slot: value for value in fitting(known, wanted.schema)[:1]}
+                for value in fitting(known, wanted.schema)[:1]:
+                    values[variable.slot] = value
             if variable.slot not in values:
                 values[variable.slot] = self._generator.value(
                     form.roots.get(variable.slot, ANYTHING), variable.slot, filler

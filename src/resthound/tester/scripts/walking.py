@@ -22,6 +22,8 @@ from resthound.tester.world.drafts import Done, Draft, Sent
 from resthound.tester.world.resources import Pick, Resource
 from resthound.tester.world.world import World
 
+_ON_ITS_OWN_KIND = 6  # times that an operation follows itself, which is seldom more than the same request again
+
 
 @dataclass
 class Walker:
@@ -43,6 +45,7 @@ class Walker:
             for noun in sorted(resource.nouns)
             for route in self.world.users.get(noun, ())
             if self.policy.may_send(route) and (deleting or route.role is not Role.DELETE)
+            if route is not previous or route.is_item or self._tried["then", previous, route] < _ON_ITS_OWN_KIND
         ]
         routes = self.random.sample(routes, min(len(routes), 12))
 

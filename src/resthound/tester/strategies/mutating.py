@@ -32,7 +32,7 @@ from resthound.tester.world.world import World
 
 _ENVELOPE_TRIES = 4  # one middleware serves many operations, so each broken envelope is tried early on a few
 # Each handler takes its body apart by itself, so how others bore these says nothing of it.
-_PER_HANDLER = ("a list", "with an unknown field")
+_PER_HANDLER = ("a list", "with an unknown field", "an empty object", "an empty body")
 _SAMPLED = 24  # candidates weighed for each mutation
 
 
@@ -163,6 +163,7 @@ class Mutating(Strategy):
             options += [
                 (site, each.name, 1.0, each) for each in mutations if site == BODY and each.name in _PER_HANDLER
             ]
+        options += [(None, "an empty body", 1.0, None)] if state.recipes and BODY in form.inputs else []
         options += [(None, name, prior, None) for name, prior, _ in random.sample(ENVELOPE, 2 if slots else 6)]
 
         def promise(option: tuple[Slot | None, str, float, Mutation | None]) -> float:
@@ -171,11 +172,11 @@ class Mutating(Strategy):
                 return random.random() * tuning.TRIED_MUTATION_PROMISE
             agent, kin = self.team.mutation, family(form, slot)
             value = prior * tuning.MUTATION_PRIOR_WEIGHT + agent.value("way", name) + agent.value(kin, "") / 2
-            elsewhere = 0 if slot == BODY and name in _PER_HANDLER else self._tried[kin, name]
+            elsewhere = 0 if slot in (BODY, None) and name in _PER_HANDLER else self._tried[kin, name]
             crowding = (1 + tuning.FAMILY_CROWDING * elsewhere) * (
                 1 + tuning.SLOT_CROWDING * self._work[state].attention[slot]
             )
-            if slot is None and self._tried[kin, name] < _ENVELOPE_TRIES and state.recipes:
+            if slot is None and name not in _PER_HANDLER and self._tried[kin, name] < _ENVELOPE_TRIES and state.recipes:
                 crowding /= tuning.ENVELOPE_HEAD_START
             return float(
                 max(value, tuning.LEAST_MUTATION_PROMISE)

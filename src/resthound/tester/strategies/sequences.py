@@ -60,17 +60,19 @@ class Sequences(Strategy):
         return self._disorder(state) if state.recipes and self.random.random() < share else None
 
     def on_reply(self, done: Done) -> Script[None] | None:
-        """Whether a deletion takes effect is not left to chance: the first of each operation is read back."""
+        """Whether a deletion takes effect is not left to chance: the first of each operation is read back and repeated."""
         resource = done.draft.target
         deletes = done.ok and done.route.role is Role.DELETE and done.draft.intent is Intent.VALID
         if not (deletes and resource and resource.deleted) or self._tried["read back", done.route]:
             return None
         self._tried["read back", done.route] += 1
-        return self._read_deleted(done, resource)
+        return self._revisit(done, resource)
 
-    def _read_deleted(self, deleted: Done, resource: Resource) -> Script[None]:
-        for route in self.world.by_shape[deleted.route.shape]:
-            if route.operation.method == "GET" and (draft := self.walker.using(route, [resource], deleted=True)):
+    def _revisit(self, deleted: Done, resource: Resource) -> Script[None]:
+        for route in sorted(self.world.by_shape[deleted.route.shape], key=lambda each: each.role is Role.DELETE):
+            if route.operation.method in ("GET", "DELETE") and (
+                draft := self.walker.using(route, [resource], deleted=True)
+            ):
                 yield out_of_turn(draft, _AFTER_ITS_DELETION, [deleted])
 
     def _repeat(self, recipe: Done) -> Script[None]:
