@@ -60,7 +60,7 @@ class Sequences(Strategy):
         return self._disorder(state) if state.recipes and self.random.random() < share else None
 
     def on_reply(self, done: Done) -> Script[None] | None:
-        """Whether a deletion takes effect is not left to chance: the first of each operation is read back and repeated."""
+        """The first deletion by each operation is read back and repeated, so that this is not left to chance."""
         resource = done.draft.target
         deletes = done.ok and done.route.role is Role.DELETE and done.draft.intent is Intent.VALID
         if not (deletes and resource and resource.deleted) or self._tried["read back", done.route]:
