@@ -16,7 +16,7 @@ from pathlib import Path
 from benchmarks.measuring import CHECKOUT
 from tests.support.sealed import sealed
 
-NAMES = ("request_cost", "recorder", "intake", "specs", "analysis", "orchestration")
+NAMES = ("request_cost", "workers", "recorder", "intake", "specs", "analysis", "orchestration")
 
 
 def read_options():

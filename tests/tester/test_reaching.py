@@ -104,12 +104,12 @@ def test_the_texts_of_refusals_are_not_kept_among_the_names(tmp_path):
     assert words.cache_info().currsize < 20
 
 
-@pytest.mark.parametrize("seed", [1, 2, 3])
-def test_a_lookup_gets_the_fields_of_what_replies_show_under_its_name(tmp_path, seed):
+@pytest.mark.parametrize(("seed", "field", "refusal"), [(1, "dialAreas", 404), (2, "dial2Areas", 400)])
+def test_a_lookup_gets_the_fields_of_what_replies_show_under_its_name(tmp_path, seed, field, refusal):
     def server(request):
         if request.path == "/towns":
-            return reply(200, [{"name": "Ulm", "dialAreas": [{"label": "South", "prefix": "07x"}]}])
-        return reply(200, []) if request.path == "/by-area/07x" else reply(404, {})
+            return reply(200, [{"name": "Ulm", field: [{"label": "South", "prefix": "07x"}]}])
+        return reply(200, []) if request.path == "/by-area/07x" else reply(refusal, {})
 
     lookup = {"get": {"parameters": [parameter("dialarea", "path")], "responses": OK}}
     paths = {"/towns": {"get": {"responses": OK}}, "/by-area/{dialarea}": lookup}

@@ -1,7 +1,7 @@
 """For an operation that stays shut, goes through the possibilities one by one, so that reach does not hang on luck.
 
 - A path that is not found gets a fresh parent, and each of its fields in turn.
-- A lookup that is not found gets each field of whatever replies have shown under its name.
+- A lookup that is refused gets each field of whatever replies have shown under its name.
 - A resource that is refused gives way to the others that a list has shown, the most unlike first.
 - An input that is refused takes the value of each field of the addressed resource in turn.
 - A JSON body that is described as text is sent as an object: frameworks describe an unparsed document so.
@@ -19,7 +19,7 @@ from msgspec.structs import replace
 from resthound.model.http import ABSENT, is_json
 from resthound.model.slots import BODY, Location, Slot, follow, value_at
 from resthound.model.steps import Intent
-from resthound.spec.names import IDENTIFIERS, squashed, words
+from resthound.spec.names import IDENTIFIERS, words
 from resthound.spec.routes import Role, Route, Variable
 from resthound.tester import tuning
 from resthound.tester.compose.binding import Scene
@@ -158,15 +158,15 @@ class Detours(Strategy):
     def _try_namesakes(self, state: OperationState, nearest: Done) -> Script[bool]:
         """As /blocs/{regionalbloc} may want the `acronym` of one of a country's `regionalBlocs`."""
         variable = state.route.variables[-1]
-        name, schema = squashed(variable.slot.name), nearest.draft.form.schema_of(variable.slot)
-        if nearest.exchange.status not in _NOT_FOUND or name in IDENTIFIERS:
+        name, schema = _letters(variable.slot.name), nearest.draft.form.schema_of(variable.slot)
+        if name in IDENTIFIERS:
             return False
         shown = [
             Pick(record, field)
             for shape, records in self.world.pool.records.items()
             for record in records[-1:]
             for field in shape.offers
-            if not shape.sent and name in squashed("".join((*shape.slot.tokens, field or "")))
+            if not shape.sent and name in _letters("".join((*shape.slot.tokens, field or "")))
             if isinstance(record.data, dict) == (field is not None)
         ]
         fresh = (each for each in shown if is_usable(each.value) and fitting([each.value], schema))
@@ -303,6 +303,10 @@ class Detours(Strategy):
             suited = [each for each, value in fields.items() if isinstance(value, str) == is_text]
             for source in suited[:_PER_TURN]:
                 yield from [{slot: source}] if fitting([fields[source]], form.schema_of(slot)) else []
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalpha, name.lower()))
 
 
 def _alike(form: Form, slots: list[Slot]) -> list[tuple[Slot, ...]]:
