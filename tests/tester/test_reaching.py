@@ -175,3 +175,15 @@ def test_each_operation_gets_a_body_of_each_wrong_shape(tmp_path):
     _, sent = run_against(lambda _: reply(200, {}), document(paths), tmp_path, budget=300)
     for note in ("body: a list", "body: with an unknown field", "body: an empty object", "an empty body"):
         assert len({step.operation for _, step in sent if step.note == note}) == len(paths)
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_a_name_that_the_server_says_it_does_not_know_is_replaced_by_one_that_it_has_shown(tmp_path, seed):
+    def server(request):
+        if request.method == "GET":
+            return reply(200, {"list": [{"recipe": {"name": "nightly"}}]})
+        name = fields_of(request).get("name")
+        return reply(200, {}) if name == "nightly" else reply(404, {"message": f"nothing is registered as [{name}]"})
+
+    paths = {"/recipes": {"get": {"responses": OK}}, "/launches": posting(["name"])}
+    assert run_against(server, document(paths), tmp_path, budget=60, seed=seed)[0].summary.operations_2xx == 2

@@ -72,8 +72,8 @@ WIPING = frozenset({
     "wipe", "reset", "purge", "truncate", "drop", "erase", "flush", "clear", "destroy", "delete", "restore",
     "reinitialize", "recreate", "nuke",
 })  # fmt: skip
-# What fills a database anew has usually emptied it first.
-REFILLING = frozenset({"seed", "reseed", "populate", "repopulate", "createdb", "initdb", "seeddb", "populatedb"})
+# What fills a database anew has emptied it first. Plain seeding only adds, often the accounts that a run needs.
+REFILLING = frozenset({"reseed", "repopulate", "createdb", "initdb"})
 # What such a verb is done to, if it is done to the whole server.
 SYSTEM = frozenset({
     "system", "server", "service", "application", "api", "hub", "instance", "process", "daemon", "node", "database",

@@ -45,7 +45,7 @@ def _done_to(verbs: Iterable[str], things: str) -> re.Pattern[str]:
 _STOPS = _done_to(STOPPING | {"shuts? down", "powers? off"}, rf"(?:\w+ )?(?:{'|'.join(sorted(SYSTEM))}|app)")
 _SHUTS_DOWN = re.compile(rf"{_OPENING}shuts? the (?:\w+ )?(?:{'|'.join(sorted(SYSTEM))}|app) down")
 _WIPES = _done_to(
-    WIPING | REFILLING | {"remove", "empty", "empties", "reinitialise"},
+    WIPING | REFILLING | {"creates? and populate", "remove", "empty", "empties", "reinitialise"},
     r"(?:\w+ )?(?:database|db)|everything|(?<=all )(?:data|table)|(?<=all the )data|(?<=all stored )data",
 )
 _RESETS = _done_to(("wipe", "reset"), "system|server|service|application|app|instance")

@@ -4,6 +4,7 @@
 - A lookup that is refused gets each field of whatever replies have shown under its name.
 - A resource that is refused gives way to the others that a list has shown, the most unlike first.
 - An input that is refused takes the value of each field of the addressed resource in turn.
+- An input whose value a refusal quotes takes the values that replies have shown under its name.
 - A JSON body that is described as text is sent as an object: frameworks describe an unparsed document so.
 - A body that is refused is sent with values that replies have shown, and then without each field or kind of field.
 """
@@ -17,7 +18,7 @@ from typing import Any, TypeAlias
 from msgspec.structs import replace
 
 from resthound.model.http import ABSENT, is_json
-from resthound.model.slots import BODY, Location, Slot, follow, value_at
+from resthound.model.slots import BODY, Location, Slot, follow, value_at, walk
 from resthound.model.steps import Intent
 from resthound.spec.names import IDENTIFIERS, words
 from resthound.spec.routes import Role, Route, Variable
@@ -79,6 +80,7 @@ class Detours(Strategy):
             return None
         self._turns[state] += 1
         ways: list[_Way] = [self._leave_out_fields] if nearest.exchange.status in _UNREAD else []
+        ways.append(self._replace_quoted)
         if state.route.variables:
             ways = [self._copy_fields, *ways, self._try_others]
             ways.insert(0 if nearest.exchange.status in _NOT_FOUND else len(ways), self._try_parents_fields)
@@ -176,6 +178,31 @@ class Detours(Strategy):
                 return False
         self._turns[state, "namesakes"] += 1
         return self._turns[state, "namesakes"] < _PER_TURN  # later replies may show more
+
+    def _replace_quoted(self, state: OperationState, nearest: Done) -> Script[bool]:
+        """A `name` may look like that of what is to be made, until the server says that it knows no such thing."""
+        draft, said = nearest.draft, nearest.exchange.response.text[:2000] if nearest.exchange.response else ""
+        quoted = [
+            slot
+            for slot, value in walk(draft.values)
+            if slot.location in (Location.BODY, Location.QUERY) and isinstance(value, str)
+            if is_long(value) and value in said
+        ]
+        shown = (
+            (slot, Pick(record, slot.name))
+            for slot in quoted
+            for shape, records in list(self.world.pool.records.items())
+            for record in records[-1:]
+            if not shape.sent and isinstance(record.data, dict) and is_usable(record.data.get(slot.name))
+        )
+        untried = (each for each in shown if self._is_new(state, "quoted", each[0], each[1].value))
+        for slot, pick in islice(untried, _PER_TURN):
+            other = draft.with_literal(slot, pick.value)
+            done = yield replace(other, picks={**other.picks, slot: pick}, choices=())
+            if done and done.ok:
+                return False
+        self._turns[state, "quoted"] += 1
+        return bool(quoted) and self._turns[state, "quoted"] < _PER_TURN
 
     def _maker_of(self, variable: Variable) -> Route | None:
         """What creates items in the nearest collection above, as POST /things does for /things/name/{name}."""
