@@ -107,7 +107,7 @@ def test_a_state_that_refuses_everything_is_undone(tmp_path, without, undone):
     api = library()
     switch = {"type": "object", "required": ["closed"], "properties": {"closed": {"type": "boolean", "example": True}}}
     api["paths"]["/mode"] = {"post": {"requestBody": body(switch), "responses": {"200": {"description": ""}}}}
-    tested, traffic = run_against(Maintained(), api, tmp_path, without=without)
+    tested, traffic = run_against(Maintained(), api, tmp_path, budget=600, without=without)
     assert (sum(exchange.status == 503 for exchange, _ in traffic) <= 3) == undone
     assert any("That was undone" in note for note in tested.summary.notes) == undone
     assert bool(tested.failing) != undone

@@ -72,9 +72,12 @@ class Recovery(Strategy):
         elif status in _ALARM and self.tuning.uses(Mechanism.RECOVERY):
             streak = self._refusals[writing]
             streak.setdefault(done.route.key, done)
-            alike = [each for each in streak.values() if each.exchange.status == status]
+            others = self._refusals[not writing] if status == 401 else {}  # a lost login stops reads and writes alike
+            alike = [each for each in (*streak.values(), *others.values()) if each.exchange.status == status]
+            alike.sort(key=lambda each: each.id)
             if len(alike) >= _ALARM[status] + min(self._false_alarms, 6):
                 streak.clear()
+                others.clear()
                 return self._check_refusals(alike, writing)
         return None
 
