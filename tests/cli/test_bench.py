@@ -150,6 +150,7 @@ def test_modules_in_the_users_folder_do_not_stand_in_for_ours(tmp_path):
     assert rows(tmp_path / "out")[0]["valid"] == "true"
 
 
+@pytest.mark.external  # only for its time
 def test_a_tool_is_given_only_the_chosen_paths_and_the_systems_dictionary(tmp_path):
     (tmp_path / "values.yaml").write_text("id: [7]")
     script = 'cp "$DICTIONARY_PATH" "$ARTIFACT_DIR"; exec "$@"'

@@ -154,6 +154,7 @@ def test_no_report_passes_a_run_that_was_shut_out(tmp_path):
     assert 'errors="1"' in resthound("report", "resthound.rec", "--format", "junit", cwd=tmp_path).stdout
 
 
+@pytest.mark.external  # only for its time
 def test_one_seed_gives_the_same_requests_in_any_process(spec, tmp_path):
     def requests(seed, hash_seed):
         server = Faulty()

@@ -39,6 +39,7 @@ def changed(paths, folder, **settings):
         ("users", "password", LOGGED_IN),
     ],
 )
+@pytest.mark.external  # only for its time
 def test_an_action_that_documents_a_201_is_no_creation(tmp_path, collection, action, settings):
     paths = {
         f"/{collection}": {"get": LISTING, "post": CREATION},

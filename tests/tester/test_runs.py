@@ -107,6 +107,7 @@ class Brittle(Shelves):
     ("server", "check"),
     [(Dangling, Check.SERVER_ERROR), (Undead, Check.USE_AFTER_DELETE), (Brittle, Check.SERVER_ERROR)],
 )
+@pytest.mark.external  # only for its time
 def test_faults_that_take_a_sequence_are_found(tmp_path, server, check):
     tested, _ = run_against(server(), library(), tmp_path, budget=900)
     assert faults_of(tested, check)
