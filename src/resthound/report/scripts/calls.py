@@ -20,6 +20,7 @@ from resthound.spec.encoding import encode
 # The script's client sets these itself, and unpacks nothing.
 _LEFT_OUT = (b"user-agent", b"accept", b"accept-encoding")
 _USUAL_ACCEPT = "application/json"
+_FOR_A_JOB = 2  # seconds
 _DEEPEST_LITERAL = 20  # Python's parser refuses deep nesting
 
 
@@ -46,6 +47,8 @@ class Calls:
                 name = f"reply_{exchange.id} = " if exchange.id in read else ""
                 opening = f"{name}api.{'prepare' if exchange.succeeded else 'send'}("
             self._lines.append(bracketed(opening, arguments, ")", 4))
+            if exchange.status == 202 and exchange is not self._exchanges[-1]:
+                self._lines.append(f"time.sleep({_FOR_A_JOB})  # the server has only accepted that")
         return self._lines
 
     def experiment(self, blamed: int) -> list[str]:
