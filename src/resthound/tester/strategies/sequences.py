@@ -6,17 +6,18 @@ from dataclasses import dataclass
 from random import Random
 
 from resthound.model.steps import Intent
-from resthound.spec.routes import Role
+from resthound.spec.routes import Role, Route
 from resthound.tester import tuning
 from resthound.tester.brief import Clock
 from resthound.tester.compose.composer import Composer
+from resthound.tester.compose.filling import Wish
 from resthound.tester.scripts.building import Builder
 from resthound.tester.scripts.chains import AFTER_DELETE, Chains
 from resthound.tester.scripts.rerun import Rerun
 from resthound.tester.scripts.script import Script
 from resthound.tester.scripts.walking import Walker, out_of_turn
 from resthound.tester.strategies.strategy import Strategy
-from resthound.tester.world.drafts import Done
+from resthound.tester.world.drafts import Done, Draft
 from resthound.tester.world.operations import OperationState
 from resthound.tester.world.resources import Resource
 from resthound.tester.world.world import World
@@ -68,12 +69,17 @@ class Sequences(Strategy):
         self._tried["read back", done.route] += 1
         return self._revisit(done, resource)
 
+    def _at_the_same_path(self, route: Route, deleted: Done) -> Draft:
+        pairs = zip(route.variables, deleted.route.variables, strict=True)
+        given = {own.slot: pick for own, other in pairs if (pick := deleted.draft.picks.get(other.slot))}
+        return self.composer.compose(route, Wish(combination="required", given=given))
+
     def _revisit(self, deleted: Done, resource: Resource) -> Script[None]:
         for route in sorted(self.world.by_shape[deleted.route.shape], key=lambda each: each.role is Role.DELETE):
-            if route.operation.method in ("GET", "DELETE") and (
-                draft := self.walker.using(route, [resource], deleted=True)
-            ):
-                yield out_of_turn(draft, _AFTER_ITS_DELETION, [deleted])
+            if route.operation.method in ("GET", "DELETE"):
+                draft = self.walker.using(route, [resource], deleted=True) or self._at_the_same_path(route, deleted)
+                if draft.target is resource:
+                    yield out_of_turn(draft, _AFTER_ITS_DELETION, [deleted])
 
     def _repeat(self, recipe: Done) -> Script[None]:
         """The very same request, names and all."""
