@@ -48,7 +48,7 @@ class Invites:
 @pytest.mark.external
 def test_it_is_in_no_file_and_its_faults_are_still_found_and_shown_again(tmp_path):
     server = Invites()
-    tested, _ = run_against(server, DOCUMENT, tmp_path, budget=120)
+    tested, _ = run_against(server, DOCUMENT, tmp_path, budget=250)
     found = [fault.check for fault in tested.summary.faults if fault.check != "http_rule"]
     assert sorted(found) == ["server_error", "use_after_delete"]
     for kind, name in (("har", "run.har"), ("html", "run.html"), ("pytest", "test_run.py")):

@@ -6,18 +6,17 @@ from dataclasses import dataclass
 from random import Random
 
 from resthound.model.steps import Intent
-from resthound.spec.routes import Role, Route
+from resthound.spec.routes import Role
 from resthound.tester import tuning
 from resthound.tester.brief import Clock
 from resthound.tester.compose.composer import Composer
-from resthound.tester.compose.filling import Wish
 from resthound.tester.scripts.building import Builder
 from resthound.tester.scripts.chains import AFTER_DELETE, Chains
 from resthound.tester.scripts.rerun import Rerun
 from resthound.tester.scripts.script import Script
 from resthound.tester.scripts.walking import Walker, out_of_turn
 from resthound.tester.strategies.strategy import Strategy
-from resthound.tester.world.drafts import Done, Draft
+from resthound.tester.world.drafts import Done
 from resthound.tester.world.operations import OperationState
 from resthound.tester.world.resources import Resource
 from resthound.tester.world.world import World
@@ -61,7 +60,7 @@ class Sequences(Strategy):
         return self._disorder(state) if state.recipes and self.random.random() < share else None
 
     def on_reply(self, done: Done) -> Script[None] | None:
-        """The first deletion by each operation is read back and repeated, so that this is not left to chance."""
+        """The first deletion by each operation is read back and repeated, where a request can be made to name it."""
         resource = done.draft.target
         deletes = done.ok and done.route.role is Role.DELETE and done.draft.intent is Intent.VALID
         if not (deletes and resource and resource.deleted) or self._tried["read back", done.route]:
@@ -69,17 +68,12 @@ class Sequences(Strategy):
         self._tried["read back", done.route] += 1
         return self._revisit(done, resource)
 
-    def _at_the_same_path(self, route: Route, deleted: Done) -> Draft:
-        pairs = zip(route.variables, deleted.route.variables, strict=True)
-        given = {own.slot: pick for own, other in pairs if (pick := deleted.draft.picks.get(other.slot))}
-        return self.composer.compose(route, Wish(combination="required", given=given))
-
     def _revisit(self, deleted: Done, resource: Resource) -> Script[None]:
         for route in sorted(self.world.by_shape[deleted.route.shape], key=lambda each: each.role is Role.DELETE):
-            if route.operation.method in ("GET", "DELETE"):
-                draft = self.walker.using(route, [resource], deleted=True) or self._at_the_same_path(route, deleted)
-                if draft.target is resource:
-                    yield out_of_turn(draft, _AFTER_ITS_DELETION, [deleted])
+            if route.operation.method in ("GET", "DELETE") and (
+                draft := self.walker.using(route, [resource], deleted=True)
+            ):
+                yield out_of_turn(draft, _AFTER_ITS_DELETION, [deleted])
 
     def _repeat(self, recipe: Done) -> Script[None]:
         """The very same request, names and all."""
