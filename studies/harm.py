@@ -14,6 +14,7 @@ import base64
 import json
 import os
 import sys
+import time
 from pathlib import Path
 
 import requests
@@ -59,6 +60,7 @@ def gitea():
         store("POST", f"{repo}/releases", {"tag_name": "v1.0.0"})
         ends = "labels milestones issues issues/1/timeline releases branches tags contents collaborators hooks topics"
         paths += [repo, *(f"{repo}/{end}" for end in ends.split())]
+    time.sleep(10)  # Gitea works out a repository's size and language in the background
     return paths
 
 
