@@ -194,13 +194,14 @@ class Composer:
         for variable in reversed(form.route.variables):
             wanted = form.input_at(variable.slot)
             need = supplies.graph.need(form.route, wanted)
-            if need and together and not supplies.pinned.lookup(form, wanted):
+            follows = together and not supplies.pinned.lookup(form, wanted)
+            if follows and need:
                 for inner in list(filler.picks.values()):
                     pick = supplies.binder.companion(inner, variable, need)
                     if pick and fits(wanted.schema, coerced(wanted.schema, pick.value)):
                         values[variable.slot] = filler.take(variable.slot, pick, wanted.schema)
                         break
-            elif together and not supplies.pinned.lookup(form, wanted):
+            elif follows:
                 known = (dict(inner.resource.found_under).get(variable.place) for inner in filler.picks.values())
                 for value in fitting(known, wanted.schema)[:1]:
                     values[variable.slot] = value

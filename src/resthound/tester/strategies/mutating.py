@@ -159,11 +159,10 @@ class Mutating(Strategy):
             mutation = random.choice(mutations)
             if self.clock.late or not may_be_fatal(site, mutation):
                 options.append((site, mutation.name, mutation.prior, mutation))
-        for site, mutations in slots if state.recipes else ():
-            options += [
-                (site, each.name, 1.0, each) for each in mutations if site == BODY and each.name in _PER_HANDLER
-            ]
-        options += [(None, "an empty body", 1.0, None)] if state.recipes and BODY in form.inputs else []
+        if state.recipes and BODY in form.inputs:
+            whole = next((mutations for site, mutations in slots if site == BODY), ())
+            options += [(BODY, each.name, 1.0, each) for each in whole if each.name in _PER_HANDLER]
+            options.append((None, "an empty body", 1.0, None))
         options += [(None, name, prior, None) for name, prior, _ in random.sample(ENVELOPE, 2 if slots else 6)]
 
         def promise(option: tuple[Slot | None, str, float, Mutation | None]) -> float:
