@@ -2,8 +2,10 @@
 
 import json
 import os
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import ThreadingHTTPServer
 from urllib.request import Request, urlopen
+
+from toy_service import Toy
 
 ORDERS = []
 
@@ -13,7 +15,7 @@ def forwarded(method, context):
     return json.load(urlopen(request))
 
 
-class Caller(BaseHTTPRequestHandler):
+class Caller(Toy):
     def do_GET(self):
         self.reply(*self.outcome())
 
@@ -34,15 +36,6 @@ class Caller(BaseHTTPRequestHandler):
             except OSError:
                 continue
         return 503, {}
-
-    def reply(self, status, value):
-        self.send_response(status)
-        self.send_header("Content-Type", "application/json")
-        self.end_headers()
-        self.wfile.write(json.dumps(value).encode())
-
-    def log_message(self, *_):
-        pass
 
 
 if __name__ == "__main__":

@@ -15,7 +15,6 @@ from resthound.lab.study.runs import summarise_experiment
 from resthound.model.errors import UsageError
 from resthound.store.reader import Recording
 from resthound.store.writer import RecordingWriter
-from tests.support import toy_caller
 from tests.support.experiments import experiment, experiment_file, toy_chain, toy_service, toy_system, toy_tool
 from tests.support.library import body, call, document, traffic
 from tests.support.servers import free_port
@@ -100,7 +99,8 @@ def test_our_tool_injects_a_rival_does_not_and_no_injected_failure_counts_as_a_s
     listed = {"responses": {"200": body({"type": "array", "items": order})}}
     spec = document({"/orders": {"get": listed, "post": {"responses": {"200": body(order)}}}})
     (tmp_path / "spec.json").write_text(json.dumps(spec))
-    service = {"command": ["${PYTHON}", "-S", toy_caller.__file__], "ready": "/health"}
+    program = Path(__file__).parents[2] / "support" / "toy_caller.py"
+    service = {"command": ["${PYTHON}", "-S", str(program)], "ready": "/health"}
     seed = "import os, urllib.request as r; r.urlopen(os.environ['TARGET_URL'] + '/orders', b'')"
     system = {"name": "s", "spec": "spec.json", "target": "front", "inject": True, "setup": ["${PYTHON}", "-c", seed]}
     system["services"] = {"front": service | {"calls": ["back"]}, "back": service}
