@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+from itertools import count
 from urllib.parse import parse_qsl
 from xml.etree.ElementTree import fromstring
 
@@ -25,12 +26,12 @@ TOKEN = {"Authorization": "Bearer recorded-t0ken-value"}
 FORM = "application/x-www-form-urlencoded"
 
 
-def outcomes(source, folder, url, **variables):
+def outcomes(source, folder, url, *options, **variables):
     """By test name: its outcome, then why."""
     text = reported(source, "pytest", folder, "test_exported.py")
     assert not re.search(r"^\s*(import|from) resthound", text, re.MULTILINE)
     environment = os.environ | {"BASE_URL": url, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "COLUMNS": "400", **variables}
-    command = [sys.executable, "-m", "pytest", "-rA", "--tb=no", "test_exported.py"]
+    command = [sys.executable, "-m", "pytest", "-rA", "--tb=no", *options, "test_exported.py"]
     output = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, timeout=550).stdout
     found = re.findall(r"^(PASSED|FAILED|ERROR) test_exported.py::test_(\w+)(.*)", output, re.MULTILINE)
     assert found, output
@@ -90,6 +91,25 @@ def test_a_fault_fails_by_live_ids_until_it_is_fixed(fixed, chained, tmp_path):
     assert results == dict.fromkeys(
         ["valid_post_pets", "valid_get_pets_id", "invalid_post_pets", "valid_get_pets"], "PASSED"
     )
+
+
+@pytest.mark.parametrize("winner", [2, 3, 4])
+def test_requests_sent_at_once_show_their_crash_whichever_of_them_won(winner, tmp_path):
+    exchanges = [exchange(1, "POST /pets", 201, {"id": 1}, body={"name": "Ada"})]
+    exchanges += [exchange(number, "GET /pets/1", 200 if number == winner else 500, {}) for number in (2, 3, 4)]
+    steps = dict.fromkeys((2, 3, 4), Step("GET /pets/{id}", {ID: 1}, {ID: Ref(1, BODY.child("id"))}, batch=2))
+    steps[1] = Step("POST /pets", {BODY: {"name": "Ada"}})
+    reads = count()
+
+    def only_the_first_read_works(request):
+        return reply(201, {"id": 7}) if request.method == "POST" else reply(500 if next(reads) else 200, {})
+
+    recording = recording_of(tmp_path / "r.rec", exchanges, steps=steps, spec=PETS)
+    with serving(only_the_first_read_works) as url:
+        results = outcomes(recording, tmp_path, url, "-k", "fault_")
+    (fault,) = results.values()
+    assert "answered 500" in fault
+    assert "set-up" not in fault
 
 
 def test_an_id_that_fitted_by_coincidence_is_not_followed(tmp_path):

@@ -8,6 +8,7 @@ from functools import lru_cache
 from resthound.cases.lineage import Lineage
 from resthound.cases.plans import Recorded
 from resthound.cases.postings import Postings
+from resthound.cases.shortest import sent_at_once
 from resthound.model.http import SAFE_METHODS, Exchange
 from resthound.model.slots import BODY, Location, Slot, Values, value_at, walk
 from resthound.model.steps import Step
@@ -72,14 +73,7 @@ class History:
         step = self.step(number)
         if step and step.part:
             return self._experiments.get(step.part.experiment, ())
-        return self.at_once(number) if step and step.batch else ()
-
-    def at_once(self, number: int) -> list[int]:
-        """It and those that were sent at once with it. Which of them fails is a matter of chance."""
-        step, found = self.step(number), list[int]()
-        while step and step.batch and (other := self.step(step.batch + len(found))) and other.batch == step.batch:
-            found.append(step.batch + len(found))
-        return found or [number]
+        return sent_at_once(self.step, number) if step and step.batch else ()
 
     def chain(
         self, numbers: Iterable[int], *, after: bool = False, without: Collection[int] = (), limit: int | None = None

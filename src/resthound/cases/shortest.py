@@ -34,7 +34,7 @@ def case_of(recording: Recording, fault: Fault, failures: Iterable[Failure] = ()
         if failure.check == fault.check
     }
     if (shrunk := _shrunk(recording, fault)) and set(related.get(shrunk[-1], ())) <= set(shrunk):
-        return _with_twin(recording, fault, shrunk)
+        return _completed(recording, fault, shrunk)
     step_of = cache(recording.step)
     for reach in (_everything, _own_past, _ids_only):
         chains = [
@@ -44,12 +44,14 @@ def case_of(recording: Recording, fault: Fault, failures: Iterable[Failure] = ()
         if (fewest := min(map(len, chains))) <= _SHORT:
             break
     finalists = islice((chain for chain in chains if len(chain) == fewest), _FINALISTS)
-    return _with_twin(recording, fault, min(finalists, key=lambda chain: _size(recording.exchange(chain[-1]))))
+    return _completed(recording, fault, min(finalists, key=lambda chain: _size(recording.exchange(chain[-1]))))
 
 
-def _with_twin(recording: Recording, fault: Fault, chain: Sequence[int]) -> tuple[Exchange, ...]:
-    """An unproved crash may be a clash with what an earlier write stored, so the latest such write comes along."""
+def _completed(recording: Recording, fault: Fault, chain: Sequence[int]) -> tuple[Exchange, ...]:
+    """With those sent at once. An unproved crash may be a clash with an earlier write, so the latest such comes too."""
     *earlier, last = chain
+    if others := set(sent_at_once(recording.step, last)) - {last, *earlier}:
+        earlier = chain_to(partial(_ids_only, recording.step, last), last, [*earlier, *others])[:-1]
     if fault.check is Check.SERVER_ERROR and not fault.proved and (texts := _texts(recording.exchange(last))):
         before = islice(recording.exchanges_before(last), _TWIN_WITHIN)
         twin = next((each for each in before if each.succeeded and not texts.isdisjoint(_texts(each))), None)
@@ -91,6 +93,14 @@ def chain_to(step_of: _StepOf, last: int, also: Iterable[int] = ()) -> list[int]
             if step := step_of(number):
                 pending += [*(ref.exchange for ref in identities(step).values()), *step.after]
     return [*sorted(found - {last}), last]
+
+
+def sent_at_once(step_of: _StepOf, number: int) -> list[int]:
+    """It and those that were sent at once with it. Which of them fails is a matter of chance."""
+    step, found = step_of(number), list[int]()
+    while step and step.batch and (other := step_of(step.batch + len(found))) and other.batch == step.batch:
+        found.append(step.batch + len(found))
+    return found or [number]
 
 
 def identities(step: Step) -> dict[Slot, Ref]:

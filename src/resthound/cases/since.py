@@ -14,6 +14,7 @@ from resthound.cases.doubts import doubt
 from resthound.cases.history import History, without_inputs
 from resthound.cases.plans import HELD_BACK, FailureIndex, Inquiry, Plan, Resent
 from resthound.cases.proving import Proof, Prover
+from resthound.cases.shortest import sent_at_once
 from resthound.cases.slicing import LONGEST, Slicer, names_a_thing, spare_steps
 from resthound.checks.definition import Severity
 from resthound.model.api import Api
@@ -110,7 +111,9 @@ class Since:
             then = self._originals.get(failure.exchange)
             same_check = (each for each in self._then.at(then or 0) if each.check == failure.check)
             self._failing_again.update(each.id for each in map(self._then.fault, same_check) if each)
-            if then is not None and any(self._then.like(failure, each) for each in self.history.at_once(then)):
+            if then is not None and any(
+                self._then.like(failure, each) for each in sent_at_once(self.history.step, then)
+            ):
                 self._say(failure, False, "the same request failed on the earlier build")
             elif then is not None and self._passed(then, fault):
                 suspects[failure.operation].append(failure)

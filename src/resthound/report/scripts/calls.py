@@ -39,37 +39,47 @@ class Calls:
     def statements(self) -> list[str]:
         """The last response is named `response`."""
         read = {ref.exchange for step in self._steps.values() if step for ref in step.refs.values() if not ref.sent}
-        for exchange in self._exchanges:
-            arguments = self.arguments(exchange)
-            if exchange is self._exchanges[-1]:
-                opening = "response = api.send("
+        for _, group in groupby(self._exchanges, key=self._batch):
+            *others, exchange = together = list(group)
+            last = exchange is self._exchanges[-1]
+            if others:
+                names = self._at_once(together)
+                if last:  # which of them fails is a matter of chance
+                    self._lines.append(f"response = max({names}, key=lambda each: each.status == {exchange.status})")
+            elif last:
+                self._lines.append(bracketed("response = api.send(", self.arguments(exchange), ")", 4))
             else:
                 name = f"reply_{exchange.id} = " if exchange.id in read else ""
-                opening = f"{name}api.{'prepare' if exchange.succeeded else 'send'}("
-            self._lines.append(bracketed(opening, arguments, ")", 4))
-            if exchange.status == 202 and exchange is not self._exchanges[-1]:
+                verb = "prepare" if exchange.succeeded else "send"
+                self._lines.append(bracketed(f"{name}api.{verb}(", self.arguments(exchange), ")", 4))
+            if exchange.status == 202 and not last:
                 self._lines.append(f"time.sleep({_FOR_A_JOB})  # the server has only accepted that")
         return self._lines
 
     def experiment(self, blamed: int) -> list[str]:
         """Every response is named by its number. From the `blamed` request on, a mended server may answer otherwise."""
         for _, group in groupby(self._exchanges, key=self._batch):
-            together = list(group)
-            calls = [self.arguments(exchange) for exchange in together]
-            names = ", ".join(f"reply_{exchange.id}" for exchange in together)
-            step = self._steps[together[0].id]
+            first, *others = together = list(group)
+            step, name = self._steps[first.id], f"reply_{first.id}"
             self._lines += [f"time.sleep({step.pause})"] if step and step.pause else []
-            if step and step.part and step.part.role == ATTEMPT and together[0].succeeded:
-                self._lines.append(bracketed(f"{names} = api.send(", calls[0], ")", 4))
-                self._lines += [f"if 400 <= {names}.status < 500 and {names}.status != 429:", "    return"]
-            elif together[1:]:
-                self._lines.append(f"{names} = api.at_once(")
-                self._lines += [f"    {bracketed('lambda: api.send(', each, '),', 8)}" for each in calls]
-                self._lines.append(")")
+            if step and step.part and step.part.role == ATTEMPT and first.succeeded and not others:
+                self._lines.append(bracketed(f"{name} = api.send(", self.arguments(first), ")", 4))
+                self._lines += [f"if 400 <= {name}.status < 500 and {name}.status != 429:", "    return"]
+            elif others:
+                self._at_once(together)
             else:
-                verb = "prepare" if together[0].succeeded and together[0].id < blamed else "send"
-                self._lines.append(bracketed(f"{names} = api.{verb}(", calls[0], ")", 4))
+                verb = "prepare" if first.succeeded and first.id < blamed else "send"
+                self._lines.append(bracketed(f"{name} = api.{verb}(", self.arguments(first), ")", 4))
         return self._lines
+
+    def _at_once(self, together: Sequence[Exchange]) -> str:
+        """Returns the names of the responses."""
+        calls = [self.arguments(exchange) for exchange in together]
+        names = ", ".join(f"reply_{exchange.id}" for exchange in together)
+        self._lines.append(f"{names} = api.at_once(")
+        self._lines += [f"    {bracketed('lambda: api.send(', each, '),', 8)}" for each in calls]
+        self._lines.append(")")
+        return names
 
     def invented(self) -> list[str]:
         """The names that the tester made up, which a second attempt must make up anew."""
