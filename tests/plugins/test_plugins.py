@@ -119,7 +119,7 @@ def test_a_plugin_that_raises_is_named_once_and_the_recording_survives(command, 
         assert recording.count >= 5
 
 
-@pytest.mark.parametrize("fatal", [14, 28])  # in the search, and while a case is proved
+@pytest.mark.parametrize("fatal", [14, 26, 28, 34])  # 26 and 28 are among requests sent at once
 def test_what_was_created_is_deleted_after_a_hook_raised(command, fatal):
     hook = f"@resthound.before_request\ndef sign(r, seen=[]):\n  seen.append(r)\n  assert len(seen) != {fatal}"
     Path("bad.py").write_text(f"import resthound\n{hook}")

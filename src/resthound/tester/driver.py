@@ -43,9 +43,9 @@ async def drive(
         while True:
             while len(flying) < (workers if isinstance(workers, int) else workers.workers) and (turn := propose()):
                 if workers == 1:  # no task, as this is the usual case and a task costs a tenth of a request
-                    explorer.observe(turn, *await _send(sender, turn.drafts))
+                    explorer.observe(turn, *await _send(explorer, sender, turn.drafts))
                 else:
-                    flying[asyncio.create_task(_send(sender, turn.drafts))] = turn
+                    flying[asyncio.create_task(_send(explorer, sender, turn.drafts))] = turn
             if not flying:
                 return
             finished, _ = await asyncio.wait(flying, return_when=asyncio.FIRST_COMPLETED)
@@ -67,12 +67,18 @@ async def run_script(explorer: Explorer, sender: Sender, script: Script[None]) -
     """Runs one script to its end, with no search. It passes the policy and teaches the world like any other."""
     own = explorer.insert(script)
     while sender.remaining > 0 and (turn := explorer.propose(explorer.clock.progress, sender.remaining, until=own)):
-        explorer.observe(turn, *await _send(sender, turn.drafts))
+        explorer.observe(turn, *await _send(explorer, sender, turn.drafts))
 
 
-async def _send(sender: Sender, drafts: Sequence[Draft]) -> list[Exchange]:
+async def _send(explorer: Explorer, sender: Sender, drafts: Sequence[Draft]) -> list[Exchange]:
     if drafts[0].pause:
         await asyncio.sleep(drafts[0].pause)
-    if len(drafts) > 1:
-        return await sender.send_at_once([draft.step() for draft in drafts])
-    return [await sender.send_step(drafts[0].step())]
+    if len(drafts) == 1:
+        return [await sender.send_step(drafts[0].step())]
+    results = await sender.send_at_once([draft.step() for draft in drafts])
+    sent = [(draft, each) for draft, each in zip(drafts, results, strict=True) if isinstance(each, Exchange)]
+    if error := next((each for each in results if isinstance(each, BaseException)), None):
+        for draft, exchange in sent:
+            explorer.salvage(draft, exchange)
+        raise error
+    return [exchange for _, exchange in sent]

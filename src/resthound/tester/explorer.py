@@ -160,6 +160,10 @@ class Explorer:
                 self._repeats.learn(done)
             self._react(done)
 
+    def salvage(self, draft: Draft, exchange: Exchange) -> None:
+        """Its script cannot go on, but what the request made must still be cleaned up."""
+        self._feedback.observe(draft, exchange, None)
+
     def observe_spans(self, spans: Sequence[Span]) -> None:
         self.parts.get(SpanWatch).observe(spans)
         if self._feedback.traces:

@@ -89,8 +89,8 @@ class Sender:
         await self._pacer.turn()
         return await self._send_now(step)
 
-    async def send_at_once(self, steps: Sequence[Step]) -> list[Exchange]:
-        """Logins and the pace are waited for first, so that nothing comes between the requests."""
+    async def send_at_once(self, steps: Sequence[Step]) -> list[Exchange | BaseException]:
+        """Logins and the pace come first, so that nothing is between the requests. One's error stops no other."""
         for step in steps:
             await self._renew_login(step)
         await self._pacer.turn(len(steps))
@@ -98,7 +98,8 @@ class Sender:
             raise BudgetSpent
         if isinstance(self._transport, HttpClient):
             await self._transport.prepare(len(steps))
-        return await asyncio.gather(*[self._send_now(replace(step, batch=self.count + 1)) for step in steps])
+        sendings = [self._send_now(replace(step, batch=self.count + 1)) for step in steps]
+        return await asyncio.gather(*sendings, return_exceptions=True)
 
     def _authenticator(self, step: Step) -> Authenticator | None:
         first = next(iter(self._authenticators.values()), None)
