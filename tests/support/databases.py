@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from random import Random
 from urllib.parse import parse_qs, unquote
 
+from resthound.model.http import ABSENT
 from tests.support.library import body, document
 from tests.support.servers import reply
 
@@ -93,6 +94,8 @@ class Database:
     def __call__(self, request):
         sent = request.json()
         if request.path == "/settings":
+            if request.method == "POST" and sent is ABSENT:
+                return reply(400)
             self.settings = sent if request.method == "POST" else self.settings
             return reply(201 if request.method == "POST" else 200, self.settings)
         for table in reversed(self.tables):

@@ -119,7 +119,8 @@ class Prover:
         assert proof.plan is not None
         failure = proof.failure
         core = [failure.exchange, *failure.related, *self.history.companions(failure.exchange)]
-        pending, cuts = _halves(spare_steps(proof.plan, core)), _CUTS
+        spare, cuts = spare_steps(proof.plan, core), _CUTS
+        pending = _halves(spare) or [spare]
         while pending and cuts and len(proof.plan.steps) > _SHORT:
             left_out = pending.pop(0)
             smaller = without_steps(proof.plan, left_out)

@@ -7,7 +7,7 @@ from typing import Any
 
 from resthound.cases.history import History
 from resthound.model.slots import Slot, walk
-from resthound.model.steps import Intent, Step
+from resthound.model.steps import ALONE, Intent, Step
 
 _DEAREST = 12  # steps that one request may bring along
 _FOR_WRITES = 0.65  # of the allowance; if all writes fit in it, every request meets the data that it met then
@@ -81,6 +81,11 @@ def _inputs(step: Step, status: int) -> Iterable[Hashable]:
     return [status, step.media_type, *places, ("size", min(len(places).bit_length(), 3))]
 
 
+def _options(step: Step, status: int) -> Iterable[Hashable]:
+    """Every option that was tried alone, since among others it may do nothing."""
+    return [(step.note, *_words(step, status))] if step.note.endswith(ALONE) else []
+
+
 def _moments(step: Step, status: int) -> Iterable[Hashable]:
     way = step.note.rpartition(": ")[2] if step.intent is not Intent.VALID else ""
     return [(step.intent, way, status), step.identity, step.part and step.part.kind, min(len(step.after), 3)]
@@ -104,4 +109,4 @@ def _whole(step: Step, status: int) -> Iterable[Hashable]:
     return [hash((repr(step.values), step.raw_body, step.identity, step.after, status))]
 
 
-_TIERS: tuple[_Features, ...] = (_success, _inputs, _moments, _sorts, _words, _whole)
+_TIERS: tuple[_Features, ...] = (_success, _inputs, _options, _moments, _sorts, _words, _whole)

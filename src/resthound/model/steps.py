@@ -38,6 +38,7 @@ class Part:
 
 
 SOUND_TRIALS = "sound_trials"  # a recording's setting: each operation and `Part.kind` that a first look found right
+ALONE = ": alone"  # ends the note of a valid request that tries one option
 ATTEMPT = "attempt"  # the role of a request that a sound server may refuse, which then settles the experiment
 
 

@@ -12,7 +12,7 @@ from resthound.model.constraints import Present, Rule
 from resthound.model.hints import Hints
 from resthound.model.http import ABSENT, is_json
 from resthound.model.slots import BODY, Location, Slot, Values, value_at, with_value
-from resthound.model.steps import Intent
+from resthound.model.steps import ALONE, Intent
 from resthound.spec.routes import Route
 from resthound.spec.schemas import ANYTHING
 from resthound.tester import tuning
@@ -275,7 +275,8 @@ class Composer:
             value = realistic(wanted.words, schema, chance) if allowed else ABSENT
             value = invent(schema, chance) if value is ABSENT or value == value_at(values, slot) else value
             values = values if value is ABSENT else with_value(values, slot, value)
-        intent = Intent.INVALID if draft.mutated else Intent.VALID
+        intent = Intent.INVALID if draft.mutated or draft.raw_body is not None else Intent.VALID
+        draft = replace(draft, note="") if draft.note.endswith(ALONE) else draft
         fresh = replace(
             draft, values=values, picks=picks, choices=(), after=(), pause=0, part=None, injection=None, intent=intent
         )

@@ -26,6 +26,7 @@ from resthound.tester.strategies.sequences import Sequences
 from resthound.tester.strategies.shrinking import Shrinking
 from resthound.tester.strategies.side_effects import SideEffects
 from resthound.tester.strategies.strategy import Entry
+from resthound.tester.strategies.sweeping import Sweeping
 from resthound.tester.strategies.trials import Trials
 from resthound.tester.strategies.varying import Varying
 
@@ -43,6 +44,7 @@ STRATEGIES = (
     Entry(LostWrites, "lost-writes", share=0.04, alone=True),
     Entry(PartialWrites, "partial-writes", share=0.05, alone=True),
     Entry(ReadOnly, "read-only", share=0.01, alone=True),
+    Entry(Sweeping, "sweeps", share=0.12),
     Entry(Drawing, share=0.5, searches=True),
     Entry(Mutating, "mutation", searches=True),
     Entry(Aiming, "aiming", searches=True),

@@ -1,0 +1,67 @@
+"""Options that break only alone, in a pair, or on a bare resource are met in every run."""
+
+import pytest
+
+from tests.support.library import body, document
+from tests.support.servers import reply
+from tests.support.shelves import run_against
+
+OK = {"200": {"description": ""}}
+TEXT, SWITCH = {"type": "string"}, {"type": "boolean"}
+ZONES = {"type": "string", "enum": ["north", "south", "east", "west"]}
+MEMBER = {"type": "object", "properties": {"name": TEXT, "phone": TEXT, "bio": TEXT, "alerts": SWITCH}}
+PATHS = {
+    "/members": {"post": {"requestBody": body(MEMBER | {"required": ["name"]}) | {"required": True}, "responses": OK}},
+    "/members/{id}": {
+        "patch": {
+            "parameters": [{"name": "id", "in": "path", "required": True, "schema": {"type": "integer"}}],
+            "requestBody": body(MEMBER),
+            "responses": OK,
+        }
+    },
+    "/quotes": {
+        "get": {
+            "parameters": [
+                {"name": "zone", "in": "query", "schema": ZONES},
+                {"name": "express", "in": "query", "schema": SWITCH},
+                {"name": "stars", "in": "query", "schema": {"type": "integer", "minimum": 1, "maximum": 77}},
+            ],
+            "responses": OK,
+        }
+    },
+}
+
+
+def club(met):
+    members = {}
+
+    def handle(request):
+        if request.path == "/quotes":
+            met.add(frozenset(request.target.decode().partition("?")[2].split("&")))
+            return reply(200, {})
+        sent = request.json()
+        if not isinstance(sent, dict) or not isinstance(sent.get("name", ""), str):
+            return reply(400)
+        if request.method == "POST":
+            members[str(len(members) + 1)] = member = {**sent, "id": len(members) + 1}
+            return reply(201, member)
+        if (member := members.get(request.path.rpartition("/")[2])) is None:
+            return reply(404)
+        if sent == {"alerts": True} and member.keys() == {"id", "name"}:
+            met.add("alerts on a bare member")
+        if any(other is not member and sent == {"name": other.get("name")} for other in members.values()):
+            met.add("a name that is taken")
+            return reply(409)
+        member |= sent
+        return reply(200, member)
+
+    return handle
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_each_option_is_tried_on_the_least_request(tmp_path, seed):
+    met = set()
+    run_against(club(met), document(PATHS), tmp_path, budget=350, seed=seed)
+    zones = [f"zone={zone}" for zone in ZONES["enum"]]
+    wanted = {frozenset([zone, *other]) for zone in zones for other in ([], ["express=true"], ["express=false"])}
+    assert wanted | {frozenset(["stars=77"]), "alerts on a bare member", "a name that is taken"} <= met
