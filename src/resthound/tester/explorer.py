@@ -79,6 +79,7 @@ class Explorer:
         self._to_close: deque[_Active] = deque()
         self._closer: Turn | None = None
         self._flying: set[Turn] = set()
+        self._has_workers = False  # several, since a request was asked for while another was in flight
         self._sent = 0
         self._repeats = (
             Repeats() if brief.tuning.rewards_novelty and brief.tuning.uses(tuning.Mechanism.VARIETY) else None
@@ -100,6 +101,7 @@ class Explorer:
     def propose(self, progress: float, remaining: float, *, until: Turn | None = None) -> Turn | None:
         """None when there is nothing to send just now. `remaining` is about how many requests are left."""
         self._keep_time(progress, remaining)
+        self._has_workers |= bool(self._flying)
         for _ in range(_IDLE_LIMIT):
             holder = self._holders[-1] if self._holders else None
             if self.notes.stopped or (until and until.ended) or (holder and holder not in self._waiting):
@@ -240,7 +242,12 @@ class Explorer:
 
     def _close(self) -> Turn | None:
         while self._to_close and (self._closer is None or self._closer.ended):
-            source = self._to_close.popleft()
+            source = self._to_close[0]
+            if self._has_workers and (script := source.strategy.closing_at_once()):
+                return Turn(script, source, closing=True)
+            if any(turn.source is source and turn.closing for turn in self._flying):
+                return None
+            self._to_close.popleft()
             if script := source.strategy.closing():
                 self._closer = Turn(script, source, closing=True)
                 return self._closer

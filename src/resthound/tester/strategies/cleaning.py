@@ -29,6 +29,7 @@ class Cleaning(Strategy):
     def __post_init__(self) -> None:
         self._permitted: dict[frozenset[str], str | None] = {}  # who deleted what its owner may not, by its nouns
         self._refused = 0  # resources that were still there after the last sweep
+        self._waiting: dict[Resource, bool] | None = None  # for several workers; True while it is being deleted
 
     def opening(self) -> Script[None] | None:
         pool = self.world.pool
@@ -53,6 +54,21 @@ class Cleaning(Strategy):
             needed = len(self.leftovers())
             margin = (3 + needed // 20) * bool(needed)
             self.reserve = min(needed + margin, self.share.left)
+
+    def closing_at_once(self) -> Script[None] | None:
+        """A resource waits for those that refer to it. Whatever stays is left to `closing`."""
+        if self._waiting is None:
+            self._waiting = dict.fromkeys(self.leftovers() if self.brief.clean_up else (), False)
+        for resource, begun in self._waiting.items():
+            if not begun and all(each() is resource or each() not in self._waiting for each in resource.referrers):
+                self._waiting[resource] = True
+                return self._remove_waiting(resource, self._waiting)
+        return None
+
+    def _remove_waiting(self, resource: Resource, waiting: dict[Resource, bool]) -> Script[None]:
+        if not resource.gone:
+            yield from self._remove(resource)
+        del waiting[resource]
 
     def closing(self) -> Script[None] | None:
         return self._clean_up() if self.brief.clean_up else None

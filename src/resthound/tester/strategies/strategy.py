@@ -50,6 +50,10 @@ class Strategy:
         """The operations that had to wait until late in the run may now be sent."""
         return ()
 
+    def closing_at_once(self) -> Script[None] | None:
+        """With several workers, asked before `closing` until it has no more. These scripts run side by side."""
+        return None
+
     def closing(self) -> Script[None] | None:
         """The search is over. Closing scripts run one after another."""
         return None

@@ -80,7 +80,8 @@ class Sweeping(Strategy):
         for key in sorted(self.world.reached - self._met) if len(self._met) < len(self.world.reached) else ():
             if (state := self.world.operations[key]).recipes:
                 self._met.add(key)
-                self._queue.append((state, filter(partial(self._is_wanted, state), self._options(state.recipes[0].draft))))
+                every = self._options(state.recipes[0].draft)
+                self._queue.append((state, filter(partial(self._is_wanted, state), every)))
                 if state.route.role is Role.WRITE and state.route.is_item and self.policy.may_send(state.route):
                     return self._take_names(state)
         while self._queue:
