@@ -34,6 +34,8 @@ SOUND = {
     "a media type was sent": [call("GET /shelves", 415, headers={"content-type": "text/x"})],
     "a conditional read": [call("HEAD /shelves", 304)],
     "several ranges": [call("GET /shelves", 206, reply=DATED | {"content-type": "multipart/byteranges"})],
+    "the path asks for the status": [call("GET /status/201", 201), *[call("PUT /status/200%2C201", 201)] * 2],
+    "the query asks for it": [call("GET /echo?code=206", 206, reply=DATED)],
     "deleted between": [PUT, call("POST /reset"), PUT],
     "deleted beside": [PUT, PUT, call("DELETE /shelves/1", 204, at=2.1)],
     "deleted slowly": [call("DELETE /shelves/1", 204, took=1.8), PUT, PUT],

@@ -6,7 +6,7 @@ import pytest
 
 from resthound.checks.fields import Item, alike
 from resthound.checks.findings import Observation, Observations
-from resthound.checks.listings import filters, orders, paging
+from resthound.checks.listings import filters, members, orders, paging
 from resthound.checks.listings.lists import WHOLE, WHOLE_AGAIN, Listing
 from resthound.checks.writes import lost, partial
 from resthound.checks.writes.roles import AGAIN, BEFORE, READ_BACK, SET_UP, WRITE
@@ -144,3 +144,17 @@ def test_a_list_of_a_round_length_may_have_been_cut():
     assert Listing(answer(listed(*range(13)))).is_whole
     assert not Listing(answer(listed(*range(20)))).is_whole
     assert not Listing(answer({"items": listed(1, 2), "total": 3})).is_whole
+
+
+@pytest.mark.parametrize(("named", "is_wrong"), [("abcdef", True), (7, True), (" AbcDef ", False)])
+def test_a_deletion_counts_only_if_it_names_the_item_as_stored(named, is_wrong):
+    tag = {"name": "abcdef"}
+    experiment = seen(
+        "",
+        (members.CREATE, "POST /tags", {BODY: {"name": " AbcDef "}}, tag, 201),
+        (WHOLE, "GET /tags", {}, [tag]),
+        (members.DELETE, "DELETE /tags/{key}", {Slot.of(Location.PATH, "key"): named}, {}),
+        (members.GONE, "GET /tags/{key}", {}, {}, 404),
+        (WHOLE_AGAIN, "GET /tags", {}, [tag]),
+    )
+    assert bool(members.deleted(experiment)) is is_wrong

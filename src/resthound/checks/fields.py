@@ -105,6 +105,10 @@ class Item:
         place = self.place(sent)
         return ABSENT if place is None else self.at(place)
 
+    def has_own(self, name: str) -> bool:
+        """Whether an object named like an envelope is one of its fields, as a task's `data` is."""
+        return name in _ENVELOPES and isinstance(self.at((*self.root, name)), dict)
+
     def _may_wrap(self, token: str, depth: int) -> bool:
         return token in (*_ENVELOPES, *_ATTRIBUTES) or (depth == 0 and token in self.root)
 

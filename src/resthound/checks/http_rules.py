@@ -1,7 +1,9 @@
 """Rules of HTTP itself (RFC 9110), which hold whatever the spec says. Each is one fault, wherever it is broken."""
 
+import re
 from collections.abc import Callable, Iterator
 from typing import Final, NamedTuple
+from urllib.parse import unquote
 
 from resthound.checks.auth import TEST_HEADER, credentials
 from resthound.checks.bodies import has_all_headers, is_masked, is_whole
@@ -125,12 +127,17 @@ _STATUSES: Final = frozenset(status for rule in _RULES.values() for status in ru
 
 
 def judge(seen: Seen) -> Iterator[Failure]:
-    if seen.status in _STATUSES:
+    if seen.status in _STATUSES and not _was_asked_for(seen):
         for name, rule in _RULES.items():
             if seen.status in rule.statuses and rule.is_broken(seen):
                 yield _failure(seen, name)
     if seen.exchange.request.method not in SAFE_METHODS and (first := seen.traffic.state(_Writes).repeated(seen)):
-        yield _failure(seen, "put_201_twice", (first.id,))
+        yield from () if _was_asked_for(seen) else (_failure(seen, "put_201_twice", (first.id,)),)
+
+
+def _was_asked_for(seen: Seen) -> bool:
+    """A mock or a diagnostic operation answers with whatever status its address names."""
+    return str(seen.status) in re.split(r"[/?&=,:]", unquote(seen.exchange.request.target))
 
 
 def _failure(seen: Seen, kind: str, related: tuple[int, ...] = ()) -> Failure:

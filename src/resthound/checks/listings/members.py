@@ -1,10 +1,14 @@
 """What was created appears in its list, and what was deleted does not."""
 
-from resthound.checks.fields import Item, may_be_stale, pointer
-from resthound.checks.findings import Finding, Observations
+from typing import Any
+
+from resthound.checks.fields import Item, may_be_stale, pointer, scalars
+from resthound.checks.findings import Finding, Observation, Observations
 from resthound.checks.listings.lists import WHOLE, WHOLE_AGAIN, Listing, asked, few
 from resthound.checks.writes.lost import is_done
 from resthound.model.faults import Beat
+from resthound.model.slots import Location
+from resthound.spec.names import squashed
 
 TWIN, CREATE, DELETE, GONE = "twin", "create", "delete", "gone"
 
@@ -41,7 +45,7 @@ def deleted(seen: Observations) -> Finding | None:
     if position is None or not is_done(deletion.exchange) or may_be_stale(read.exchange) or not before.is_distinct:
         return None
     readable = any(each.exchange.as_meant().status not in (404, 410) for each in seen.all(GONE))
-    if readable or before.items[position] not in after.items:
+    if readable or before.items[position] not in after.items or _misnames(deletion, before.items[position]):
         return None
     story = (
         deletion.beat(
@@ -52,3 +56,10 @@ def deleted(seen: Observations) -> Finding | None:
     )
     test = f"assert {before.in_test(read.reply, ())} != {before.in_test(first.reply, ())}, 'the item is still listed'"
     return Finding(read.operation, "a deleted item is still listed", "", story, (test,))
+
+
+def _misnames(deletion: Observation, item: Any) -> bool:
+    """The server tidied the name that it was given, so the deletion was of something that never existed."""
+    held = {value for _, value in scalars(item) if isinstance(value, str)}
+    named = {str(value) for slot, value in deletion.values.items() if slot.location is Location.PATH}
+    return not set(map(squashed, named - held)).isdisjoint(map(squashed, held))

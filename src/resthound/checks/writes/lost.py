@@ -43,8 +43,8 @@ def is_damaged(sent: Any, got: Any) -> bool:
         return 0 < len(got) < len(set(map(repr, sent))) and all(each in sent for each in got)
     if not isinstance(sent, str) or not isinstance(got, str) or is_masked(got) or not got:
         return False
-    kept = got.removesuffix("...").removesuffix("…")
-    cut = 0 < len(kept) < len(sent.rstrip()) and sent.startswith(kept)
+    # A text that ends in an ellipsis is no prefix: that server shortens on purpose, and says so.
+    cut = len(got) < len(sent.rstrip()) and sent.startswith(got)
     garbled = any(mark in got and mark not in sent for mark in "?\ufffdÃ")
     return cut or (garbled and not sent.isascii() and got[:3] == sent[:3])
 
@@ -87,6 +87,8 @@ def other_field(seen: Observations) -> Finding | None:
         return None
     if not alike(sent.get(path, value), value) or any(alike(value, view(seen, each).at(place)) for each in reads):
         return None
+    if _replaces_its_holder(write, path, old):
+        return None
     name = dotted(path)
     changes = ", ".join(f"{dotted(each)} = {shown(new)}" for each, new in sent.items() if not alike(new, old.get(each)))
     story = (
@@ -98,6 +100,12 @@ def other_field(seen: Observations) -> Finding | None:
     new = view(seen, reads[-1])
     test = f"assert {new.in_test(place)} == {old.in_test(place)}, {f'{name} changed too'!a}"
     return Finding(write.operation, "a write changes a field that it was not asked to change", "", story, (test,))
+
+
+def _replaces_its_holder(write: Observation, path: Path, item: Item) -> bool:
+    """What looks like a request's envelope may be one field of the resource, which a plain PATCH replaces whole."""
+    is_plain = "patch" not in write.exchange.request.media_type
+    return is_plain and item.has_own(path[0]) and any(each[:1] == path[:1] for each in written(write.values))
 
 
 def _reads(seen: Observations) -> list[Observation]:

@@ -19,6 +19,8 @@ KINDS = {STORED: Kind("A read shows the value that was sent for a read-only fiel
 
 def is_taken(path: Path, sent: Any, before: Item, after: Item) -> bool:
     new = after.get(path)
+    if before.place(path) not in (None, after.place(path)):  # a namesake has appeared in a free-form object
+        return False
     return new is not ABSENT and not is_masked(new) and alike(sent, new) and not alike(sent, before.get(path))
 
 

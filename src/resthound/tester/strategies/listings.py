@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from resthound.checks.findings import Finding, Observations
 from resthound.checks.listings import kinds, members
 from resthound.checks.listings.lists import WHOLE, WHOLE_AGAIN, Listing
+from resthound.checks.listings.orders import REVERSED
 from resthound.checks.writes.roles import SET_UP
 from resthound.model.faults import Check
 from resthound.model.slots import value_at
@@ -204,6 +205,8 @@ class Listings(Strategy):
         if not answers or not all(answers):
             return False
         moved = any(each.keys != whole.keys for each in answers)
+        if finding and not ordering.signed and self._is_sorted_unless_reversed(survey, ordering):
+            return False  # the minus was a guess, and the server need not know it
         if finding and not ordering.documented:
             query, name = next(iter(ordering.queries.values())), ordering.field[-1]
             unknown = {
@@ -222,6 +225,10 @@ class Listings(Strategy):
         elif moved:
             self._note_sound(survey, question)
         return moved and not finding
+
+    def _is_sorted_unless_reversed(self, survey: _Survey, ordering: Ordering) -> bool:
+        others = replace(survey, answers=[each for each in survey.answers if each[0] != REVERSED])
+        return self._verdict(others, Sorting(ordering)) is None
 
     def _within(
         self, survey: _Survey, context: Filtering | Sorting, questions: Sequence[Question]

@@ -118,11 +118,28 @@ class PartialWrites(Strategy):
             for at, (old, new) in enumerate(zip(before, after, strict=True)):
                 refused = old and new and partial.is_refused(done.exchange)
                 if old and new and refused and any(partial.effects(done.draft.values, old.exchange, new.exchange)):
-                    yield from self._repeat(topic, way, at)
+                    if not (yield from self._goes_on(stage, way, at, new, experiment)):
+                        yield from self._repeat(topic, way, at)
                     return
             if way and partial.is_refused(done.exchange) and all(each and each.ok for each in (*before, *after)):
                 self.experiments.note_sound(Check.PARTIAL_WRITE, partial.KEPT, route.key, way.trial)
             before = after
+
+    def _goes_on(
+        self, stage: _Stage, way: Spoil | None, watched: int, before: Done, experiment: Experiment
+    ) -> Script[bool]:
+        """Whether a batch keeps just its sound item also when the bad one is first. Then each item stands alone."""
+        if way is None or way.value is TAKEN:
+            return False
+        draft = spoiled(stage.request(), way.slot, way.value, self.teller)
+        if (batch := _batch(draft)) is None or not way.slot.within(batch.child(1)):
+            return False
+        done = yield from experiment.send(draft.with_literal(batch, value_at(draft.values, batch)[::-1]), WRITE)
+        after = yield from experiment.send(stage.reads[watched], READ_BACK)
+        if not (done and after):
+            return False
+        kept = list(partial.effects(done.draft.values, before.exchange, after.exchange))
+        return 0 < len(kept) < len(value_at(draft.values, batch))
 
     def _ways(self, topic: Route | Done, stage: _Stage) -> list[Spoil | None]:
         """None stands for the request as it is."""
@@ -241,3 +258,10 @@ class PartialWrites(Strategy):
             yield from experiment.send(replace(read, after=(done.id,)), AGAIN, pause=tuning.LOOK_AGAIN)
         if partial.kept(experiment.observations()):
             self._shown.add(route)
+
+
+def _batch(draft: Draft) -> Slot | None:
+    """The list that is all of the body. One beside other fields, as an order's lines are, is part of one thing."""
+    body = draft.values.get(BODY)
+    slot = BODY.child(next(iter(body))) if isinstance(body, dict) and len(body) == 1 else BODY
+    return slot if isinstance(value_at(draft.values, slot), list) else None

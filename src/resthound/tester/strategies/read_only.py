@@ -12,7 +12,7 @@ from resthound.checks.writes.roles import BEFORE, READ_BACK, SET_UP
 from resthound.model.api import Schema
 from resthound.model.faults import Check
 from resthound.model.http import ABSENT
-from resthound.model.slots import Location, Slot
+from resthound.model.slots import BODY, Location, Slot
 from resthound.model.steps import ATTEMPT
 from resthound.tester.brief import Clock
 from resthound.tester.compose.composer import Composer
@@ -88,11 +88,12 @@ class ReadOnly(Strategy):
         """A read-only field of a nested resource, such as its owner's id, may well choose that resource."""
         subject, item, form = specimen.subject, specimen.item, self.specimens.form(specimen.subject)
         in_path, values = set(map(str, specimen.reading.values.values())), dict[Slot, Any]()
+        holder = BODY if item.has_own(form.open_object().name) else form.open_object()
         for path, schema in self._read_only(subject).items():
             place = item.place(path)
             if place is None or place[:-1] != item.root:
                 continue
-            slot, held = form.open_object().child(place[-1]), item.at(place)
+            slot, held = holder.child(place[-1]), item.at(place)
             is_key = str(held) in in_path and slot.name.lower().endswith(("id", "key", "slug", "name", "number"))
             if is_key and subject.writer is not subject.creator:  # it would move, and be lost to us
                 continue

@@ -35,6 +35,7 @@ _NEGATED = re.compile(r"\b(exclud\w*|except|not)\b", re.I)
 _HEDGED = re.compile(r"\b(ignored|deprecated|unless|overrid\w*|precedence|prefer\w*|boost\w*)\b", re.I)
 _WAYS = {"asc": ASCENDING, "ascending": ASCENDING, "desc": DESCENDING, "descending": DESCENDING}
 _WAY = re.compile(r"(.*?)[\s,:._-]*(asc|desc)(?:ending)?", re.IGNORECASE)
+_MINUS = re.compile(r"\b(minus|hyphen|dash)\b|(?<![\w-])-[\w`'\")\]?]", re.IGNORECASE)
 
 
 class Ordering(NamedTuple):
@@ -42,6 +43,7 @@ class Ordering(NamedTuple):
     queries: Mapping[str, Query]  # by role
     documented: bool  # that the list can be sorted by this field
     listed: bool  # the description has these very values
+    signed: bool  # it says that a minus reverses the order
 
 
 def _query(form: Form) -> list[Input]:
@@ -186,6 +188,7 @@ def orderings(form: Form, fields: Mapping[Path, list[Any]]) -> Iterator[Ordering
                 queries,
                 bool(listed) or field in named,
                 bool(listed),
+                bool(listed or _MINUS.search(_told(sort))),
             )
 
 
@@ -206,9 +209,13 @@ def _quoted(sort: Input, fields: Mapping[Path, Any]) -> list[str]:
     return [each for each in found if (each.lstrip("-"),) not in fields]
 
 
+def _told(sort: Input) -> str:
+    return f"{sort.description} {sort.schema.get('examples', '')} {sort.schema.get('pattern', '')}"
+
+
 def _likely_values(sort: Input, fields: Mapping[Path, list[Any]]) -> Iterator[str]:
     """Each field that has several values, in the syntax that the description shows."""
-    told = f"{sort.description} {sort.schema.get('examples', '')} {sort.schema.get('pattern', '')}"
+    told = _told(sort)
     mark = re.search(
         r"\w([,: ])\(?(?:asc\|desc|desc)(?![a-z])", told.replace("asc or desc", "").replace("asc, desc", "")
     )
