@@ -4,13 +4,18 @@ with serving(lambda request: reply(200, {"id": 1})) as url: ...
 with serving_raw(lambda peer: peer.read_request() and peer.send(b"not HTTP")) as url: ...
 """
 
+import atexit
 import json
 import socket
 import threading
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from http import HTTPStatus
 
+from resthound.lab.local.ports import reserved_port
 from resthound.model.http import Request, Response
+
+_RESERVED = []
+atexit.register(lambda: [stack.close() for stack in _RESERVED])
 
 
 def reply(status=200, body=b"", headers=()):
@@ -25,9 +30,11 @@ def reply(status=200, body=b"", headers=()):
 
 
 def free_port():
-    """A port on which nothing listens."""
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """A port on which nothing listens, and which no test in another process is given for a good while."""
+    _RESERVED.append(stack := ExitStack())
+    if len(_RESERVED) > 40:
+        _RESERVED.pop(0).close()
+    return stack.enter_context(reserved_port())
 
 
 class Peer:

@@ -2,19 +2,20 @@
 
 import json
 import os
-import socket
 import subprocess
 import sys
 import time
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from importlib.resources import files
+from itertools import count
 from pathlib import Path
 from uuid import uuid4
 
 import requests
 
 from resthound_shop.topology import CALLS
+from tests.support.servers import free_port
 
 PATIENCE = 180
 START_ATTEMPTS = 3
@@ -57,7 +58,7 @@ def running_shop(folder, *, otlp_endpoint=None, errors="terse", flaws="present",
     folder.mkdir(parents=True, exist_ok=True)
     for _ in range(START_ATTEMPTS):  # Another process can take a free port before the service binds it.
         with ExitStack() as stack:
-            free = iter(_free_urls(len(CALLS) + len(proxied)))
+            free = (f"http://127.0.0.1:{free_port()}" for _ in count())
             urls = {name: next(free) for name in CALLS}
             shop = Shop(
                 folder, urls, {}, proxied if isinstance(proxied, dict) else {name: next(free) for name in proxied}
@@ -70,12 +71,6 @@ def running_shop(folder, *, otlp_endpoint=None, errors="terse", flaws="present",
                 return
     logs = "\n".join(path.read_text() for path in folder.glob("*.log"))
     raise RuntimeError(f"the shop did not start:\n{logs}")
-
-
-def _free_urls(count):
-    with ExitStack() as stack:
-        sockets = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [f"http://127.0.0.1:{held.getsockname()[1]}" for held in sockets]
 
 
 def _start(shop, name, otlp_endpoint, errors, flaws):
