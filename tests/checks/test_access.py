@@ -77,6 +77,14 @@ def test_a_read_must_show_something_of_the_owners(body, kind):
     assert access_kind(*REFUSED, *reads) == kind
 
 
+@pytest.mark.parametrize(("label", "kind"), [(BOX["label"], "read"), ("somebody else's", None)])
+def test_an_equal_id_in_another_collection_may_name_another_object(label, kind):
+    made = ("set_up", "POST /boxes", 201, BOX, {"label": BOX["label"]})
+    reads = [(role, "GET /public/boxes/7", 200, BOX | {"label": label}) for role in ("before", "attempt")]
+    found = access.finding(experiment(made, *REFUSED, *reads), "direct")
+    assert (found and found.kind) == kind
+
+
 def test_a_write_needs_an_effect_that_does_not_come_by_itself():
     shake = ("attempt", "POST /boxes/7/shake", 200, {})
     assert access_kind(*REFUSED, BEFORE, shake, after(coins=49)) == "action"

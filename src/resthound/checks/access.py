@@ -168,7 +168,7 @@ def _is_id(slot: Slot) -> bool:
 def _same_reply(calls: Sequence[Call], access: Call, form: str) -> _Proof | None:
     """Both get the same, and it is about the owner's object: neither empty nor the same for every object."""
     reads = in_role(calls, BEFORE, AGAIN)
-    if not reads or not reads[0].ok:
+    if not reads or not reads[0].ok or _is_a_namesake(access, in_role(calls, SET_UP)):
         return None
     own, theirs = leaves(reads[0].body), leaves(access.body)
     asked = {str(value) for _, value in walk(access.step.values)}
@@ -192,6 +192,21 @@ def _same_reply(calls: Sequence[Call], access: Call, form: str) -> _Proof | None
     return _read(
         access, f"assert not {access.name}.succeeded or {access.name}.at({pointer}) != {reads[0].name}.at({pointer})"
     )
+
+
+def _is_a_namesake(read: Call, made: Sequence[Call]) -> bool:
+    """It shows the id of the owner's object with other texts than the owner gave: two tables count their ids apart."""
+    item = privacy.unwrapped(read.body)
+    if not isinstance(item, dict) or "id" not in item:
+        return False
+
+    def differs(call: Call, own: dict[str, Any]) -> bool:
+        given = [(slot.name, text) for slot, text in _sent(call) if is_distinct(text) and own.get(slot.name) == text]
+        return any(is_distinct(item.get(name)) and item[name] != text for name, text in given)
+
+    replies = ((call, privacy.unwrapped(call.body)) for call in made)
+    verdicts = [differs(call, own) for call, own in replies if isinstance(own, dict) and own.get("id") == item["id"]]
+    return bool(verdicts) and all(verdicts)
 
 
 def _listed_whole(calls: Sequence[Call], access: Call) -> _Proof | None:
