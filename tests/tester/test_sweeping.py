@@ -65,3 +65,38 @@ def test_each_option_is_tried_on_the_least_request(tmp_path, seed):
     zones = [f"zone={zone}" for zone in ZONES["enum"]]
     wanted = {frozenset([zone, *other]) for zone in zones for other in ([], ["express=true"], ["express=false"])}
     assert wanted | {frozenset(["stars=77"]), "alerts on a bare member", "a name that is taken"} <= met
+
+
+def test_a_read_gets_its_own_tag_and_a_write_loses_what_it_refers_to(tmp_path):
+    met, members, teams = set(), set(), {}
+
+    def handle(request):
+        _, kind, *rest = request.path.split("/")
+        sent, number = request.json(), int(rest[0]) if rest and rest[0].isascii() and rest[0].isdecimal() else None
+        if (kind, request.method) == ("members", "POST"):
+            members.add(new := 100 + len(teams) + max(members, default=0))
+            return reply(201, {"id": new})
+        if kind == "members":
+            met.update(["a captain is deleted"] if number in members and number in teams.values() else [])
+            return reply(204 if number in members and not members.discard(number) else 404)
+        if request.method == "POST":
+            if not isinstance(sent, dict) or type(sent.get("member_id")) is not int or sent["member_id"] not in members:
+                return reply(400)
+            teams[len(teams) + 1] = sent["member_id"]
+            return reply(201, {"id": len(teams)})
+        if number in teams and request.header("if-none-match") == f'"t{number}"':
+            met.add("the current tag")
+            return reply(304)
+        return reply(200, {"id": number}, {"ETag": f'"t{number}"'}) if number in teams else reply(404)
+
+    by_id = PATHS["/members/{id}"]["patch"]["parameters"]
+    team = {"type": "object", "properties": {"member_id": {"type": "integer"}}, "required": ["member_id"]}
+    paths = {
+        "/members": PATHS["/members"],
+        "/members/{id}": {"delete": {"parameters": by_id, "responses": OK}},
+        "/teams": {"post": {"requestBody": body(team) | {"required": True}, "responses": OK}},
+        "/teams/{id}": {"get": {"parameters": by_id, "responses": OK | {"304": {"description": ""}}}},
+    }
+    _, sent = run_against(handle, document(paths), tmp_path, budget=150, without=("sequences",))
+    assert met == {"a captain is deleted", "the current tag"}
+    assert any(step.note == "after something that it needs was deleted" for _, step in sent)

@@ -16,6 +16,7 @@ from resthound.spec.templates import VARIABLE
 from resthound.store.reader import Recording
 
 _MOST_VALUES = 60  # of one request, in the index of equal values
+_MOST_LOOKED_AT = 300  # earlier writes, in search of those that filled a list
 _DISTINCTIVE = 6  # characters, from which a text in a reply is taken to come from the write that sent it
 
 
@@ -109,6 +110,16 @@ class History:
             found.update(fresh)
             pending += fresh
         return sorted(found)
+
+    def filling(self, number: int) -> list[int]:
+        """For the read of a list: the latest writes of each kind to that list and its items."""
+        request, latest = self._recording.exchange(number).request, dict[str, list[int]]()
+        if request.method in SAFE_METHODS:
+            writes = self.writes_before(number) if self.reads_everything(number) else self.touching(number)
+            for each in map(self._recording.exchange, writes[-_MOST_LOOKED_AT:]):
+                if each.succeeded and request.path in (each.request.path, each.request.path.rpartition("/")[0]):
+                    latest.setdefault(each.request.method, []).append(each.id)
+        return [each for some in latest.values() for each in some[-2:]]
 
     def on_the_same(self, number: int) -> list[int]:
         """Earlier writes to the very resources that it names, of those that the run made."""

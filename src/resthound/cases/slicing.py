@@ -46,6 +46,7 @@ class Slicer:
             ([*twins, *changes], False, shared),
             ([], False, frozenset()),  # a new value may have been what the server refused
             (changes, False, frozenset()),
+            (history.filling(number), False, frozenset()),
         ]
         plans = (self.plan([*core, *more], number, lean=lean, renew=renew) for more, lean, renew in rungs)
         tried: list[Plan] = []

@@ -35,6 +35,7 @@ from resthound.tester.scheduler import Scheduler
 from resthound.tester.scripts.building import Builder
 from resthound.tester.scripts.chains import Chains
 from resthound.tester.scripts.experiments import Experiments
+from resthound.tester.scripts.least import Least
 from resthound.tester.scripts.listings.stages import Stages
 from resthound.tester.scripts.refreshing import Refresher
 from resthound.tester.scripts.rounds import Rounds
@@ -116,5 +117,5 @@ def assemble(brief: Brief) -> Parts:
     parts = Parts(brief, *shared, Rebinder(graph, pool, schemas))
     parts.add(Refresher, Builder, Walker, Experiments, Stager, Chains, Refusals, Feedback)
     parts.add(Teller, Promises, Specimens, Stages)
-    parts.add(SpanWatch, Rounds)
+    parts.add(SpanWatch, Rounds, Least)
     return parts

@@ -112,12 +112,15 @@ class Walker:
                 return (yield replace(draft, intent=intent))
         return None
 
-    def delete(self, resource: Resource, intent: Intent = Intent.VALID) -> Script[Done | None]:
+    def delete(
+        self, resource: Resource, intent: Intent = Intent.VALID, after: Sequence[Sent] = ()
+    ) -> Script[Done | None]:
         for route in self.world.deleters(resource)[:2]:
             state = self.world.operations[route.key]
             draft = self.composer.compose(route, Wish([resource], combination=None if state.stale else "required"))
             if draft.target is resource:
-                return (yield from self.refresher.send(replace(draft, intent=intent)))
+                draft = replace(draft, intent=intent, after=tuple(each.id for each in after))
+                return (yield from self.refresher.send(draft))
         return None
 
 

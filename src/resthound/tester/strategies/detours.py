@@ -266,9 +266,8 @@ class Detours(Strategy):
         ]
         count = 0
         for name, slots in islice((each for each in plans if self._is_new(state, "without", *each)), _PER_TURN):
-            draft = self.composer.compose(
-                state.route, Wish(nearest.touched(), combination=name, given=self._shown(form))
-            )
+            focus = nearest.touched() if nearest.draft.is_live() else []
+            draft = self.composer.compose(state.route, Wish(focus, combination=name, given=self._shown(form)))
             count += 1
             present = [slot for slot in slots if value_at(draft.values, slot) is not ABSENT]
             for slot in present:
@@ -277,6 +276,9 @@ class Detours(Strategy):
                 done = yield draft
                 if done and done.ok:
                     return False
+                if done and done.exchange.status in _NOT_FOUND and self._is_new(state, "lost", name, slots):
+                    self._tried.discard((state, "without", name, slots))  # its body was not looked at
+                    return True
         return count == _PER_TURN
 
     def _shown(self, form: Form) -> dict[Slot, Pick]:

@@ -7,6 +7,7 @@ from resthound.tester.strategies.controls import Controls
 from resthound.tester.strategies.crossing import Crossing
 from resthound.tester.strategies.detours import Detours
 from resthound.tester.strategies.drawing import Drawing
+from resthound.tester.strategies.encounters import Encounters
 from resthound.tester.strategies.exonerating import Exonerating
 from resthound.tester.strategies.growing import Growing
 from resthound.tester.strategies.identities import Identities
@@ -45,6 +46,7 @@ STRATEGIES = (
     Entry(PartialWrites, "partial-writes", share=0.05, alone=True),
     Entry(ReadOnly, "read-only", share=0.01, alone=True),
     Entry(Sweeping, "sweeps", share=0.12),
+    Entry(Encounters, "encounters", share=0.06),
     Entry(Drawing, share=0.5, searches=True),
     Entry(Mutating, "mutation", searches=True),
     Entry(Aiming, "aiming", searches=True),

@@ -1,0 +1,132 @@
+"""Gives each operation, once, the situations that every run should meet and that a search meets only by luck."""
+
+from collections import deque
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from resthound.model.slots import BODY, Location, Slot, value_at, walk
+from resthound.model.steps import Intent
+from resthound.spec.routes import Role
+from resthound.tester import tuning
+from resthound.tester.brief import Clock
+from resthound.tester.compose.composer import Composer
+from resthound.tester.description.forms import Form
+from resthound.tester.description.keywords import choices_of
+from resthound.tester.policy import Policy
+from resthound.tester.scripts.building import Builder
+from resthound.tester.scripts.chains import AFTER_DELETE
+from resthound.tester.scripts.least import Least, Option
+from resthound.tester.scripts.refreshing import Refresher
+from resthound.tester.scripts.script import Script
+from resthound.tester.scripts.staging import Stager
+from resthound.tester.scripts.walking import Walker, out_of_turn
+from resthound.tester.strategies.strategy import Strategy
+from resthound.tester.world.drafts import Done
+from resthound.tester.world.latest import ETAG
+from resthound.tester.world.operations import OperationState
+from resthound.tester.world.resources import Pick, Resource
+from resthound.tester.world.world import World
+
+_MOST_NAMES = 2  # fields of an update that take another resource's value
+_IF_NONE_MATCH = Slot.of(Location.HEADER, "If-None-Match")
+
+
+@dataclass
+class Encounters(Strategy):
+    clock: Clock
+    world: World
+    composer: Composer
+    policy: Policy
+    builder: Builder
+    walker: Walker
+    refresher: Refresher
+    stager: Stager
+    least: Least
+
+    def __post_init__(self) -> None:
+        self._met: set[object] = set()
+        self._waiting: deque[Script[None]] = deque()
+
+    def opening(self) -> Script[None] | None:
+        return self._waiting.popleft() if self._waiting and self.clock.progress >= tuning.EXPERIMENTS_FROM else None
+
+    def on_reply(self, done: Done) -> None:
+        route, draft = done.route, done.draft
+        state = self.world.operations[route.key]
+        if not (done.ok and draft.intent is Intent.VALID and state.recipes and self.policy.may_send(route)):
+            return
+        if route.role is Role.READ:
+            if self._is_first(route) and any(each.status == "304" for each in route.operation.replies):
+                self._waiting.append(self._revalidate(state))
+        elif route.role is not Role.DELETE:
+            if self._is_first(route) and route.role is Role.WRITE and route.is_item:
+                self._waiting.append(self._take_names(state))
+            if draft.target and not done.made and BODY in draft.values and self._is_first(route, "twice"):
+                self._waiting.append(self._send_twice(state))
+            for resource in self.stager.references(draft).values():
+                is_apart = resource.birth and resource not in draft.path_resources()
+                if is_apart and self.world.deleters(resource) and self._is_first(route, resource.nouns):
+                    self._waiting.append(self._delete_referred(done, resource))
+
+    def _is_first(self, *key: object) -> bool:
+        is_first = key not in self._met
+        self._met.add(key)
+        return is_first
+
+    def _revalidate(self, state: OperationState) -> Script[None]:
+        """A read with the tag that it has just been given."""
+        draft = self.composer.again((yield from self.least.stage(state)))
+        done = yield draft
+        if done and done.ok and done.exchange.response and done.exchange.response.header(ETAG.name):
+            tagged = self.composer.supplies.carrier.copying(draft, _IF_NONE_MATCH, ETAG)
+            yield out_of_turn(tagged, "with the tag of the last reply", [done])
+
+    def _send_twice(self, state: OperationState) -> Script[None]:
+        """The second changes nothing, or reports nothing newer."""
+        done = yield from self.refresher.send(self.composer.again((yield from self.least.stage(state))))
+        if done and done.ok:
+            yield from self.refresher.send(out_of_turn(done.draft, "sent twice", [done]))
+
+    def _delete_referred(self, write: Done, referred: Resource) -> Script[None]:
+        """A write refers to a new resource, which is then deleted. What was written is read afterwards."""
+        assert referred.birth is not None
+        made = yield from self.builder.produce(referred.birth.route)
+        if made is None or made.made is None:
+            return
+        draft = self.composer.again(write.draft, {referred: made.made})
+        done = (yield from self.refresher.send(draft)) if draft.is_live() else None
+        if done and done.ok and (deleted := (yield from self.walker.delete(made.made, after=[done]))) and deleted.ok:
+            holder = done.made or done.draft.target
+            for route in self.world.item_routes(holder, Role.READ)[:1] if holder else ():
+                if holder and (read := self.walker.addressing(route, holder)):
+                    yield out_of_turn(read, AFTER_DELETE, [done, deleted])
+
+    def _take_names(self, state: OperationState) -> Script[None]:
+        """An update gives a resource the name that another has. Both are made for it."""
+        form = state.recipes[0].draft.form
+        creation = self.world.history.creation(state.recipes[-1].draft.target)
+        if creation is None or not any(slot.inner and slot.within(BODY) for slot in form.inputs):
+            return
+        other = yield from self.builder.produce(creation.route)
+        if other and (names := _names(other, form)[:_MOST_NAMES]):
+            stage = yield from self.least.stage(state)
+            for slot, pick in names if stage.target and stage.target.ours and stage.target is not other.made else ():
+                draft = self.least.draft(stage, Option(slot, pick.value))
+                draft = replace(draft, picks={**draft.picks, slot: pick})
+                yield from self.refresher.send(out_of_turn(draft, f"{slot}: what another resource has", [other]))
+
+
+def _names(creation: Done, form: Form) -> list[tuple[Slot, Pick]]:
+    """The fields of an update that the created resource has too, with a text that its creation chose."""
+    draft = creation.draft
+    texts = [value for _, value in walk(draft.values) if isinstance(value, str)]
+    texts.sort(key=lambda text: all(value_at(draft.values, slot) != text for slot in draft.invented))
+    found = {
+        slot: Pick(record, slot.name)
+        for record in reversed(creation.made.records if creation.made else ())
+        for slot, wanted in form.inputs.items()
+        if slot.inner and slot.within(BODY) and "0" not in slot.inner and not choices_of(wanted.schema)
+        if isinstance(record.data, dict) and record.data.get(slot.name) in texts
+    }
+    return sorted(found.items(), key=lambda each: texts.index(each[1].value))
