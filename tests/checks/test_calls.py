@@ -86,6 +86,9 @@ def found(summary, check):
             'find t {"id":?}',
             "find",
         ),
+        ("a.find", {"db.system": "mongodb", "db.statement": "find", "db.mongodb.collection": "t"}, "find t", "find"),
+        ("a.find", {"db.system.name": "mongodb", "db.query.text": "find", "db.collection.name": "t"}, "find t", "find"),
+        ("query", {"jdbc.query[0]": "select a from t where id=?"}, "select a from t where id=?", "select"),
         ("get", {"db.system": "redis", "db.statement": "get user:ann"}, "get user:?", "get"),
         (
             "SELECT t",
@@ -97,6 +100,12 @@ def found(summary, check):
 )
 def test_a_statement_is_read_under_each_convention(name, attributes, text, verb):
     assert statement_of(build_span("1", "2", None, "s", name, SpanKind.CLIENT, 0, 1, attributes)) == (text, verb)
+
+
+def test_a_call_of_spring_cloud_gateway_names_its_route_and_not_the_gateway():
+    tags = {"http.uri": "http://127.0.0.1:8080/owners/3?a=b", "spring.cloud.gateway.route.uri": "lb://customers"}
+    made = build_span("1", "2", None, "gateway", "HTTP GET", SpanKind.CLIENT, 0, 1, tags)
+    assert (made.peer, made.path) == ("customers", "/owners/3")
 
 
 def listings(sizes, counts):

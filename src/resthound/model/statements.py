@@ -1,4 +1,4 @@
-"""What a database span ran, under OpenTelemetry's old and current conventions and OpenTracing's."""
+"""What a database span ran, under OpenTelemetry's old and current conventions, OpenTracing's and Micrometer's."""
 
 import re
 from functools import lru_cache
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from resthound.model.traces import Span
 
-_TEXT = ("db.query.text", "db.statement", "sql.query")
+_TEXT = ("db.query.text", "db.statement", "sql.query", "jdbc.query[0]")
 _OPERATION = ("db.operation.name", "db.operation")
 _TABLE = ("db.collection.name", "db.sql.table", "db.mongodb.collection")
 _SYSTEM = ("db.system.name", "db.system", "db.type")
@@ -47,6 +47,8 @@ def statement_of(span: Span) -> Statement | None:
     text, operation, system = (_first(span, names) for names in (_TEXT, _OPERATION, _SYSTEM))
     if not (text or system):
         return None
+    if system == "mongodb" and text.isalpha():  # Python's gives the command alone, whatever the collection
+        operation, text = text, ""
     if operation and not text[:1].isalpha():  # no text, or a document as MongoDB's is
         text = " ".join(filter(None, (operation, _first(span, _TABLE), text)))
     return _statement(_KEY.sub("?", text) if system == "redis" else text or span.name)

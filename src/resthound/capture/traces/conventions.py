@@ -37,6 +37,7 @@ _NAMES: Final = {
     "namespace": ("istio.namespace",),
     "node": ("node_id",),
     "cluster": ("upstream_cluster.name", "upstream_cluster"),
+    "gateway_route": ("spring.cloud.gateway.route.uri",),
     "spring_method": ("method",),
     "spring_status": ("status",),
     "spring_uri": ("uri",),
@@ -48,12 +49,11 @@ _NAMES: Final = {
 _KEPT: Final = frozenset({
     "code.file.path", "code.filepath", "code.function", "code.function.name", "code.line.number", "code.lineno",
     "code.namespace", "component", "db.collection.name", "db.mongodb.collection", "db.name", "db.namespace",
-    "db.operation",
-    "db.operation.name", "db.query.text", "db.response.status_code", "db.sql.table", "db.statement", "db.system",
-    "db.system.name", "db.type", "error.type", "graphql.operation.name", "http.request.resend_count",
-    "http.resend_count", "kafka.topic", "messaging.destination", "messaging.destination.name", "messaging.operation",
-    "messaging.system", "mvc.controller.class", "mvc.controller.method", "response_flags", "rpc.system",
-    "rpc.system.name", "sql.query", "upstream_cluster",
+    "db.operation", "db.operation.name", "db.query.text", "db.response.status_code", "db.sql.table", "db.statement",
+    "db.system", "db.system.name", "db.type", "error.type", "graphql.operation.name", "http.request.resend_count",
+    "http.resend_count", "jdbc.query[0]", "kafka.topic", "messaging.destination", "messaging.destination.name",
+    "messaging.operation", "messaging.system", "mvc.controller.class", "mvc.controller.method", "response_flags",
+    "rpc.system", "rpc.system.name", "sql.query", "upstream_cluster",
 })  # fmt: skip
 
 # Readers may skip every other attribute without decoding its value.
@@ -288,6 +288,9 @@ def _service(service: str, facts: Mapping[str, str]) -> str:
 def _host_and_path(attributes: Attributes, layout: _Layout) -> tuple[str, str | None]:
     path = _first_text(attributes, layout.path)
     path = path and path.partition("?")[0]
+    # Spring Cloud Gateway gives a whole URL, whose host is the gateway's own.
+    if path and path.startswith(("http://", "https://")) and (whole := _URL.match(path)):
+        path = whole[2] or "/"
     if layout.url and (text := _first_text(attributes, layout.url)) is not None and (url := _URL.match(text)):
         return url[1], path or url[2] or "/"
     return "", path
@@ -303,6 +306,8 @@ def _rpc_route(facts: Mapping[str, str]) -> str | None:
 def _peer(facts: Mapping[str, str], url_host: str) -> str | None:
     if facts.get("callee"):
         return facts["callee"]
+    if routed := _URL.match(facts.get("gateway_route", "")):
+        url_host = url_host or routed[1]
     cluster = facts.get("cluster", "").rpartition("|")[2].rstrip(";")  # Istio's is "outbound|PORT|SUBSET|HOST"
     named = "" if cluster in _NO_CLUSTER else cluster
     port = f":{facts['port']}" if "port" in facts else ""
