@@ -54,6 +54,25 @@ def test_retries_fail_too_but_not_the_call_that_undoes_it():
     assert sent_through(injection, [take, take, undo])[0] == [503, 503, 201, 201]
 
 
+@pytest.mark.parametrize(("during", "remarks"), [([None, OURS, OTHER], 1), ([OURS, OTHER], 0)])
+def test_calls_that_lost_their_context_are_named_though_others_kept_it(during, remarks):
+    port = free_port()
+
+    async def send(url):
+        injector = Injector([InjectionPort("stock", port, url)], "127.0.0.1", 10)
+        async with injector, HttpClient(BaseUrl("http", "127.0.0.1", port), timeout=60) as client:
+            injector.begin(OURS, "request", None)
+            for trace in during:
+                await client.send(call(trace))
+            injector.end(OURS, 7)
+            await client.send(call(None, "/health"))
+        return list(injector.remarks())
+
+    with serving(lambda _: reply()) as url:
+        told = "1 of 4 calls to stock, such as POST /items/{}, had no trace context, and such a call is never failed."
+        assert asyncio.run(send(url)) == [told] * remarks
+
+
 def test_a_port_that_is_taken_is_named():
     async def listen(url):
         async with Injector([InjectionPort("stock", BaseUrl.parse(url).port, url)], "127.0.0.1", 10):

@@ -18,6 +18,8 @@ from resthound.capture.proxy.upstream import Link
 from resthound.model.errors import UsageError
 from resthound.model.http import NoResponse, Request, Silence
 from resthound.model.injections import InjectedFailure, Injection, InjectionKind, InjectionPort, PassedCall
+from resthound.model.text import one_line
+from resthound.model.trees import template_of
 from resthound.net.context import caller_of, ids_of
 from resthound.net.framing import Head, split_request_line
 from resthound.net.urls import BaseUrl
@@ -56,7 +58,9 @@ class Injector:
         self._proxies: list[Proxy] = []
         self._watched: OrderedDict[str, _Watched] = OrderedDict()  # by trace id and by request id
         self._injected: list[InjectedFailure] = []
-        self.counts: Counter[tuple[str, str]] = Counter()  # by service: calls in "all", "ours" and "unreachable"
+        self._in_flight: set[str] = set()  # the trace ids of our requests
+        self._bare: dict[str, str] = {}  # by service: the first call without trace context during one of those
+        self.counts: Counter[tuple[str, str]] = Counter()  # by service: calls in "all", "ours", "bare", "unreachable"
 
     @property
     def services(self) -> Collection[str]:
@@ -82,10 +86,12 @@ class Injector:
 
     def begin(self, trace_id: str, request_id: str, injection: Injection | None) -> None:
         self._watched[trace_id] = self._watched[request_id] = _Watched(injection)
+        self._in_flight.add(trace_id)
         while len(self._watched) > 2 * _REMEMBERED:
             self._watched.popitem(last=False)
 
     def end(self, trace_id: str, exchange: int) -> None:
+        self._in_flight.discard(trace_id)
         if (watched := self._watched.get(trace_id)) and (injection := watched.injection):
             watched.injection = None
             self._injected += [
@@ -110,8 +116,12 @@ class Injector:
         """The call if it is for a request of ours, and what is to be done to it."""
         verb, target, _ = split_request_line(head.start)
         request = Request(verb.decode(errors="replace"), target, head.headers)
-        watched = next(filter(None, (self._watched.get(each or "") for each in ids_of(request))), None)
+        ids = ids_of(request)
+        watched = next(filter(None, (self._watched.get(each or "") for each in ids)), None)
         self.counts.update([(service, "all"), *[(service, "ours")] * bool(watched)])
+        if self._in_flight and not any(ids):
+            self.counts[service, "bare"] += 1
+            self._bare.setdefault(service, f"{request.method} {one_line(template_of(request.path), 80)}")
         if watched is None or len(watched.calls) >= _MOST_CALLS:
             return None, None
         caller = next((each.service for each in reversed(watched.calls) if each.status is None), None)
@@ -131,6 +141,11 @@ class Injector:
                 yield (
                     f"Calls came to port {port.port} without our trace context, so none to {service} was failed: "
                     "its callers must pass on traceparent, B3 or X-Request-Id."
+                )
+            elif service in self._bare:
+                yield (
+                    f"{self.counts[service, 'bare']:,} of {self.counts[service, 'all']:,} calls to {service}, such as "
+                    f"{self._bare[service]}, had no trace context, and such a call is never failed."
                 )
 
 
