@@ -9,6 +9,8 @@ from resthound.model.steps import Step
 from tests.support.traffic import exchange
 
 ERROR, LOST = (Injection("stock", kind, "POST") for kind in (InjectionKind.ERROR, InjectionKind.LOST_REPLY))
+READ = Injection("stock", InjectionKind.ERROR, "GET")
+BLANK = {"status": None, "data": None}
 PLACED, FAILED = {"id": 1, "status": "placed"}, {"id": 1, "status": "failed"}
 
 
@@ -35,9 +37,19 @@ def one_round(role, status, left, orders, injection=None, reply=PLACED, quantity
         ((201, 10, [PLACED], ERROR), "lost_write"),
         ((202, 10, [PLACED], ERROR), None),
         ((201, 10, [PLACED], ERROR, {"status": "waiting"}), None),
+        ((200, 10, [], ERROR, BLANK), "lost_write"),
+        ((200, 10, [], ERROR, b""), "lost_write"),
+        ((200, 10, [], ERROR, {"status": None, "message": "try later"}), None),
+        ((202, 10, [], ERROR, BLANK), None),
+        ((200, 8, [], LOST, BLANK), "partial_write"),
+        ((200, 8, [], READ, BLANK), "partial_write"),
+        ((200, 8, [PLACED], LOST, BLANK), None),
+        ((200, 10, [], READ, BLANK), None),
+        ((201, 10, [PLACED], READ), None),  # it may do without what it could not look up
         ((502, 8, [], ERROR), "partial_write"),
         ((502, 8, [], LOST), "partial_write"),
         ((402, 8, [FAILED]), "partial_write"),
+        ((406, 8, [PLACED]), None),
         ((502, 8, [PLACED], LOST), None),  # only the reply was lost
         ((502, 10, [FAILED], ERROR), None),  # the attempt is on record, and was undone
         ((502, 10, [], ERROR), None),

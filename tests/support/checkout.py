@@ -28,7 +28,7 @@ SPEC = {
 
 
 class Checkout:
-    """`flaw` is None, or one of retry, swallow, no_undo, hang."""
+    """`flaw` is None, or one of retry, swallow, no_undo, hang, fallbacks. With the last, `mail` calls `stock`."""
 
     def __init__(self, flaw=None):
         self.flaw, self.products, self.keys, self._ids = flaw, {}, set(), count(1)
@@ -44,7 +44,10 @@ class Checkout:
         return reply(200, {})
 
     def mail(self, request):
-        return reply(200, {})
+        return self._or_fallback(request, "stock", request.path) if self.flaw == "fallbacks" else reply(200, {})
+
+    def _or_fallback(self, request, service, path):
+        return reply(200, self._call(request, service, path) or {"bought": None})
 
     def front(self, request):
         parts = request.path.split("/")[2:]
@@ -58,6 +61,9 @@ class Checkout:
         return self._buy(request, product["id"]) if parts[1:] and request.method == "POST" else reply(200, product)
 
     def _buy(self, request, number):
+        if self.flaw == "fallbacks":
+            return self._or_fallback(request, "mail", f"/items/{number}/take")
+
         def call(service, path):
             return any(self._call(request, service, path) for _ in range(2))
 
@@ -71,11 +77,13 @@ class Checkout:
     def _call(self, request, service, path):
         patience = 60 if self.flaw == "hang" else 1
         connection = http.client.HTTPConnection("127.0.0.1", self.ports[service], timeout=patience)
-        headers = {"traceparent": request.header("traceparent"), "x-key": request.header("x-request-id")}
+        key = request.header("x-key") or request.header("x-request-id")
+        headers = {"traceparent": request.header("traceparent"), "x-key": key}
         try:
             with suppress(OSError, http.client.HTTPException):
                 connection.request("POST", path, b"{}", headers)
-                return connection.getresponse().status == 200
+                answer = connection.getresponse()
+                return answer.status == 200 and (json.load(answer) or {"bought": True})
             return False
         finally:
             connection.close()

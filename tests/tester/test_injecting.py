@@ -51,6 +51,12 @@ def test_a_flaw_that_needs_a_failure_is_found_and_replays_until_it_is_mended(tmp
 
 
 @pytest.mark.external
+def test_each_blank_fallback_along_a_chain_loses_the_write(tmp_path):
+    with checkout(tmp_path, "fallbacks") as (_, spec, url, inject):
+        assert found(run(tmp_path, spec, url, inject)) == [("lost_write", "swallowed")] * 2
+
+
+@pytest.mark.external
 def test_failures_that_are_passed_on_cleanly_are_no_faults(tmp_path):
     with checkout(tmp_path) as (_, spec, url, inject):
         result = run(tmp_path, spec, url, inject)

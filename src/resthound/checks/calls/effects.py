@@ -112,6 +112,12 @@ class Norm:
     def is_answered_alike(self, trial: Round) -> bool:
         return self.reply <= traits(_body(trial.call.exchange))
 
+    def fell_back(self, trial: Round) -> bool:
+        """Whether the reply is blank where it usually is not, and so tells of neither success nor failure."""
+        response = trial.call.exchange.response
+        is_blank = response is not None and (not response.body or _is_blank(_body(trial.call.exchange)))
+        return is_blank and not self.is_answered_alike(trial)
+
     def missing(self, trial: Round, effect: Mapping[Place, Change]) -> list[Place]:
         return [place for place in self.changes if place not in effect and trial.could_read(place.read)]
 
@@ -145,6 +151,10 @@ def _common(sets: Iterable[Traits]) -> Traits:
 def _body(exchange: Exchange) -> Any:
     response = exchange.response
     return response.json() if response and exchange.succeeded and is_whole(response) else ABSENT
+
+
+def _is_blank(value: Any) -> bool:
+    return all(map(_is_blank, value.values())) if isinstance(value, dict) else value in (None, "", [])
 
 
 def _is_bookkeeping(name: str) -> bool:

@@ -21,6 +21,7 @@ from resthound.model.traces import Span
 from resthound.model.trees import Tree, is_served
 
 KIND = "side_effects"
+NOT_ACCEPTABLE = 406  # frameworks choose the reply's format only after the work is done, so this undoes nothing
 LOST_KINDS = {"swallowed": Kind("A call that writes failed, and the client was told that all went well.")}
 PARTIAL_KINDS = {"across_services": Kind("A request failed in one service, and what it did in another stayed.")}
 DUPLICATE_KINDS = {
@@ -50,9 +51,16 @@ def finding(rounds: Sequence[Round]) -> Finding | None:
     if injection and (twice := _doubled(norm, effect)):
         return twice
     if exchange.succeeded:
-        alike = exchange.status == controls[0].call.exchange.status != 202 and norm.is_answered_alike(trial)
-        return _lost(norm, trial, effect) if injection and _stops_a_write(injection) and alike else None
-    return _partial(norm, trial, effect, injection) if exchange.response else None
+        usual = controls[0].call.exchange.status
+        if not injection or 202 in (usual, exchange.status):
+            return None
+        fell_back = norm.fell_back(trial)
+        if _stops_a_write(injection):
+            is_hidden = fell_back or (exchange.status == usual and norm.is_answered_alike(trial))
+            return _lost(norm, trial, effect) if is_hidden else None
+        return _partial(norm, trial, effect, injection) if fell_back else None
+    is_judged = exchange.response and exchange.status != NOT_ACCEPTABLE
+    return _partial(norm, trial, effect, injection) if is_judged else None
 
 
 def _stops_a_write(injection: Injection) -> bool:
@@ -131,7 +139,7 @@ def judge(seen: Seen) -> Iterator[Failure]:
         return
     trial, last = rounds[-1], seen.traffic.seen(rounds[-1].call.exchange.id)
     hits = injected(last)
-    blamed = _blame_injected(found, last.tree, hits) if hits else _blame(found, last.tree)
+    blamed = _blame_injected(found, last, hits) if hits else _blame(found, last.tree)
     if blamed is None or (trial.call.step.injection and not hits):
         return
     span, message, detail = blamed
@@ -161,8 +169,9 @@ def _blame(found: Finding, tree: Tree) -> tuple[Span | None, str, str] | None:
     return None
 
 
-def _blame_injected(found: Finding, tree: Tree, hits: Sequence[InjectedFailure]) -> tuple[Span | None, str, str]:
+def _blame_injected(found: Finding, seen: Seen, hits: Sequence[InjectedFailure]) -> tuple[Span | None, str, str]:
     """The service that retried, that kept the failure to itself, or that did not undo its work."""
+    tree = seen.tree
     injection, call = hits[0].injection, tree.get(hits[0].span_id)
     callers = list(filter(is_served, tree.above(call))) if call else []
     name = call_name(tree, call) if call and tree.children(call) else injection.call
@@ -170,6 +179,7 @@ def _blame_injected(found: Finding, tree: Tree, hits: Sequence[InjectedFailure])
         return next(filter(went_well, callers), call), f"it succeeds though {name} failed, whose write is lost", name
     if found.check is Check.PARTIAL_WRITE:
         span = call if injection.kind.arrives else next((each for each in callers if writes(tree, each)), call)
-        return span, f"it fails when {name} does, and yet {found.place} has changed", str(found.place)
+        how = f"it falls back when {name} fails" if seen.exchange.succeeded else f"it fails when {name} does"
+        return span, f"{how}, and yet {found.place} has changed", str(found.place)
     span, name = repeated_write(tree) or (call, name)
     return span, f"{span.service if span else 'its caller'} retries {name}, which then takes effect twice", name

@@ -11,6 +11,7 @@ from resthound.checks.calls.effects import CONTROL, TRIAL, Round
 from resthound.checks.calls.injected import HANG
 from resthound.checks.calls.retries import UNREAD
 from resthound.checks.calls.side_effects import finding
+from resthound.model.faults import Check
 from resthound.model.http import SAFE_METHODS, Exchange, Silence
 from resthound.model.injections import Injection, InjectionKind, PassedCall
 from resthound.model.slots import walk
@@ -144,7 +145,9 @@ class Injecting(Strategy):
                 yield from self._await_recovery(subject, trial.call.exchange.id)
             return
         found = finding([*subject.controls, trial]) if subject.reads else None
-        if found and (shown := (route, found.check, found.place)) not in self._shown:
+        # Each caller along a chain may have a fallback of its own.
+        who = next(call.caller for call in calls if call.hit) if found and found.check is Check.LOST_WRITE else None
+        if found and (shown := (route, found.check, found.place, who)) not in self._shown:
             self._shown.update([shown] if (yield from self.rounds.confirm(subject, injection)) else [])
         made = sum(injection.matches(call.service, call.method, call.path) for call in calls)
         if injection.kind.arrives and made > injection.first and subject.controls and not subject.reads:

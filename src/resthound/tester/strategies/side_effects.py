@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from resthound.checks.calls.effects import TRIAL
-from resthound.checks.calls.side_effects import finding
+from resthound.checks.calls.side_effects import NOT_ACCEPTABLE, finding
 from resthound.checks.calls.work import (
     has_one_call_twice,
     is_write_call,
@@ -73,7 +73,7 @@ class SideEffects(Strategy):
         if done.ok and not done.draft.mutated and (repeated := repeated_write(tree)):
             key = None if any("1" in slot.tokens for slot in done.draft.picks) else (done.route, repeated[1])
             doubts = not has_one_call_twice(tree)
-        elif not done.ok and (span := left_midway(tree)):
+        elif not done.ok and done.exchange.status != NOT_ACCEPTABLE and (span := left_midway(tree)):
             key = done.route, done.exchange.status, frozenset(writes(tree, span))
             calls = sum(is_write_call(each) and went_well(each) for each in tree.inside(span))
             doubts = 1 + 2 * (calls != 1) + (done.exchange.status >= 500)
