@@ -48,6 +48,13 @@ def test_our_description_of_petclinic_is_sound(tmp_path):
     assert (len(api.operations), list(api.warnings)) == (13, [])
 
 
+def test_petclinic_keeps_its_fallbacks_where_calls_are_made_to_fail(tmp_path):
+    plain, failing = planned(tmp_path, tools=["resthound"], systems=["petclinic", "petclinic-fallbacks"]).systems
+    *kept, replaced_filters = plain.services["api-gateway"].command
+    assert "default-filters" in replaced_filters and list(failing.services["api-gateway"].command) == kept
+    assert (plain.inject, failing.inject) == ((), ("customers-service", "visits-service", "vets-service"))
+
+
 def test_check_names_the_jar_that_is_missing(tmp_path, monkeypatch):
     for name in ("PETCLINIC_JARS", "JAVA_AGENTS"):
         monkeypatch.setenv(name, str(tmp_path))

@@ -37,8 +37,15 @@ services:
     <<: *service
     calls: [customers-service, visits-service, vets-service]
     args:
-      - --spring.cloud.discovery.client.simple.instances.customers-service[0].uri=${CUSTOMERS_SERVICE_URL}
-      - --spring.cloud.discovery.client.simple.instances.visits-service[0].uri=${VISITS_SERVICE_URL}
-      - --spring.cloud.discovery.client.simple.instances.vets-service[0].uri=${VETS_SERVICE_URL}
+      - &customers --spring.cloud.discovery.client.simple.instances.customers-service[0].uri=${CUSTOMERS_SERVICE_URL}
+      - &visits --spring.cloud.discovery.client.simple.instances.visits-service[0].uri=${VISITS_SERVICE_URL}
+      - &vets --spring.cloud.discovery.client.simple.instances.vets-service[0].uri=${VETS_SERVICE_URL}
       # One harmless filter replaces the list that has the circuit breaker, its fallback and the retry.
       - --spring.cloud.gateway.server.webflux.default-filters[0]=RemoveRequestHeader=X-Unused
+variants:
+  petclinic-fallbacks:
+    about: PetClinic with its circuit breaker, fallback and retry, for a tool that makes calls fail
+    tried: {backends: [local], revision: 9a76b4e, how: in one run}
+    inject: true
+    services:
+      api-gateway: {args: [*customers, *visits, *vets]}
