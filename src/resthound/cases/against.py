@@ -110,6 +110,9 @@ class Against:
             return True, f"the earlier build has no {lacking}"
         if reason := doubt(case, failure.check, controlled=True):
             return None, f"on the earlier build, {reason}"
+        before = (self._mirrored.get(each) for each in (mirrored.then.step.after if mirrored.then.step else ()))
+        if unsent := next((each for each in before if each and each.then.exchange.succeeded and not each.now), None):
+            return None, f"a request that came before it was not sent to the earlier build: {unsent.obstacle}"
         return True, f"the same request passes on the earlier build, with {mirrored.now and mirrored.now.status}"
 
     def _lacks(self, key: str) -> bool:
