@@ -8,6 +8,7 @@ import shutil
 import sqlite3
 import sys
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 
@@ -45,7 +46,7 @@ def trace_of(exchange, match):
 def enlarge(seed, size, out):
     with Recording(seed) as recording:
         router, exchanges = Router(reload(recording.spec)), list(recording.exchanges())
-        steps = {number: rows.step_cell(step) for number, step in recording.steps()}
+        steps = dict(recording.steps())
     duration = exchanges[-1].started - exchanges[0].started + 1
     patterns = [
         (rows.exchange_row(each), steps[each.id], list(map(rows.span_row, trace_of(each, router.match(each.request)))))
@@ -56,7 +57,7 @@ def enlarge(seed, size, out):
     with closing(sqlite3.connect(out)) as database, database:
         database.executescript(
             "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -500000;"
-            "DELETE FROM exchanges; DELETE FROM steps"
+            "DELETE FROM exchanges; DELETE FROM steps; DELETE FROM parts"
         )
         for number in range(1, size + 1):
             lap, at = divmod(number - 1, len(patterns))
@@ -64,7 +65,10 @@ def enlarge(seed, size, out):
             trace, ids = chance.randbytes(16).hex(), [chance.randbytes(8).hex() for _ in IDS]
             row = (number, started + lap * duration, seconds, trace, *rest)
             database.execute(rows.INSERT_EXCHANGE, row)
-            database.execute("INSERT INTO steps VALUES (?, ?)", (number, step))
+            if step.part:  # each lap's experiments are its own
+                step = replace(step, part=replace(step.part, experiment=step.part.experiment + lap * 10**6))
+                database.execute("INSERT INTO parts VALUES (?, ?)", (number, step.part.experiment))
+            database.execute("INSERT INTO steps VALUES (?, ?)", (number, rows.step_cell(step)))
             for own, (_, _, request_key, failed, cell) in enumerate(spans, 1):
                 for old, new in ((TRACE, trace), (IDS[own], ids[own]), (IDS[own - 1], ids[own - 1])):
                     cell = cell.replace(old.encode(), new.encode(), 1)

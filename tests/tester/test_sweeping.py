@@ -2,6 +2,8 @@
 
 import pytest
 
+from resthound.model.steps import ALONE
+from tests.support.explorers import explore
 from tests.support.library import body, document
 from tests.support.servers import reply
 from tests.support.shelves import run_against
@@ -100,3 +102,11 @@ def test_a_read_gets_its_own_tag_and_a_write_loses_what_it_refers_to(tmp_path):
     _, sent = run_against(handle, document(paths), tmp_path, budget=150, without=("sequences",))
     assert met == {"a captain is deleted", "the current tag"}
     assert any(step.note == "after something that it needs was deleted" for _, step in sent)
+
+
+@pytest.mark.parametrize(("budget", "least", "most"), [(600, 10, 25), (3000, 300, 420)])
+def test_a_short_budget_for_a_large_api_goes_to_reaching_first(budget, least, most):
+    switches = [{"name": f"flag{number}", "in": "query", "schema": SWITCH} for number in range(200)]
+    paths = {f"/list{at}": {"get": {"parameters": switches[at * 2 :][:2], "responses": OK}} for at in range(100)}
+    _, sent = explore(lambda _: reply(200, {}), document(paths), budget=budget)
+    assert least <= sum(step.note.endswith(ALONE) for _, step in sent) <= most

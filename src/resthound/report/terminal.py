@@ -3,6 +3,7 @@
 import shlex
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import groupby, islice
 
 from rich.console import Console
 from rich.text import Text
@@ -98,10 +99,12 @@ def _aligned(rows: Sequence[Sequence[Text]], labels: int) -> list[Text]:
 def _failing(findings: Findings) -> list[list[Text]]:
     """And those that pass only because `--fail-on` does not name their check."""
     families = [family for family in findings.families if family.weight <= Weight.GRAVE]
-    blocks = [_family(findings, family) for family in families[:_FAMILIES_SHOWN]]
+    by_weight = groupby(families, key=lambda family: family.weight)  # so that many crashes hide no wrong result
+    shown = [family for _, some in by_weight for family in islice(some, _FAMILIES_SHOWN)]
+    blocks = [_family(findings, family) for family in shown]
     if variables := variables_in(line.plain for block in blocks for line in block):
         blocks.append([_line(f"For curl, set {wording.listed(variables)}: the recording keeps no credentials.", "dim")])
-    if rest := families[_FAMILIES_SHOWN:]:
+    if rest := [family for family in families if family not in shown]:
         heading = _line(counted(sum(len(family.faults) for family in rest), "more fault"), "bold red")
         rows = [
             [_line(each.first.id, "dim"), _line(_counted_title(each), limit=140), _line(findings.place(*each.faults))]

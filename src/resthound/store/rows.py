@@ -95,11 +95,11 @@ def request_key(request_id: str | None) -> str | bytes | None:
     return text_cell(request_id) if request_id else None
 
 
-def exchange_row(exchange: Exchange, number_of: Callable[[bytes], int]) -> Row:
+def exchange_row(exchange: Exchange, number_of: Callable[[bytes], int] | None = None) -> Row:
     """`number_of` stores a large body, and gives the number that stands for it."""
 
     def cell(body: bytes) -> bytearray | int:
-        return bytearray(body) if len(body) < LARGE_BODY else number_of(body)
+        return bytearray(body) if number_of is None or len(body) < LARGE_BODY else number_of(body)
 
     request, outcome = exchange.request, exchange.outcome
     if isinstance(outcome, Response):

@@ -67,7 +67,7 @@ class Explorer:
         self._active: list[_Active] = []
         for entry in table:
             if entry.without is None or brief.tuning.uses(entry.without):
-                share = Share(entry.share, brief.expected_requests)
+                share = Share(entry.share * (self._means() if entry.shrinks else 1), brief.expected_requests)
                 self._active.append(_Active(entry, parts.build(entry.strategy, share), share))
         self._postponed = [
             route
@@ -84,6 +84,12 @@ class Explorer:
         self._repeats = (
             Repeats() if brief.tuning.rewards_novelty and brief.tuning.uses(tuning.Mechanism.VARIETY) else None
         )
+
+    def _means(self) -> float:
+        """What is left of an experiment's share. Reaching the operations comes first."""
+        if sum(not each.avoided for each in self.world.operations.values()) < tuning.LARGE_API:
+            return 1
+        return min(max(self.clock.per_operation / tuning.BUDGET_FOR_EXPERIMENTS, tuning.LEAST_MEANS), 1)
 
     def strategy(self, kind: type[_Kind]) -> _Kind:
         return next(each.strategy for each in self._active if isinstance(each.strategy, kind))

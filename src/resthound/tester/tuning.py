@@ -75,6 +75,9 @@ PER_POSTPONED = 10  # requests kept for each operation that has to wait until th
 
 # --- Experiments on access and races
 EXPERIMENTS_FROM = 0.15  # of the budget; by then most operations have a request that works
+LARGE_API = 100  # operations
+BUDGET_FOR_EXPERIMENTS = 25  # requests for each operation of a large API, with fewer of which the shares shrink
+LEAST_MEANS = 0.25  # of a share
 REPLANNING = 0.01  # of the budget, between two looks for operations to try
 SHARED_AFTER = 2  # objects of one kind that showed no sign of privacy, before no more are tried
 

@@ -64,6 +64,7 @@ class Entry:
     strategy: type[Strategy]
     without: str | None = None  # the name by which `--without` switches it off
     share: float = 1  # of the budget, at most
+    shrinks: bool = False  # its share is smaller where the budget is short for a large API
     alone: bool = False  # no other request is in flight while one of its scripts runs
     urgent: bool = False  # its scripts interrupt all others, also after the search is over
     searches: bool = False  # it looks for what is new, so a needless repeat is not sent, and its script gets None

@@ -52,6 +52,7 @@ _TEXTS = _table({
     "url, link, website, href, homepage, callback, endpoint, webhook, origin": FORMATS["uri"],
     "host, host name, domain": FORMATS["hostname"],
     "ip, ip address": FORMATS["ipv4"],
+    "mac, mac address": lambda chance: f"00:00:5e:00:53:{chance.digits(2)}",  # kept for documentation by RFC 7042
     "password, passphrase, password confirmation": FORMATS["password"],
     "uuid": FORMATS["uuid"],
     "color, colour": FORMATS["color"],
