@@ -187,3 +187,17 @@ def test_a_name_that_the_server_says_it_does_not_know_is_replaced_by_one_that_it
 
     paths = {"/recipes": {"get": {"responses": OK}}, "/launches": posting(["name"])}
     assert run_against(server, document(paths), tmp_path, budget=60, seed=seed)[0].summary.operations_2xx == 2
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_a_borrowed_name_that_the_server_calls_taken_gives_way_to_a_new_one(tmp_path, seed):
+    def server(request):
+        if request.method == "GET":
+            return reply(200, [{"username": "alice"}])
+        name = fields_of(request).get("username")
+        return reply(422, {"message": f"user already exists [name: {name}]"}) if name == "alice" else reply(201, {})
+
+    users = {"type": "array", "items": {"type": "object", "properties": {"username": {"type": "string"}}}}
+    paths = {"/users": {"get": {"responses": {"200": body(users)}}}, "/orgs": posting(["username"])}
+    _, sent = run_against(server, document(paths), tmp_path, budget=30, seed=seed)
+    assert [each.status for each, _ in sent if each.request.method == "POST"][:2] == [422, 201]

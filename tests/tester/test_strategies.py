@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 import pytest
+from msgspec.structs import replace
 
 from resthound.model.slots import Location, Slot
 from resthound.model.steps import Intent
@@ -65,7 +66,8 @@ class Racing(Strategy):
 
     def _race(self):
         draft = self.composer.compose(self.world.routes["GET /shelves"], Wish(combination="required"))
-        self.results.append((yield from at_once([draft.with_literal(MARK, "1")] * 3)))
+        marked = replace(draft.with_literal(MARK, "1"), intent=Intent.SEQUENCE)  # so that no other strategy reuses it
+        self.results.append((yield from at_once([marked] * 3)))
 
 
 def test_one_worker_sends_a_batch_at_once_and_the_strategy_keeps_to_its_share():

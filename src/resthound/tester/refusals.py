@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from resthound.model.constraints import Present
 from resthound.model.http import Response
-from resthound.model.slots import BODY, Location, Slot
+from resthound.model.slots import BODY, Location, Slot, value_at
 from resthound.spec.names import words_in
 from resthound.spec.routes import Role
 from resthound.tester import tuning
@@ -33,6 +33,9 @@ class Refusals:
     composer: Composer
     team: Team
 
+    def __post_init__(self) -> None:
+        self._called_unique: set[object] = set()
+
     def learn(self, done: Done, state: OperationState) -> None:
         draft, response = done.draft, done.exchange.response
         if response is None:
@@ -42,10 +45,14 @@ class Refusals:
         if self.tuning.uses(Mechanism.ERROR_TEXT) and response.status >= 400:
             lesson = read_refusal(response, draft.form, draft.values)
         missing = response.status in _NOT_THERE
+        if not state.recipes and not lesson.taken:  # a new name did not help, so it may be a reference after all
+            unique = self.composer.rulebook(draft.form).unique
+            unique -= {slot for slot in draft.invented if str(value_at(draft.values, slot)) in response.text[:500]}
         wrong_media_type = response.status == 415 or bool(
             _ABOUT_MEDIA_TYPE.search(response.text[:300]) and not lesson.rules
         )
         done.taught = self._take_lesson(lesson, draft, rules_count=not missing)
+        done.taught |= lesson.taken and not state.recipes and self._note_unique(draft, response.text[:500])
         done.taught |= self._negotiate(lesson, draft, response.status, wrong_media_type and not missing)
         if (not missing and response.status < 500) or state.nearest is None:
             state.nearest = done
@@ -100,6 +107,17 @@ class Refusals:
                 rulebook.suspicion[holder] += 1
                 taught = taught or rulebook.suspicion[holder] == 1
         return taught
+
+    def _note_unique(self, draft: Draft, said: str) -> bool:
+        """An organisation's `username` looks like a reference to a user, until the server says that this one exists."""
+        unique, tokens = self.composer.rulebook(draft.form).unique, _TOKEN.findall(said)
+        texts = {generic(slot): pick.value for slot, pick in draft.picks.items() if slot.within(BODY)}
+        quoted = {slot for slot, value in texts.items() if isinstance(value, str) and value in tokens}
+        if draft.route.role is not Role.CREATE or len(quoted) != 1 or (draft.form, *quoted) in self._called_unique:
+            return False
+        self._called_unique.add((draft.form, *quoted))
+        unique |= quoted
+        return True
 
     def _negotiate(self, lesson: Lesson, draft: Draft, status: int, wrong_media_type: bool) -> bool:
         """Takes the media type that a 406 offers, or sends a body where the server wants one that is not described."""

@@ -116,6 +116,11 @@ class Filler(Guide):
             return content
         if (pick := self._wish.given.get(plain)) and fitting([pick.value], schema):
             return self.take(slot, pick, schema)
+        if (
+            plain in self._rulebook.unique
+            and (name := self._from("invented", slot, wanted, schema, None)) is not ABSENT
+        ):
+            return name
         need = supplies.graph.need(self._form.route, wanted) if self._uses(Mechanism.GRAPH) else None
         promise = self._promise(need)
         given = value_at(self._wish.template, slot) if self._wish.template else ABSENT

@@ -1,5 +1,6 @@
 """The least request that an operation takes, with one option in it, on a resource that was made for it."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 from resthound.model.http import ABSENT
 from resthound.model.slots import BODY, Location, Slot, value_at, walk
 from resthound.model.steps import ALONE
-from resthound.spec.routes import Role
+from resthound.spec.routes import Role, Route
 from resthound.tester.agents import Team
 from resthound.tester.compose.combinations import optional_inputs
 from resthound.tester.compose.composer import Composer
@@ -18,8 +19,9 @@ from resthound.tester.scripts.building import Builder
 from resthound.tester.scripts.chains import Chains
 from resthound.tester.scripts.rerun import Rerun
 from resthound.tester.scripts.script import Script
-from resthound.tester.world.drafts import Draft
+from resthound.tester.world.drafts import Done, Draft
 from resthound.tester.world.operations import OperationState
+from resthound.tester.world.world import World
 
 
 class Option(NamedTuple):
@@ -32,16 +34,23 @@ class Option(NamedTuple):
 
 @dataclass
 class Least:
+    world: World
     team: Team
     composer: Composer
     builder: Builder
     chains: Chains
     chance: Chance
 
+    def __post_init__(self) -> None:
+        self._followed: Counter[tuple[Route, Route]] = Counter()
+
     def stage(self, state: OperationState) -> Script[Draft]:
         """A request whose path leads somewhere. A write gets a new resource, which has no more than it needs."""
         route, live = state.route, state.live_recipes()
-        recipe = (live or state.recipes)[-1]
+        recipe = next((each for each in reversed(live or state.recipes) if _is_own(each)), (live or state.recipes)[-1])
+        acts_on_anothers = recipe.draft.target and not _is_own(recipe) and route.role is not Role.READ
+        if acts_on_anothers and not route.is_item and (draft := (yield from self._after_others(recipe))):
+            return draft
         steps = self.chains.chain_of(recipe)[:-1] if route.role is not Role.READ else []
         if steps and steps[0].made is recipe.draft.target and route.role is Role.WRITE and route.is_item:
             wish = Wish(steps[0].touched()[1:], combination="required", creating=True, identity=recipe.draft.identity)
@@ -54,6 +63,28 @@ class Least:
         if live:
             return recipe.draft
         return self.composer.compose(route, Wish((yield from self.builder.provide(route))))
+
+    def _after_others(self, recipe: Done) -> Script[Draft | None]:
+        """It has worked only on what was there. Another action may bring a new resource into the right state."""
+        target = recipe.draft.target
+        assert target is not None
+        latest = {
+            each.route: each
+            for state in self.world.operations.values()
+            for each in state.recipes
+            if each.route.role not in (Role.READ, Role.DELETE) and _is_own(each)
+            if each.draft.target and each.draft.target.nouns == target.nouns
+        }
+        chains = [chain for each in latest.values() if (chain := self.chains.chain_of(each))[0].draft.is_live()]
+        steps = max(chains, key=lambda each: (-self._followed[recipe.route, each[-1].route], len(each)), default=None)
+        if steps is None:
+            return None
+        self._followed[recipe.route, steps[-1].route] += 1
+        rerun = Rerun(self.composer)
+        if (yield from rerun.steps(steps)) and (twin := rerun.sent[-1].draft.target):
+            draft = self.composer.again(recipe.draft, {target: twin})
+            return replace(draft, identity=rerun.sent[-1].draft.identity, after=tuple(each.id for each in rerun.sent))
+        return None
 
     def draft(self, stage: Draft, option: Option) -> Draft:
         self.team.epsilon = 0  # until the next request: exploring would change more than the option
@@ -83,6 +114,10 @@ class Least:
             if schema is not None and schema.get("additionalProperties", True) in (True, {}):
                 draft = draft.with_literal(slot, {self.chance.word(6): self.chance.word(6)})
         return draft
+
+
+def _is_own(recipe: Done) -> bool:
+    return bool(recipe.draft.target and recipe.draft.target.birth)
 
 
 def _optional_in(draft: Draft) -> list[Slot]:

@@ -34,6 +34,7 @@ from resthound.tester.world.world import World
 _PER_TURN = 4  # options
 _MOST_CHOICES = 6  # of one enum
 _MOST_PAIRED = 16  # pairs of two switches' values, in one operation
+_SLOW = 5  # an operation whose slow replies have cost this much is left out
 _ELSEWHERE = 2  # operations on which an option that many share is tried
 
 
@@ -64,7 +65,7 @@ class Sweeping(Strategy):
                 self._queue.append((state, filter(partial(self._is_wanted, state), every)))
         while self._queue:
             state, left = self._queue.popleft()
-            if self.policy.may_send(state.route) and not state.slow and (options := list(islice(left, _PER_TURN))):
+            if self.policy.may_send(state.route) and state.slow < _SLOW and (options := list(islice(left, _PER_TURN))):
                 self._queue.append((state, left))
                 return self._sweep(state, options)
         return None
@@ -72,7 +73,7 @@ class Sweeping(Strategy):
     def _is_wanted(self, state: OperationState, option: Option) -> bool:
         kind = family(_form(state), option.slot), repr(option[1:]), state.route.operation.method
         self._tried[kind] += 1
-        return self._tried[kind] <= _ELSEWHERE
+        return self._tried[kind] <= _ELSEWHERE or option.slot == BODY
 
     def _options(self, recipe: Draft) -> Iterator[Option]:
         """Switches come first, while the resource is still as bare as it was made."""
@@ -85,6 +86,8 @@ class Sweeping(Strategy):
             if not (slot.location is Location.PATH and recipe.target)  # another value would lead away from it
         ]
         switches = [Option(each.slot, value) for each in inputs for value in _choices(each)]
+        if any(slot.within(BODY) for slot in optional):
+            yield Option(BODY)  # with nothing optional in it
         yield from switches
         if "body" in self.composer.combinations(form):
             yield from (each._replace(combination="body") for each in switches if not each.slot.within(BODY))

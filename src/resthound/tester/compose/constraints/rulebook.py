@@ -50,6 +50,7 @@ class Rulebook:
         self._refined: dict[tuple[Slot, int], tuple[Schema, Schema]] = {}
         self._heard: list[str] = []
         self.suspicion: Counter[Slot] = Counter()  # optional inputs that refusals have named
+        self.unique: set[Slot] = set()  # inputs whose borrowed value a refusal quoted as taken
         self.accept: str | None = None  # the media type to ask for, once a 406 has said so
 
     def read_description(self) -> None:
