@@ -56,12 +56,26 @@ def masked(tree: Tree) -> list[Blame]:
     while pending:
         span, served = pending.pop()
         is_job = span.kind is SpanKind.CONSUMER or _outlives(span, served)
+        if _is_belied(tree, span):
+            continue
         if failed(span) and (is_job or is_served(span) or (is_call(span) and not _is_cancelled(span))):
             kind = "retried" if _was_retried(span, tree.spans) else "job" if is_job else "fallback"
             found.append(replace(_descend(tree, span), deep=True, kind=kind))
         else:
             pending += [(child, span if is_served(span) else served) for child in tree.children(span)]
     return found
+
+
+def _is_belied(tree: Tree, call: Span) -> bool:
+    """Whether one end of a call says that it failed, and the other end shows that it did not."""
+    ends = tree.children(call) if is_call(call) else ()
+    if len(ends) != 1 or not is_served(served := ends[0]):
+        return False
+    if served.status and served.status >= 500:  # an error handler made it a refusal after the span had ended
+        return 400 <= (call.status or 0) < 500
+    in_time = served.end - served.start <= call.end - call.start  # a reactive client cancels once it has its reply
+    cancelled = call.attributes.get("error.type") == "cancelled"
+    return cancelled and in_time and not any(map(failed, _below(tree, served)))
 
 
 def _outlives(span: Span, served: Span) -> bool:
