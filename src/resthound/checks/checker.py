@@ -9,6 +9,7 @@ from resthound.model.api import Match
 from resthound.model.faults import Failure
 from resthound.model.http import Exchange
 from resthound.model.steps import Step
+from resthound.model.trees import Tree
 
 _READ_AHEAD = 128
 
@@ -31,9 +32,13 @@ class Checker:
         while ahead:
             yield ahead.popleft()
 
-    def observe(self, exchange: Exchange, match: Match | None, step: Step | None = None) -> list[Failure]:
-        """Takes exchanges in id order. A failure may be that of an earlier exchange."""
+    def observe(
+        self, exchange: Exchange, match: Match | None, step: Step | None = None, tree: Tree | None = None
+    ) -> list[Failure]:
+        """Takes exchanges in id order, with their spans if those are at hand. A failure may be an earlier one's."""
         seen = Seen(self._traffic, exchange, match, step)
+        if tree is not None:
+            vars(seen)["tree"] = tree
         failures: list[Failure] = []
         for judge in self._judges:
             if found := judge(seen):

@@ -74,13 +74,13 @@ class FailureFinder:
     def observe(self, exchange: Exchange) -> Match | None:
         """Takes the exchanges in the order that `exchanges` gives them."""
         match = self._match(exchange.request)
-        tree = _NO_SPANS
+        tree = whole = _NO_SPANS
         if exchange.id in self.traced:
-            tree = Tree(self._recording.trace(exchange))
+            tree = whole = Tree(self._recording.trace(exchange))
             self.mapper.observe(tree)
         if exchange.id in self._injected:
             tree = without_injected(tree, self._injected[exchange.id])
-        failures = self._checker.observe(exchange, match, self._step_of(exchange.id))
+        failures = self._checker.observe(exchange, match, self._step_of(exchange.id), whole if whole.spans else None)
         if any(failure.exchange != exchange.id for failure in failures):
             self._examine_earlier(failure for failure in failures if failure.exchange != exchange.id)
             failures = [failure for failure in failures if failure.exchange == exchange.id]

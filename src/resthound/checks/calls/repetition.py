@@ -71,7 +71,7 @@ def _samples(_: Traffic) -> defaultdict[str, list[_Sample]]:
 def judge(seen: Seen) -> Iterator[Failure]:
     if seen.experiment and seen.purpose and seen.purpose.part and seen.purpose.part.kind == GROWTH:
         yield from _grown(seen.experiment)
-    if seen.match and seen.exchange.succeeded and seen.exchange.request.method in ("GET", "POST") and seen.trace:
+    if seen.match and seen.exchange.succeeded and seen.exchange.request.method in ("GET", "POST") and seen.tree.spans:
         # Work for each item that the request itself lists does not grow with the stored data.
         asked = max(list_sizes(seen.exchange.request).values(), default=0)
         sizes, samples = list_sizes(seen.exchange.response), seen.traffic.state(_samples)[seen.operation]

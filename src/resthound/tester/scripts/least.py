@@ -49,7 +49,7 @@ class Least:
         route, live = state.route, state.live_recipes()
         recipe = next((each for each in reversed(live or state.recipes) if _is_own(each)), (live or state.recipes)[-1])
         acts_on_anothers = recipe.draft.target and not _is_own(recipe) and route.role is not Role.READ
-        if acts_on_anothers and not route.is_item and (draft := (yield from self._after_others(recipe))):
+        if acts_on_anothers and not route.is_item and (draft := (yield from self.after_others(recipe))):
             return draft
         steps = self.chains.chain_of(recipe)[:-1] if route.role is not Role.READ else []
         if steps and steps[0].made is recipe.draft.target and route.role is Role.WRITE and route.is_item:
@@ -64,8 +64,8 @@ class Least:
             return recipe.draft
         return self.composer.compose(route, Wish((yield from self.builder.provide(route))))
 
-    def _after_others(self, recipe: Done) -> Script[Draft | None]:
-        """It has worked only on what was there. Another action may bring a new resource into the right state."""
+    def after_others(self, recipe: Done) -> Script[Draft | None]:
+        """The request on a new resource, which another action may have brought into the state that it needs."""
         target = recipe.draft.target
         assert target is not None
         latest = {

@@ -125,9 +125,10 @@ class Rounds:
             yield from experiment.send(draft, role, pause=0 if position else pause)
 
     def focus(self, draft: Draft, stage: Stage) -> list[Resource]:
-        """What the request names, and then what those were made with."""
+        """What the request names, the run's own first, and then what those were made with."""
         named = [*reversed(draft.path_resources()), *self.stager.references(draft).values()]
-        return list(dict.fromkeys([*named, *reversed(stage.twins.values())]))
+        found = (pick.resource for slot, pick in draft.picks.items() if self.stager.refers(draft, slot))
+        return list(dict.fromkeys([*named, *found, *reversed(stage.twins.values())]))
 
     def reads(self, write: Draft, focus: Sequence[Resource], among: Collection[str] | None = None) -> Iterator[Draft]:
         """Of each resource and its parts, of lists filtered by one, and of the collection that is written to."""

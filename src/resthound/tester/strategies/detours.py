@@ -3,6 +3,7 @@
 - A path that is not found gets a fresh parent, and each of its fields in turn.
 - A lookup that is refused gets each field of whatever replies have shown under its name.
 - A resource that is refused gives way to the others that a list has shown, the most unlike first.
+- An action that meets a conflict is sent to a new resource, after each chain of other actions on it.
 - An input that is refused takes the value of each field of the addressed resource in turn.
 - An input whose value a refusal quotes takes the values that replies have shown under its name.
 - A JSON body that is described as text is sent as an object: frameworks describe an unparsed document so.
@@ -35,6 +36,7 @@ from resthound.tester.policy import Policy
 from resthound.tester.protections.scope import is_long
 from resthound.tester.scheduler import Scheduler
 from resthound.tester.scripts.building import Builder
+from resthound.tester.scripts.least import Least
 from resthound.tester.scripts.refreshing import Refresher
 from resthound.tester.scripts.script import Script
 from resthound.tester.strategies.strategy import Strategy
@@ -48,6 +50,7 @@ from resthound.tester.world.world import World
 _SHUT_AFTER = 2  # fruitless attempts to reach it
 _PER_TURN = 8  # requests
 _MOST_LEFT_OUT = 12
+_MOST_CHAINS = 6
 _MOST_ITEMS = 200  # looked at in a list
 _HOPELESS = frozenset({0, 401, 405, 415, 429, 501})  # statuses that no other value would change
 _UNREAD = frozenset({400, 422, 500})
@@ -66,6 +69,7 @@ class Detours(Strategy):
     scheduler: Scheduler
     builder: Builder
     refresher: Refresher
+    least: Least
 
     def __post_init__(self) -> None:
         self._tried: set[object] = set()
@@ -85,6 +89,8 @@ class Detours(Strategy):
             ways = [self._copy_fields, *ways, self._try_others]
             ways.insert(0 if nearest.exchange.status in _NOT_FOUND else len(ways), self._try_parents_fields)
             ways += [self._try_namesakes] if state.route.role is Role.READ else []
+        if nearest.exchange.status == 409 and nearest.draft.target and not state.route.is_item:
+            ways.insert(0, self._follow_others)
         ways = [way for way in ways if (state, way, nearest.exchange.status) not in self._tried]
         return self._take(state, nearest, ways) if ways and self._turns[state] % 2 else None
 
@@ -128,6 +134,12 @@ class Detours(Strategy):
         if draft.picks.get(variable.slot) != pick:  # an inner variable has brought its own parent along
             return None
         return (yield from self.refresher.send(replace(draft, choices=())))
+
+    def _follow_others(self, state: OperationState, nearest: Done) -> Script[bool]:
+        draft = yield from self.least.after_others(nearest)
+        done = (yield draft) if draft else None
+        self._turns[state, "following"] += 1
+        return not (done and done.ok) and self._turns[state, "following"] < _MOST_CHAINS
 
     def _try_parents_fields(self, state: OperationState, nearest: Done) -> Script[bool]:
         route, form = state.route, nearest.draft.form

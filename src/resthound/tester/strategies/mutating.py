@@ -32,7 +32,7 @@ from resthound.tester.world.world import World
 
 _ENVELOPE_TRIES = 4  # one middleware serves many operations, so each broken envelope is tried early on a few
 # Each handler takes its body apart by itself, so how others bore these says nothing of it.
-_PER_HANDLER = ("a list", "with an unknown field", "an empty object", "an empty body")
+_PER_HANDLER = ("a list", "with an unknown field", "an empty object", "an empty body", "JSON with NaN")
 _SAMPLED = 24  # candidates weighed for each mutation
 
 
@@ -162,7 +162,7 @@ class Mutating(Strategy):
         if state.recipes and BODY in form.inputs:
             whole = next((mutations for site, mutations in slots if site == BODY), ())
             options += [(BODY, each.name, 1.0, each) for each in whole if each.name in _PER_HANDLER]
-            options.append((None, "an empty body", 1.0, None))
+            options += [(None, name, 1.0, None) for name, _, _ in ENVELOPE if name in _PER_HANDLER]
         options += [(None, name, prior, None) for name, prior, _ in random.sample(ENVELOPE, 2 if slots else 6)]
 
         def promise(option: tuple[Slot | None, str, float, Mutation | None]) -> float:
