@@ -90,7 +90,9 @@ def test_the_installed_demo_finds_faults_on_both_sides_and_can_be_run_twice(tmp_
     (tmp_path / "tools.yaml").write_text("{budget: {requests: 1}, tools: [schemathesis], systems: [shop]}")
     run(command, "bench", "check", "tools.yaml", "--install")
     printed = run(*sealed(command, "demo"))
-    assert all(word in printed.lower() for word in ("resthound", "schemathesis", "downstream", "repeated_call"))
+    assert all(word in printed.lower() for word in ("resthound", "schemathesis", "downstream"))
+    # Which flaw between services a short run meets depends on when its spans arrive.
+    assert any(check in printed for check in ("repeated_call", "masked_error:job", "duplicate_write")), printed
     assert "schemathesis" in (tmp_path / "resthound-demo/report.html").read_text()
 
     table = run(command, "report", "resthound-demo", "--format", "csv", "-o", "-")
