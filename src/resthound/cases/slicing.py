@@ -46,11 +46,14 @@ class Slicer:
             ([*twins, *changes], False, shared),
             ([], False, frozenset()),  # a new value may have been what the server refused
             (changes, False, frozenset()),
-            (history.filling(number), False, frozenset()),
         ]
-        plans = (self.plan([*core, *more], number, lean=lean, renew=renew) for more, lean, renew in rungs)
+
+        def plans() -> Iterator[Plan]:
+            yield from (self.plan([*core, *more], number, lean=lean, renew=renew) for more, lean, renew in rungs)
+            yield self.plan([*core, *history.filling(number)], number, lean=False)  # which reads many exchanges
+
         tried: list[Plan] = []
-        for plan in plans:
+        for plan in plans():
             if plan not in tried and len(plan.steps) <= LONGEST:
                 tried.append(plan)
                 yield plan

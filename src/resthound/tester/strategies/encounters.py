@@ -65,7 +65,7 @@ class Encounters(Strategy):
             if draft.target and not done.made and BODY in draft.values and self._is_first(route, "twice"):
                 self._waiting.append(self._send_twice(state))
             for resource in self.stager.references(draft).values():
-                is_apart = resource.birth and resource not in draft.path_resources()
+                is_apart = resource not in draft.path_resources()
                 if is_apart and self.world.deleters(resource) and self._is_first(route, resource.nouns):
                     self._waiting.append(self._delete_referred(done, resource))
 
@@ -98,9 +98,9 @@ class Encounters(Strategy):
         done = (yield from self.refresher.send(draft)) if draft.is_live() else None
         if done and done.ok and (deleted := (yield from self.walker.delete(made.made, after=[done]))) and deleted.ok:
             holder = done.made or done.draft.target
-            for route in self.world.item_routes(holder, Role.READ)[:1] if holder else ():
-                if holder and (read := self.walker.addressing(route, holder)):
-                    yield out_of_turn(read, AFTER_DELETE, [done, deleted])
+            readers = self.world.item_routes(holder, Role.READ) if holder else []
+            if holder and readers and (read := self.walker.addressing(readers[0], holder)):
+                yield out_of_turn(read, AFTER_DELETE, [done, deleted])
 
     def _take_names(self, state: OperationState) -> Script[None]:
         """An update gives a resource the name that another has. Both are made for it."""
