@@ -1,7 +1,8 @@
 """Sends a request again on its own, where the log does not show whether an error is that request's."""
 
-from collections import deque
+from collections import Counter, deque
 from dataclasses import dataclass
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -14,12 +15,14 @@ from resthound.tester.strategies.strategy import Share, Strategy
 from resthound.tester.world.drafts import Done, Draft
 from resthound.triage.logs.errors import has_stack, masked_among, signature
 from resthound.triage.logs.joining import Joined
+from resthound.triage.logs.noise import GRACE
 
 _NOTE = "sent again on its own, to see what it logs"
 _REMEMBERED = 28  # requests
 _LOOK_EVERY = 4  # replies, for errors behind a success
 _LATER = 8  # replies after which those that were under way with a success have come too
 _REPEATS = 3  # of a success, which the analysis needs to rule out a coincidence
+_TRIALS = 4  # sightings of an error whose suspects are repeated, if none of them proves to log it
 _SLOW = 2.0  # seconds; such a request is not worth holding all others back for
 
 
@@ -34,6 +37,7 @@ class Isolating(Strategy):
         # The signatures of errors: for which a failure was repeated, and which need no success repeated.
         self._tried: set[str] = set()
         self._settled: set[str] = set()
+        self._trials: Counter[str] = Counter()
 
     def on_reply(self, done: Done) -> Script[None] | None:
         watch, draft = self.brief.logs, done.draft
@@ -49,7 +53,7 @@ class Isolating(Strategy):
         joined = watch.joined()
         failures = [each for each in self._open if each.cause and self._is_unsure(each, joined)]
         successes = self._suspects(joined)
-        for each in (*failures, *(each for each, _ in successes)):
+        for each in (*failures, *chain(*successes.values())):
             if each in self._open:
                 self._open.remove(each)
         return self._repeat(watch, failures, successes) if failures or successes else None
@@ -64,7 +68,7 @@ class Isolating(Strategy):
             return bool(new) and failure.id in joined.by_time
         return any(map(has_stack, doubtful)) or (bool(doubtful) and not own)
 
-    def _suspects(self, joined: Joined) -> list[tuple[Done, str]]:
+    def _suspects(self, joined: Joined) -> dict[str, list[Done]]:
         """The successes around a new stack that no failure or refusal can have logged."""
         around = {each: masked_among(joined.doubtful.get(each.id, ())) for each in self._open}
         refused = (each.id for each in self._open if not each.ok and each.id not in joined.by_time)
@@ -76,28 +80,46 @@ class Isolating(Strategy):
         elsewhere = {record for number, records in joined.doubtful.items() if number not in known for record in records}
         undecided = explained | later | elsewhere
         due = {signature(one): one for records in around.values() for one in records if one not in undecided}
-        found = [
-            (each, kind)
+        found = {
+            kind: [each for each, records in around.items() if record in records]
             for kind, record in due.items()
-            for each, records in around.items()
-            if kind not in self._settled and record in records
-        ]
-        self._settled |= {kind for _, kind in found}
+            if kind not in self._settled
+        }
+        self._settled |= found.keys()
         return found
 
-    def _repeat(self, watch: LogWatch, failures: list[Done], successes: list[tuple[Done, str]]) -> Script[None]:
+    def _repeat(self, watch: LogWatch, failures: list[Done], successes: dict[str, list[Done]]) -> Script[None]:
         for failure in failures:
             yield _marked(failure.draft)
         watch.attentive = True
         try:
-            for success, kind in successes:
-                for _ in range(_REPEATS):
-                    # The pause is the control: an error that comes during it is none of ours.
-                    again = yield replace(_marked(self.composer.again(success.draft)), pause=LOG_DELAY)
-                    if not again or kind not in map(signature, watch.errors_since(again.exchange.started)):
-                        break
+            for kind, suspects in successes.items():
+                self._trials[kind] += 1
+                # The request that logged it may have been under way still, and so not among the suspects.
+                if not (yield from self._one_logs(watch, kind, suspects)) and self._trials[kind] < _TRIALS:
+                    self._settled.discard(kind)
         finally:
             watch.attentive = False
+
+    def _one_logs(self, watch: LogWatch, kind: str, suspects: list[Done]) -> Script[bool]:
+        """Whether a suspect logs the error every time. The pause before each repeat is the control."""
+
+        def count_since(moment: float) -> int:
+            return sum(signature(record) == kind for record in watch.errors_since(moment))
+
+        for suspect in suspects:
+            for _ in range(_REPEATS):
+                again = yield replace(_marked(self.composer.again(suspect.draft)), pause=LOG_DELAY)
+                if not again:
+                    break
+                logged = count_since(again.exchange.started)
+                if count_since(again.exchange.started - LOG_DELAY + 2 * GRACE) > logged:
+                    return False
+                if not logged:
+                    break
+            else:
+                return True
+        return False
 
 
 def _marked(draft: Draft) -> Draft:
