@@ -42,6 +42,13 @@ def test_restgym_gets_minutes_and_both_names_of_the_spec():
     assert set(given.mounts) == {"/specifications/my-shop-openapi.json", "/specifications/my-shop.yaml"}
 
 
+def test_restgym_gets_a_swagger_spec_as_openapi_3_too():
+    mounts = met(Contract.RESTGYM, {"swagger": "2.0", "host": "recorder:9", "paths": {"/a": {}}}).mounts
+    new, old = (json.loads(mounts[f"/specifications/my-shop{ending}"]) for ending in ("-openapi.json", ".yaml"))
+    assert (new["servers"], list(new["paths"])) == ([{"url": "http://recorder:9"}], ["/v1/a"])
+    assert old["swagger"] == "2.0"
+
+
 def test_a_tool_without_a_contract_gets_nothing_more():
     given = met(None)
     assert (given.variables, json.loads(given.spec), given.mounts) == (GIVEN, SPEC, {})

@@ -1,6 +1,7 @@
 """The manifests of a run, with no cluster."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -216,3 +217,11 @@ def test_with_inject_calls_go_by_a_relay_to_a_service_that_selects_the_tools_pod
         "--inject-host=0.0.0.0",
         "--out=/resthound/bench-tool/artifacts/7.rec",
     ]
+
+
+def test_a_tool_gets_a_swagger_spec_as_it_is_and_as_openapi_3():
+    drawn = Drawn()
+    tool = replace(drawn.experiment.tools[0], command=("${SPEC_PATH}", "${OPENAPI_3_PATH}"))
+    workload = drawn.cast.tool(tool, Launch(1, Budget(5), b'{"swagger": "2.0"}', 1))
+    old, new = (json.loads(workload.files[Path(path).name]) for path in workload.program.command)
+    assert (old, new["openapi"]) == ({"swagger": "2.0"}, "3.0.3")

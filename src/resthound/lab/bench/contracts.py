@@ -7,6 +7,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from resthound.lab.bench.upgrading import as_openapi_3
 from resthound.model.experiment import Contract, Tool
 
 
@@ -36,7 +37,8 @@ def meeting(tool: Tool, system: str, variables: Mapping[str, str], spec: bytes) 
         "PORT": variables["TARGET_PORT"],
         "TIME_BUDGET": str(math.ceil(int(variables["TIME_BUDGET_SECONDS"]) / 60)),
     }
-    return Meeting(variables, spec, {f"/specifications/{api}{ending}": spec for ending in ("-openapi.json", ".yaml")})
+    stem = f"/specifications/{api}"
+    return Meeting(variables, spec, {f"{stem}-openapi.json": as_openapi_3(spec), f"{stem}.yaml": spec})
 
 
 def _rooted(spec: bytes, origin: str, base_path: str) -> bytes:

@@ -10,6 +10,7 @@ from resthound.lab.bench.contracts import meeting
 from resthound.lab.bench.injecting import injection_endpoint, relay_of, relay_variables, tool_flags
 from resthound.lab.bench.instrumenting import instrumented, probe_variables
 from resthound.lab.bench.plan import RESERVED
+from resthound.lab.bench.upgrading import as_openapi_3
 from resthound.lab.bench.variables import given, stem_of
 from resthound.model.errors import UsageError
 from resthound.model.experiment import Budget, Experiment, Program, System, Tool, Tracing
@@ -24,6 +25,7 @@ SPANS = f"{RESERVED}spans"  # the recorder's other endpoint
 STATUS = "status.json"
 
 _SPEC = "spec.json"
+_OPENAPI_3 = "openapi-3.json"
 _AUTH = "auth.json"
 _DICTIONARY = "dictionary.json"
 
@@ -148,6 +150,7 @@ class Cast:
             **self._common(TOOL),
             **self._aimed(TOOL, self.recorder_url),
             "SPEC_PATH": f"{self.layout.home(TOOL)}/{_SPEC}",
+            "OPENAPI_3_PATH": f"{self.layout.home(TOOL)}/{_OPENAPI_3}",
             "DICTIONARY_PATH": f"{self.layout.home(TOOL)}/{_DICTIONARY}",
             "RANDOM_SEED": str(launch.seed),
             "REQUEST_BUDGET": str(requests or _ENDLESS_REQUESTS),
@@ -157,7 +160,7 @@ class Cast:
         if tool.traces:
             variables["TRACES_URL"] = self._traces_url()
         met = meeting(tool, self.system.name, variables, launch.spec)
-        files = {_SPEC: met.spec, _DICTIONARY: launch.dictionary}
+        files = {_SPEC: met.spec, _OPENAPI_3: as_openapi_3(met.spec), _DICTIONARY: launch.dictionary}
         program, endpoints = given(tool, met.variables, f"tool {tool.name}"), tuple[str, ...]()
         if tool.injects and self.system.inject:
             flags = tool_flags(self.system, self.layout, self.layout.home(TOOL), launch.seed)

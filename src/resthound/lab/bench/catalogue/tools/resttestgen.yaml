@@ -8,7 +8,7 @@ command:
   - -ec
   - |
     mkdir -p apis/target/specifications
-    cp "$SPEC_PATH" apis/target/specifications/openapi.json
+    cp "$OPENAPI_3_PATH" apis/target/specifications/openapi.json
     echo "name: target" > apis/target/api-config.yml
     exec java -jar "$RESTTESTGEN_JAR" -a target -s NominalAndErrorStrategy -l WARN
 cwd: ${WORK_DIR}
