@@ -77,6 +77,33 @@ def test_a_request_that_passed_then_and_fails_now_fails_the_build(earlier, tmp_p
 
 
 @slow
+def test_a_crash_after_the_write_was_stored_is_not_taken_for_a_name_that_clashes(tmp_path):
+    schema = {"type": "object", "required": ["text"], "properties": {"text": {"type": "string"}}}
+    described = {"required": True, "content": {"application/json": {"schema": schema, "example": {"text": "fragile"}}}}
+    spec = spec_with("/orders/{orderId}/note", "put", ID | {"requestBody": described})
+
+    def noting(first_status):
+        noted = set()
+
+        def slip(request, response):
+            order = request.path.removesuffix("/note").rpartition("/")[2]
+            if not request.path.endswith("/note") or order not in server.orders:
+                return None
+            if sorted(request.body) != sorted(b'{"text":"fragile"}'):  # a new name has the old one's letters
+                return reply(400)
+            status = 200 if order in noted else first_status
+            noted.add(order)
+            return reply(status, {})
+
+        server = Orders(slip=slip)
+        return server
+
+    first = gate(noting(200), tmp_path, spec, seed=1, budget=150).recording
+    tested = gate(noting(500), tmp_path, spec, since=first, out=tmp_path / "next.rec")
+    assert failing_operations(tested) == {"PUT /orders/{orderId}/note"}
+
+
+@slow
 def test_a_run_can_serve_as_the_next_recording(earlier, tmp_path):
     between = gate(Orders(90001), tmp_path, since=earlier, out=tmp_path / "between.rec").recording
     assert failing_operations(gate(Orders(31, large_lines), tmp_path, since=between)) == {

@@ -11,6 +11,7 @@ from tests.support.shelves import run_against
 OK = {"200": {"description": ""}}
 TEXT, SWITCH = {"type": "string"}, {"type": "boolean"}
 ZONES = {"type": "string", "enum": ["north", "south", "east", "west"]}
+STATES = {"pay": ("placed", "paid"), "ship": ("paid", "shipped")}
 MEMBER = {"type": "object", "properties": {"name": TEXT, "phone": TEXT, "bio": TEXT, "alerts": SWITCH}}
 PATHS = {
     "/members": {"post": {"requestBody": body(MEMBER | {"required": ["name"]}) | {"required": True}, "responses": OK}},
@@ -110,3 +111,61 @@ def test_a_short_budget_for_a_large_api_goes_to_reaching_first(budget, least, mo
     paths = {f"/list{at}": {"get": {"parameters": switches[at * 2 :][:2], "responses": OK}} for at in range(100)}
     _, sent = explore(lambda _: reply(200, {}), document(paths), budget=budget)
     assert least <= sum(step.note.endswith(ALONE) for _, step in sent) <= most
+
+
+def dispatch():
+    """An order needs a product in stock, may have a coupon that has begun, and is shipped once it is paid."""
+    things = {}
+
+    def create(kind, **fields):
+        things[key := f"{kind}-{len(things) + 4711}"] = fields
+        return reply(201, {"id": key})
+
+    def handle(request):
+        _, kind, *rest = request.path.split("/")
+        sent = request.json() if isinstance(request.json(), dict) else {}
+        if kind == "products" and rest:
+            things.get(rest[0], {})["stocked"] = True
+            return reply(200 if rest[0] in things else 404, {})
+        if kind != "orders":
+            return create(kind, begun=not {"starts", "season", "region"} & sent.keys())
+        if not rest:
+            product, coupon = str(sent.get("product_id")), str(sent.get("coupon_id"))
+            if not things.get(product, {}).get("stocked"):
+                return reply(400)
+            if "coupon_id" in sent and not (coupon.startswith("coupons") and things.get(coupon, {}).get("begun")):
+                return reply(400)
+            return create(kind, state="placed")
+        order, (before, after) = things.get(rest[0], {}), STATES.get(rest[-1], (0, 0))
+        if order.get("state") != before or (after == "shipped" and sent.get("zone") not in ZONES["enum"]):
+            return reply(409)
+        order["state"] = after
+        return reply(200, {})
+
+    return handle
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_an_option_meets_resources_that_can_take_it(tmp_path, seed):
+    def post(*required, **fields):
+        schema = {"type": "object", "properties": fields, "required": list(required)}
+        return {"post": {"requestBody": body(schema) | {"required": True}, "responses": OK}}
+
+    def by(name):
+        return {"parameters": [{"name": name, "in": "path", "required": True, "schema": TEXT}]}
+
+    paths = {
+        "/categories": post(),
+        "/products": post("category_id", category_id=TEXT),
+        "/products/{product_id}/stock": by("product_id") | {"post": {"responses": OK}},
+        "/coupons": post(starts=TEXT, season=TEXT, region=TEXT),
+        "/orders": post("product_id", product_id=TEXT, coupon_id=TEXT),
+        "/orders/{order_id}/pay": by("order_id") | {"post": {"responses": OK}},
+        "/orders/{order_id}/ship": by("order_id") | post("zone", zone=ZONES),
+    }
+    _, sent = run_against(dispatch(), document(paths), tmp_path, budget=400, seed=seed)
+    swept = [(exchange, step) for exchange, step in sent if step.note.endswith(ALONE) and exchange.succeeded]
+    assert {exchange.request.json()["zone"] for exchange, _ in swept if exchange.request.path.endswith("/ship")} == {
+        *ZONES["enum"]
+    }
+    assert "body.coupon_id" + ALONE in {step.note for _, step in swept}

@@ -131,6 +131,9 @@ class Replayer:
             return first
         if first.exchange.as_meant().status in (then.status, *_NOT_A_CLASH) or self._fruitless[key] >= _ENOUGH:
             return first
+        # A crash may come after the write was stored. Then any second try works, and no name was at fault.
+        if first.exchange.status >= 500 and (control := (yield draft)) and control.ok:
+            return first if plan.as_recorded else control
         texts = {slot for slot, value in walk(draft.values) if self._is_free_text(draft, slot, value)}
         for slots in (
             [draft.invented] if first.ok or texts <= draft.invented else [draft.invented, texts | draft.invented]

@@ -78,10 +78,11 @@ class Chains:
             next((each for each in history[0].touched()[1:] if each.birth and each.changes), None) if history else None
         )
         creation = self.world.history.creation(holder)
-        if holder and creation and creation.draft.picks:
-            return [creation, *self.world.history.find(holder.changes_before(history[0].id)[-2:]), history[0], recipe]
         changes = {done.route: done for done in history[1:] if done.route.role is not Role.DELETE}
-        return [*history[:1], *sorted(changes.values(), key=lambda done: done.id)[-4:], recipe]
+        own = [*history[:1], *sorted(changes.values(), key=lambda done: done.id)[-4:], recipe]
+        if holder and creation and creation.draft.picks:
+            return [creation, *self.world.history.find(holder.changes_before(history[0].id)[-2:]), *own]
+        return own
 
     def _support(self, steps: list[Sent], suits: Callable[[Route], bool]) -> tuple[Route, Slot] | None:
         """An operation that creates something which one of the steps can be given, and the input that takes it."""

@@ -107,6 +107,17 @@ class Least:
             draft = composer.including(draft, option.beside[0]).with_literal(*option.beside)
         return replace(composer.keeping_rules(self._with_free_fields(draft)), note=f"{slot}{ALONE}", after=stage.after)
 
+    def with_plain_reference(self, draft: Draft, slot: Slot) -> Script[Draft | None]:
+        """The input names a new resource, made with nothing optional: an option may be what keeps one from serving."""
+        borrowed = draft.picks[slot].resource
+        if (creation := self.world.history.creation(borrowed)) is None:
+            return None
+        wish = Wish(creation.touched()[1:], combination="required", creating=True, identity=draft.identity)
+        done = yield from self.builder.attempt(creation.route, wish)
+        if done is None or done.made is None:
+            return None
+        return replace(self.composer.again(draft, {borrowed: done.made}), note=draft.note, after=draft.after)
+
     def _with_free_fields(self, draft: Draft) -> Draft:
         """An object that may hold anything gets a field, since an empty one changes nothing."""
         for slot, value in list(walk(draft.values)):

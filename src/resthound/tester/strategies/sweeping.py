@@ -26,8 +26,9 @@ from resthound.tester.scripts.least import Least, Option
 from resthound.tester.scripts.listings.parameters import page_size
 from resthound.tester.scripts.refreshing import Refresher
 from resthound.tester.scripts.script import Script
+from resthound.tester.scripts.staging import Stager
 from resthound.tester.strategies.strategy import Strategy
-from resthound.tester.world.drafts import Draft
+from resthound.tester.world.drafts import Done, Draft
 from resthound.tester.world.operations import OperationState
 from resthound.tester.world.world import World
 
@@ -45,6 +46,7 @@ class Sweeping(Strategy):
     composer: Composer
     policy: Policy
     refresher: Refresher
+    stager: Stager
     least: Least
 
     def __post_init__(self) -> None:
@@ -109,6 +111,9 @@ class Sweeping(Strategy):
                 stage, used = (yield from self.least.stage(state)), False
             option = option._replace(padded=self._needs_more.get(state, False))
             done = yield from self.refresher.send(self.least.draft(stage, option))
+            if done and self._is_refused_reference(done, option):
+                other = yield from self.least.with_plain_reference(done.draft, option.slot)
+                done = (yield from self.refresher.send(other)) if other else done
             if done and done.exchange.status in (400, 422) and not used and state not in self._needs_more:
                 done = yield from self.refresher.send(self.least.draft(stage, option._replace(padded=True)))
                 self._needs_more[state] = bool(done and done.ok)
@@ -117,6 +122,9 @@ class Sweeping(Strategy):
                 done = yield from self.refresher.send(self.least.draft(stage, option))
                 self._uses_up[state] = bool(done and done.ok)
             used |= bool(done and done.ok and state.route.role is not Role.READ)
+
+    def _is_refused_reference(self, done: Done, option: Option) -> bool:
+        return 400 <= done.exchange.status < 500 and option.slot in self.stager.references(done.draft)
 
 
 def _form(state: OperationState) -> Form:
