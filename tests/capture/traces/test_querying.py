@@ -11,7 +11,7 @@ from aiohttp import web
 from resthound.jobs.tracing import TraceSettings
 from resthound.model.errors import UsageError
 from tests.support.sealed import sealed
-from tests.support.spans import sent, trace_id
+from tests.support.spans import otlp_json, otlp_span, sent, trace_id
 from tests.support.tracing_backends import backend
 
 
@@ -47,6 +47,30 @@ def test_the_address_of_the_ui_will_do_and_a_failed_query_is_tried_again():
     )
     assert got == [trace_id(1)]
     assert "503 busy" in statistics["problems"][0]
+
+
+def test_a_search_by_api_v3_names_its_depth_as_jaeger_2_12_wants_and_keeps_only_our_trace():
+    ours, other = "77f27755-6ce5-9631-ade5-2c05fe5cc8a4", "0b1f0e3a-1c2d-9e4f-8a6b-7c8d9e0f1a2b"
+
+    def jaeger(request):
+        """As the real one: it fails without `num_traces`, and reads no tags."""
+        if request.path == "/api/v3/services":
+            return web.json_response({"services": ["gateway"]})
+        if request.path != "/api/v3/traces":
+            return None
+        if int(request.query.get("query.num_traces", 0)) <= 0:
+            return web.json_response({"error": {"message": "search depth must be greater than 0"}}, status=500)
+        spans = [otlp_span(n, attributes={"guid:x-request-id": each}) for n, each in ((2, ours), (3, other))]
+        return web.json_response({"result": otlp_json(*spans)})
+
+    async def scenario():
+        async with backend("jaeger3", (), jaeger) as url:
+            source, got = TraceSettings(traces_url=url, drain=100).source(), []
+            async with source.delivering(got.extend):
+                source.expect(sent(1, request_id=ours))
+        return [span.trace_id for span in got], source.statistics()["problems"]
+
+    assert asyncio.run(scenario()) == ([trace_id(2)], [])
 
 
 def test_a_url_without_a_back_end_fails_before_the_run():

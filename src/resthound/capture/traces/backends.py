@@ -46,7 +46,8 @@ def _search_v1(service: str, tags: str, start: float, end: float) -> str:
 def _search_v3(service: str, tags: str, start: float, end: float) -> str:
     earliest, latest = (time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(each)) for each in (start, end))
     query = {"service_name": service, "attributes": tags, "start_time_min": earliest, "start_time_max": latest}
-    return "/api/v3/traces?" + _spelled_both_ways(query | {"raw_traces": "true", "search_depth": "20"}, "query.")
+    depth = dict.fromkeys(("search_depth", "num_traces"), "20")  # Jaeger 2.12 knows only the second, and needs it
+    return "/api/v3/traces?" + _spelled_both_ways(query | {"raw_traces": "true"} | depth, "query.")
 
 
 def _spelled_both_ways(query: dict[str, str], prefix: str = "") -> str:
