@@ -1,4 +1,4 @@
-"""Reads the stack traces of Java, Python, Node, Go, .NET, Ruby and PHP out of any text."""
+"""Reads the stack traces of Java, Python, Node, Go, .NET, Ruby, PHP and Rust out of any text."""
 
 import re
 from collections.abc import Iterator
@@ -56,6 +56,7 @@ _NODE_FRAME = re.compile(r"at (?:async )?(?:(.+?) \()?([^()]+?):(\d+):\d+\)?(?: 
 _DOTNET_FRAME = re.compile(r"at ([^\s(]+)\([^()]*\)\S*(?: in (.+):line (\d+))?$")
 _GO_FILE = re.compile(r"(\S+\.go):(\d{1,9})(?: \+0x\w+| \(0x\w+\))?$")
 _GO_PANIC = re.compile(r"(?i)panic(?: serving \S+| recovered)?:\s*(.+)")
+_RUST_PANIC = re.compile(r"thread '.*? panicked at (?:'(.*)', )?(\S+\.rs):(\d{1,9}):\d+")  # quoted before Rust 1.73
 _RUBY_FRAME = re.compile(r"(?:from )?(?:([\w-]+) \([\d.]+\) )?([^\s:]+\.rb):(\d{1,9}):in [`']([^']+)'(?:: (.*))?$")
 _RUBY_TYPE = r"(?P<type>(?:[A-Z]\w*::)*[A-Z]\w*)"
 # As Ruby and its Logger, Sinatra, Rails, and Rack or Puma write it.
@@ -94,7 +95,7 @@ def parse_stack(text: str) -> Stack | None:
     if not any(sign in text for sign in ('File "', ".go:", "at ", ".java:", ".rb:", ".php")):
         return None
     lines = [line[:_LONGEST_LINE].strip(" \t\xa0|") for line in text.splitlines()]
-    for read in (_python, _go, _at_lines, _ruby, _php):
+    for read in (_python, _go, _rust, _at_lines, _ruby, _php):
         sections = read(lines)
         if any(section.frames for section in sections):
             frames = tuple(frame for section in sections for frame in section.frames)
@@ -181,6 +182,16 @@ def _go(lines: list[str]) -> list[_Section]:
         elif not section.message and (panic := _GO_PANIC.search(line)):
             section.message = panic[1]
     return [section]
+
+
+def _rust(lines: list[str]) -> list[_Section]:
+    """A panic names its place, and no function. A backtrace is printed only on request, so it is not relied on."""
+    for position, line in enumerate(lines):
+        if found := _RUST_PANIC.match(line):
+            owner = Owner.PACKAGE if re.search(r"\.cargo[/\\]|^/rustc/|^library/", found[2]) else Owner.APPLICATION
+            frame = Frame(f"line {found[3]}", _file_name(found[2]), int(found[3]), "", owner)
+            return [_Section("panic", found[1] or "".join(lines[position + 1 : position + 2]), [frame])]
+    return []
 
 
 def _at_lines(lines: list[str]) -> list[_Section]:

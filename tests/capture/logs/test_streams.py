@@ -166,3 +166,23 @@ def test_a_record_is_bounded_and_keeps_both_ends():
 def test_odd_lines_are_records_like_any_other(line):
     (record,) = read(line)
     assert record.message.encode()
+
+
+@pytest.mark.parametrize(
+    "panic",
+    [
+        "thread 'worker' (14) panicked at src/prices.rs:23:9:\nno such price",
+        "thread 'worker' panicked at 'no such price', src/prices.rs:23:9",
+    ],
+)
+def test_a_rust_panic_stands_apart_from_pretty_records_which_are_no_stacks(panic):
+    pretty = "  2026-12-30T11:38:56.572315Z {} priced\n    at src/server.rs:709\n    in request with id: 7\n\n"
+    records = read(pretty.format(" INFO") * 2 + panic + "\n" + pretty.format("ERROR"))
+    assert [(record.level, bool(record.exception)) for record in records] == [
+        (Level.INFO, False),
+        (Level.INFO, False),
+        (Level.UNKNOWN, True),
+        (Level.ERROR, False),
+    ]
+    stack = parse_stack(records[2].exception.stack)
+    assert (stack.type, stack.message, str(stack.frames[0])) == ("panic", "no such price", "line 23 (prices.rs)")

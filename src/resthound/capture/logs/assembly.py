@@ -14,7 +14,7 @@ _MOST_LINES = 2000
 _LONGEST_LINE = LONGEST_RECORD // 4
 
 _TRACEBACK = re.compile(r"[\s+|]*(Exception Group )?Traceback \(most recent call last\)")
-_UNCAUGHT = re.compile(r"Exception in thread|Unhandled exception|panic:|fatal error:")
+_UNCAUGHT = re.compile(r"Exception in thread|Unhandled exception|panic:|fatal error:|thread '.* panicked at ")
 _OPENING = re.compile(
     r"(?:[\w$]+(?:\.|::|\\))*\w*(?:Exception|Error)\b(?::| \[| \(|$)"
     r"|[^\s:]+:\d+:in [`'].*: .*\([A-Z][\w:]*\)$"
@@ -82,6 +82,8 @@ class _Draft:
             return at_once or self.lines[-1][:1].isspace()
         if _UNCAUGHT.match(line):
             return False
+        if len(self.lines) == 1 and self.lines[0].startswith("thread '") and self.lines[0].endswith(":"):
+            return True  # a Rust panic's message
         if _OPENING.match(line):
             is_rubys_cause = self.framed and at_once and bool(FRAME.match(line))
             return is_rubys_cause or (not self.framed and self._announces(at_once) and not FRAME.match(line))

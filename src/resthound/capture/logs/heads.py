@@ -22,6 +22,7 @@ _LEVEL = re.compile(
     r"|PHP (Fatal|Warning|Notice)"
 )
 _LEVEL_FIRST = re.compile(rf"\[?(?:{_UPPER})\b[\]: ]|\[?(?:{_LOWER})[\]:] |PHP (?:Fatal|Warning|Notice)")
+_INDENTED = re.compile(rf"  \d{{4}}-\S+ +(?:{_UPPER}) ")  # the "pretty" format of Rust's tracing
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 _CLOCK = re.compile(
     r"(?:(?P<y>\d{4})[-/](?P<m>\d\d)[-/](?P<d>\d\d)(?:T| |,? +- |, )"
@@ -45,7 +46,7 @@ class Head(NamedTuple):
 
 def read_head(line: str) -> Head | None:
     """None for a line that does not start like a record."""
-    if line[:1].isspace():
+    if line[:1].isspace() and not _INDENTED.match(line):
         return None
     clock = _CLOCK.search(line, 0, _TIME_WITHIN + 40)
     # An exception's message may quote a time too, but only after a colon.

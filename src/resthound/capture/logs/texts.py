@@ -7,7 +7,8 @@ LONGEST_RECORD = 64 << 10  # characters
 FRAME = re.compile(
     r"""(?mx)^[ \t|]{0,40}(?:
         File\ "[^"\n]+",\ line\ \d                              # Python
-      | at\ \S[^\n]{0,1000}?(?:\)|:\d+|:line\ \d+)(?:\ \{|\ ~?\[[^\n]*)?\r?$  # Java, Node and .NET
+      | thread\ '[^\n]{0,200}\ panicked\ at\  # Rust, whose other "at" lines only say where a record was logged
+      | at\ (?!\S{1,500}\.rs:)\S[^\n]{0,1000}?(?:\)|:\d+|:line\ \d+)(?:\ \{|\ ~?\[[^\n]*)?\r?$  # Java, Node and .NET
       | \S{1,500}\.go:\d+(?:\ \+0x\w+|\ \(0x\w+\))?\r?$
       | (?:from\ )?(?:[\w-]+\ \([\d.]+\)\ )?[^\s:]{1,500}:\d+:in\ [`']  # Ruby
       | \#\d+\ (?:[^\n]{1,500}\(\d+\):|\{main\}|\[internal\ function\])  # PHP
