@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from resthound.jobs.bench import catalogue, check_experiment
+from resthound.jobs.bench import catalogue, check_experiment, run_experiment
 from resthound.jobs.specs import open_spec
 from resthound.lab.bench.backend import DeploymentError
 from resthound.lab.bench.catalogue.entries import entries, provenance
@@ -140,3 +140,26 @@ def test_a_restgym_manifest_sets_the_grouping_and_an_unknown_step_is_not_ignored
 def test_a_folder_that_is_not_restgyms_is_named(tmp_path):
     with pytest.raises(UsageError, match="nowhere/Dockerfile: no such file"):
         planned(tmp_path, systems=[{"restgym": "nowhere"}])
+
+
+@pytest.mark.external  # it installs the parser that MoREST uses
+def test_morest_gets_a_resolved_spec_that_a_validator_would_refuse(tmp_path, monkeypatch):
+    fuzzer = """
+import urllib.request
+class APIFuzzer:
+    def __init__(self, operations, spec, graph, url, time_budget):
+        self.url = url + spec["paths"]["/ok"]["get"]["responses"]["200"]["schema"]["enum"][0]
+    def run(self):
+        urllib.request.urlopen(self.url)
+"""
+    (tmp_path / "fuzzer").mkdir()
+    (tmp_path / "fuzzer/fuzzer.py").write_text(fuzzer)
+    (tmp_path / "build_graph.py").write_text("def parse(spec): return None, None")
+    reply = {"description": "", "schema": {"$ref": "#/definitions/Twice"}}
+    spec = {"swagger": "2.0", "info": {"title": "", "version": ""}, "definitions": {"Twice": {"enum": ["/ok", "/ok"]}}}
+    (tmp_path / "spec.json").write_text(json.dumps(spec | {"paths": {"/ok": {"get": {"responses": {"200": reply}}}}}))
+    monkeypatch.setenv("MOREST_DIR", str(tmp_path))
+    monkeypatch.setenv("RESTHOUND_CACHE", str(tmp_path / "cache"))
+    path = experiment_file(tmp_path, budget={"requests": 1}, tools=["morest"], systems=[toy_system(spec="spec.json")])
+    (record,) = run_experiment(path, tmp_path / "out").records()
+    assert (record.valid, record.requests, record.tool_crashes) == (True, 1, 0)

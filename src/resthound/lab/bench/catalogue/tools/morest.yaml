@@ -10,7 +10,8 @@ command:  # its own script has one API's spec and URL written into it
   - python
   - -c
   - |
-    import os, random, sys, types, numpy, prance
+    import json, os, random, sys, types, numpy
+    from prance.util.resolver import RefResolver
     sys.modules["pydblite"] = types.SimpleNamespace(Base=None)  # no longer installs; imported, but never called
     from build_graph import parse
     from fuzzer.fuzzer import APIFuzzer
@@ -18,8 +19,10 @@ command:  # its own script has one API's spec and URL written into it
     random.seed(int(given["RANDOM_SEED"]))
     numpy.random.seed(int(given["RANDOM_SEED"]))
     cut_short = lambda *_: {"type": "object", "properties": {}}
-    options = {"backend": "openapi-spec-validator", "strict": False, "recursion_limit_handler": cut_short}
-    spec = prance.ResolvingParser(given["SPEC_PATH"], **options).specification
+    # Not its ResolvingParser, which refuses a whole spec for a slip such as a value that an enum lists twice.
+    resolver = RefResolver(json.load(open(given["SPEC_PATH"])), given["SPEC_PATH"], recursion_limit_handler=cut_short)
+    resolver.resolve_references()
+    spec = resolver.specs
     operations, graph = parse(spec)
     APIFuzzer(operations, spec, graph, given["TARGET_URL"], time_budget=int(given["TIME_BUDGET_SECONDS"])).run()
 env: {PYTHONPATH: "${MOREST_DIR}"}
