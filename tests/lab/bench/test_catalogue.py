@@ -12,6 +12,7 @@ from resthound.lab.bench.plan import plan_from
 from resthound.lab.bench.specs import read_dictionary, spec_file
 from resthound.lab.local.ports import name_elsewhere, vacant
 from resthound.model.errors import UsageError
+from resthound.store.reader import Recording
 from tests.support.experiments import experiment, experiment_file, toy_service, toy_system, toy_tool
 
 
@@ -143,12 +144,13 @@ def test_a_folder_that_is_not_restgyms_is_named(tmp_path):
 
 
 @pytest.mark.external  # it installs the parser that MoREST uses
-def test_morest_gets_a_resolved_spec_that_a_validator_would_refuse(tmp_path, monkeypatch):
+def test_morest_gets_the_base_path_once_and_a_spec_that_a_validator_would_refuse(tmp_path, monkeypatch):
     fuzzer = """
 import urllib.request
 class APIFuzzer:
     def __init__(self, operations, spec, graph, url, time_budget):
-        self.url = url + spec["paths"]["/ok"]["get"]["responses"]["200"]["schema"]["enum"][0]
+        path = spec["paths"]["/ok"]["get"]["responses"]["200"]["schema"]["enum"][0]
+        self.url = url + spec.get("basePath", "") + path
     def run(self):
         urllib.request.urlopen(self.url)
 """
@@ -161,5 +163,7 @@ class APIFuzzer:
     monkeypatch.setenv("MOREST_DIR", str(tmp_path))
     monkeypatch.setenv("RESTHOUND_CACHE", str(tmp_path / "cache"))
     path = experiment_file(tmp_path, budget={"requests": 1}, tools=["morest"], systems=[toy_system(spec="spec.json")])
-    (record,) = run_experiment(path, tmp_path / "out").records()
-    assert (record.valid, record.requests, record.tool_crashes) == (True, 1, 0)
+    folder = run_experiment(path, tmp_path / "out")
+    (record,) = folder.records()
+    with Recording(folder.recording(record.run)) as recording:
+        assert [each.request.target for each in recording.exchanges()] == [b"/api/ok"]

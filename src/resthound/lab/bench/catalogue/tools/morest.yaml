@@ -22,7 +22,7 @@ command:  # its own script has one API's spec and URL written into it
     # Not its ResolvingParser, which refuses a whole spec for a slip such as a value that an enum lists twice.
     resolver = RefResolver(json.load(open(given["SPEC_PATH"])), given["SPEC_PATH"], recursion_limit_handler=cut_short)
     resolver.resolve_references()
-    spec = resolver.specs
+    spec = resolver.specs | {"basePath": ""}  # it would add that to TARGET_URL, which has it already
     operations, graph = parse(spec)
     APIFuzzer(operations, spec, graph, given["TARGET_URL"], time_budget=int(given["TIME_BUDGET_SECONDS"])).run()
 env: {PYTHONPATH: "${MOREST_DIR}"}
