@@ -135,7 +135,8 @@ def _security(old: Mapping[str, Any]) -> Mapping[str, Any]:
     if old.get("type") == "basic":
         return _only(old, "description") | {"type": "http", "scheme": "basic"}
     if old.get("type") == "oauth2":
-        name, flow = str(old.get("flow")), {"scopes": {}} | _only(old, "authorizationUrl", "tokenUrl", "scopes")
+        name = str(old.get("flow"))
+        flow = _only(old, "authorizationUrl", "tokenUrl") | {"scopes": _mapping(old.get("scopes"))}
         return _only(old, "type", "description") | {"flows": {_FLOWS.get(name, name): flow}}
     return old
 

@@ -1,6 +1,6 @@
 about: MoREST, from the folder of its sources that MOREST_DIR names
 source: https://github.com/codingsoo/REST_Go/tree/master/tools/morest
-tried: {backends: [local], revision: "64660d7", how: on a small API}
+tried: {backends: [local], revision: "64660d7", how: in the study}
 backends: [local]
 needs: ["${MOREST_DIR}/build_graph.py"]
 pip: [

@@ -1,6 +1,6 @@
 about: RESTest's constraint-based generator, from the built checkout that RESTEST_DIR names; it takes no seed
 source: https://github.com/isa-group/RESTest
-tried: {backends: [local], revision: 28d9c56c, how: "on a small API, with Java 11"}
+tried: {backends: [local], revision: 28d9c56c, how: "in the study, with Java 11"}
 backends: [local]
 env: {JAVA: "${JAVA_11:-java}"}  # of a JDK, since it compiles its tests; its Groovy fails on Java 17
 needs: ["${RESTEST_DIR}/target/restest.jar", "${RESTEST_DIR}/target/restest-cli.jar"]

@@ -1,6 +1,6 @@
 about: RestTestGen's nominal and error strategy, from the jar that RESTTESTGEN_JAR names; it takes no seed
 source: https://github.com/SeUniVr/RestTestGen
-tried: {backends: [local], revision: 26cb2de, how: on a small API}
+tried: {backends: [local], revision: 26cb2de, how: in the study}
 backends: [local]
 needs: [java, "${RESTTESTGEN_JAR}"]
 command:
