@@ -136,7 +136,7 @@ def _security(old: Mapping[str, Any]) -> Mapping[str, Any]:
         return _only(old, "description") | {"type": "http", "scheme": "basic"}
     if old.get("type") == "oauth2":
         name = str(old.get("flow"))
-        flow = _only(old, "authorizationUrl", "tokenUrl") | {"scopes": _mapping(old.get("scopes"))}
+        flow: dict[str, Any] = _only(old, "authorizationUrl", "tokenUrl") | {"scopes": _mapping(old.get("scopes"))}
         return _only(old, "type", "description") | {"flows": {_FLOWS.get(name, name): flow}}
     return old
 
