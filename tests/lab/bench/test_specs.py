@@ -1,9 +1,16 @@
 import json
+from threading import Event
+from types import SimpleNamespace
 
 from resthound.jobs.specs import open_spec
-from resthound.lab.bench.specs import Spec, bundle
+from resthound.lab.bench.backend import Address
+from resthound.lab.bench.deployment import Deployment
+from resthound.lab.bench.specs import Spec, bundle, read_spec
+from resthound.lab.bench.workloads import Cast
+from resthound.model.experiment import Service, System
 from resthound.net.urls import BaseUrl
 from resthound.spec.schemas import schemas_of
+from tests.support.servers import free_port, reply, serving
 from tests.support.specs import api_of, source_of
 
 FILES = {
@@ -84,3 +91,26 @@ def test_no_additional_operation_keeps_a_server_of_its_own():
     item = {"additionalOperations": {"COPY": {"servers": [{"url": "https://real.invalid"}]}}}
     aimed = Spec({"openapi": "3.2.0", "paths": {"/a": item}}, 1).aimed_at(BaseUrl.parse("http://127.0.0.1:5"))
     assert aimed.document["paths"] == {"/a": {"additionalOperations": {"COPY": {}}}}
+
+
+def test_the_login_for_a_served_spec_goes_where_the_orchestrator_reaches_the_login_server(tmp_path):
+    document = {"openapi": "3.0.3", "paths": {"/a": {"get": {}}}}
+    system = System(
+        name="two",
+        spec="/spec",
+        target="front",
+        also=("door",),
+        services={"front": Service(), "door": Service()},
+        auth={"login": {"url": "${DOOR_URL}/login", "json": {"user": "ada"}, "token": "/token"}},
+    )
+
+    def front(request):
+        return reply(200, document) if request.header("authorization") == "Bearer t0ken" else reply(401)
+
+    with serving(front) as front_url, serving(lambda _: reply(200, {"token": "t0ken"})) as door_url:
+        inside = Address("127.0.0.1", free_port())  # as in a cluster, the workloads' addresses lead nowhere from here
+        ports = {"front": BaseUrl.parse(front_url).port, "door": BaseUrl.parse(door_url).port}
+        box = SimpleNamespace(address=lambda _: inside, reach=lambda name: Address("127.0.0.1", ports[name]))
+        deployment = Deployment(box, Cast(system, box), SimpleNamespace(add_secret=lambda _: None), 5, Event())
+        assert read_spec(deployment, tmp_path, open_spec).operations == 1
+    assert deployment.cast.auth()["login"]["url"] == f"{inside.url}/login"

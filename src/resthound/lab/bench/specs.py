@@ -95,7 +95,7 @@ def _served(deployment: Deployment, open_spec: SpecOpener) -> tuple[Api, SpecSou
 
 
 async def _credentials(deployment: Deployment, url: BaseUrl) -> Headers:
-    credential = parse_auth(deployment.cast.auth(), "auth")[0]
+    credential = parse_auth(deployment.cast.auth(deployment.box.reach), "auth")[0]
     authenticator = Authenticator(credential, url, on_secret=deployment.logs.add_secret)
     if authenticator.needs_login:
         async with HttpClient(url) as client:

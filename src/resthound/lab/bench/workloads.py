@@ -1,11 +1,11 @@
 """What each workload of a run is given. Pure: the same on every back end, and usable before anything starts."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from resthound.lab.bench.backend import ARTIFACTS, DATA, Layout, Workload
+from resthound.lab.bench.backend import ARTIFACTS, DATA, Address, Layout, Workload
 from resthound.lab.bench.contracts import meeting
 from resthound.lab.bench.injecting import injection_endpoint, relay_of, relay_variables, tool_flags
 from resthound.lab.bench.instrumenting import instrumented, probe_variables
@@ -82,8 +82,9 @@ class Cast:
     def recorder_url(self) -> BaseUrl:
         return BaseUrl.parse(self._url(RECORDER) + self.base_url.base_path)
 
-    def auth(self) -> Any:
-        return expand_all(self.system.auth, self._peers(), f"{self._place}: auth")
+    def auth(self, reach: Callable[[str], Address] | None = None) -> Any:
+        """`reach` gives the services' addresses to one who logs in from outside the sandbox."""
+        return expand_all(self.system.auth, self._peers(reach=reach), f"{self._place}: auth")
 
     def services(self) -> list[Workload]:
         workloads = []
@@ -188,12 +189,12 @@ class Cast:
     def _common(self, workload: str) -> dict[str, str]:
         return {"PYTHON": self.layout.python, "ARTIFACT_DIR": f"{self.layout.home(workload)}/{ARTIFACTS}"}
 
-    def _peers(self, caller: str | None = None) -> dict[str, str]:
+    def _peers(self, caller: str | None = None, reach: Callable[[str], Address] | None = None) -> dict[str, str]:
         """Only a service's calls go through the relays."""
         variables: dict[str, str] = {}
         for name in self.system.deployed():
             relayed = name in self.system.inject and caller not in (None, name)
-            address, stem = self.layout.address(relay_of(name) if relayed else name), stem_of(name)
+            address, stem = (reach or self.layout.address)(relay_of(name) if relayed else name), stem_of(name)
             variables |= {f"{stem}_URL": address.url, f"{stem}_HOST": address.host, f"{stem}_PORT": str(address.port)}
         return variables
 
