@@ -156,7 +156,7 @@ variants:
   train-ticket-admin-route:
     target: ts-admin-route-service
     about: Its admin-route service and what that calls
-    tried: *study
+    tried: {backends: [local, kubernetes], revision: 813dd01, how: in the study}
   train-ticket-admin-travel: {target: ts-admin-travel-service, about: Its admin-travel service and what that calls}
   train-ticket-admin-user:
     target: ts-admin-user-service
