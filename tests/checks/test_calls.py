@@ -102,6 +102,23 @@ def test_a_statement_is_read_under_each_convention(name, attributes, text, verb)
     assert statement_of(build_span("1", "2", None, "s", name, SpanKind.CLIENT, 0, 1, attributes)) == (text, verb)
 
 
+@pytest.mark.parametrize(
+    ("text", "tables"),
+    [
+        ('SELECT "a"."id" FROM "public"."Users" a LEFT JOIN `shop`.`roles` r ON r.id = a.role', {"users", "roles"}),
+        ("select o1_0.id from orders o1_0 where o1_0.note = 'sent from home'", {"orders"}),
+        ("SELECT count(*) FROM (SELECT 1 FROM [dbo].[items]) AS anon", {"items"}),
+        ("INSERT OR IGNORE INTO tags(name) VALUES (?)", {"tags"}),
+        ('find carts {"user": "ann"}', {"carts"}),
+        ("insertOne carts", {"carts"}),
+        ("SELECT 1", set()),
+    ],
+)
+def test_a_statement_names_its_tables(text, tables):
+    span = build_span("1", "2", None, "s", "query", SpanKind.CLIENT, 0, 1, {"db.query.text": text})
+    assert statement_of(span).tables == tables
+
+
 def test_a_call_of_spring_cloud_gateway_names_its_route_and_not_the_gateway():
     tags = {"http.uri": "http://127.0.0.1:8080/owners/3?a=b", "spring.cloud.gateway.route.uri": "lb://customers"}
     made = build_span("1", "2", None, "gateway", "HTTP GET", SpanKind.CLIENT, 0, 1, tags)

@@ -158,7 +158,7 @@ def test_our_own_testers_cases_hold_on_a_fresh_shop(tmp_path):
     port, recording = free_port(), tmp_path / "r.rec"
     with running_shop(tmp_path / "first", otlp_endpoint=f"http://127.0.0.1:{port}", flaws="mended") as shop:
         flags = ["--budget", 400, "--seed", 1, "--workers", 1, "--otlp-port", port, "--out", recording]
-        flags += ["--without", "traces"]  # rewards from spans depend on timing, so the run would vary
+        flags += ["--without", "traces"]  # what spans suggest depends on timing, so the run would vary
         resthound("test", shop.spec_url, "--url", shop.url, *flags, expect=1)
     with running_shop(tmp_path / "second", flaws="mended") as shop:
         assert_only_faults_fail(outcomes(recording, tmp_path, shop.url), at_least=5)

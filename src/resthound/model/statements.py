@@ -19,6 +19,8 @@ _READS = re.compile(r"select|find\w*|aggregate|count\w*|h?m?get\w*|query|exists|
 _WRITES = re.compile(r"(insert|update|delete|replace|merge|upsert|findandmodify|findoneand)\w*")
 _ADDS_AGAIN = re.compile(r"(?is)insert\b(?!.*\b(ignore|replace|conflict|duplicate|not exists)\b)|insert(one|many)")
 _INCREMENTS = re.compile(r"(?is)update\b.*?\b(\w+)\W?\s*=\s*\(?(?:\S+\.)?\W?\1\W?\s*[-+]")
+_TABLE_NAME = re.compile(r"(?i)\b(?:from|join|into)\s+(?:[^\s.(),]+\.)*[\"`\[]?(\w+)")
+_COLLECTION = re.compile(r"(?i)(?:find|insert|aggregate|count)\w* (\w+)(?: \W|$)")
 # Go's otelsql gives these the statement too, though they do not run it.
 _NOT_RUN = re.compile(r"sql\.(conn\.prepare|rows)")
 
@@ -34,6 +36,14 @@ class Statement(NamedTuple):
     @property
     def writes(self) -> bool:
         return bool(_WRITES.fullmatch(self.verb))
+
+    @property
+    def tables(self) -> frozenset[str]:
+        """That it reads or inserts into, in lower case and without their schema."""
+        collection = _COLLECTION.match(self.text)
+        return frozenset(
+            name.lower() for name in _TABLE_NAME.findall(self.text) or ([collection[1]] if collection else [])
+        )
 
     @property
     def accumulates(self) -> bool:

@@ -174,8 +174,6 @@ class Explorer:
 
     def observe_spans(self, spans: Sequence[Span]) -> None:
         self.parts.get(SpanWatch).observe(spans)
-        if self._feedback.traces:
-            self._feedback.traces.observe(spans)
 
     def _keep_time(self, progress: float, remaining: float) -> None:
         clock, reserve = self.clock, sum(each.strategy.reserve for each in self._active)

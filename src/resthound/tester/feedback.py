@@ -18,8 +18,7 @@ from resthound.tester.graph.graph import Graph
 from resthound.tester.policy import Policy
 from resthound.tester.refusals import Refusals, notice_renames
 from resthound.tester.scheduler import Scheduler
-from resthound.tester.trace_rewards import TraceRewards
-from resthound.tester.tuning import Mechanism, Rewards
+from resthound.tester.tuning import Rewards
 from resthound.tester.world.drafts import Done, Draft
 from resthound.tester.world.operations import OperationState
 from resthound.tester.world.world import World
@@ -42,8 +41,6 @@ class Feedback:
     def __post_init__(self) -> None:
         self._causes = QuickCauses()
         self._replies: defaultdict[OperationState, set[tuple[int, str]]] = defaultdict(set)  # statuses, with their gist
-        traced = self.team.tuning.uses(Mechanism.TRACES)
-        self.traces = TraceRewards(self.team, self.scheduler, self.world.operations) if traced else None
 
     def observe(self, draft: Draft, exchange: Exchange, scheduled: Choice | None) -> Done:
         exchange = exchange.as_meant()
@@ -73,8 +70,6 @@ class Feedback:
         seekers = [choice for choice in draft.choices if choice.agent is team.mutation]
         seekers += [scheduled] if scheduled and scheduled.action == draft.route.key else []
         if team.tuning.rewards_novelty:
-            if self.traces and exchange.trace_id:
-                news += self.traces.expect(exchange.trace_id, seekers)
             for choice in seekers:
                 team.reward([choice], news)
         elif exchange.response and draft.intent is Intent.VALID:

@@ -1,7 +1,7 @@
 """The spans of the latest requests, for strategies that take a suspicion from a trace."""
 
 from collections import OrderedDict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from resthound.model.traces import Span
@@ -27,6 +27,9 @@ class SpanWatch:
         while self._count > _REMEMBERED:
             self._count -= len(self._traces.popitem(last=False)[1])
 
+    def spans(self, trace_id: str | None) -> Sequence[Span]:
+        """Those that have come so far."""
+        return self._traces.get(trace_id or "", ())
+
     def tree(self, trace_id: str | None) -> Tree:
-        """As far as it has come."""
-        return Tree(self._traces.get(trace_id or "", ()))
+        return Tree(self.spans(trace_id))

@@ -19,7 +19,7 @@ class Mechanism(StrEnum):
     SEQUENCES = "sequences"
     AIMING = "aiming"  # at uncovered items
     RECOVERY = "recovery"  # noticing and undoing damage
-    TRACES = "traces"  # rewards from spans
+    TRACES = "traces"  # finding producers by the tables that spans name
     SHRINKING = "shrinking"
     VARIETY = "variety"  # leaving out requests that were sent before
 
@@ -94,8 +94,6 @@ NEW_STATUS = 0.25
 NEW_WORDS = 0.08
 NEW_COVERAGE = 0.1
 ACCEPTED = 0.6
-NEW_SPAN_ERROR = 0.7
-NEW_SPAN_OUTCOME = 0.25
 PATH_FOUND = 0.2  # to the path's choices, when a refusal shows that it led somewhere
 WRONG_RESOURCE_COST = 0.4
 UNEXPLAINED_404_COST = 0.25

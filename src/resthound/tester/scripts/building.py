@@ -8,6 +8,7 @@ from random import Random
 from msgspec.structs import replace
 
 from resthound.model.slots import Location, Slot
+from resthound.spec.names import IDENTIFIERS, words
 from resthound.spec.routes import Role, Route
 from resthound.tester import tuning
 from resthound.tester.compose.binding import Binder
@@ -17,11 +18,12 @@ from resthound.tester.description.routes import is_destructive
 from resthound.tester.graph.graph import Graph
 from resthound.tester.graph.needs import Need
 from resthound.tester.policy import Policy
+from resthound.tester.protections.scope import is_long
 from resthound.tester.scripts.refreshing import Refresher
 from resthound.tester.scripts.script import Script
 from resthound.tester.tuning import Mechanism, Tuning
 from resthound.tester.world.drafts import Done
-from resthound.tester.world.resources import Resource
+from resthound.tester.world.resources import Pick, Resource
 from resthound.tester.world.world import World
 
 _RETRIES = 6
@@ -137,3 +139,26 @@ class Builder:
                 break
             wish = replace(wish, focus=[*wish.focus, *done.touched()[:1]])
         return done
+
+    def send_with(self, refused: Done, slot: Slot, pick: Pick) -> Script[Done | None]:
+        """The refused request, on another resource."""
+        draft, kept = refused.draft, refused.exchange.status not in (404, 410)
+        wish = Wish(
+            pick.resource.lineage,
+            combination="required",
+            given={slot: pick},
+            template={
+                each: value for each, value in draft.values.items() if each.location is not Location.PATH and kept
+            },
+        )
+        draft = self.composer.compose(draft.route, wish)
+        if draft.picks.get(slot) != pick:  # an inner variable has brought its own parent along
+            return None
+        return (yield from self.refresher.send(replace(draft, choices=())))
+
+
+def may_be_its_key(pick: Pick, other_names: Sequence[str] = ()) -> bool:
+    """Any other short value, such as a count, would name some other item by chance."""
+    name = words(pick.name or "id") or ("",)
+    is_named_so = name[-1] in (*IDENTIFIERS, *other_names) and pick.resource.nouns.issuperset(name[:-1])
+    return is_named_so or is_long(pick.value)

@@ -35,7 +35,7 @@ from resthound.tester.graph.graph import Edge, Graph
 from resthound.tester.policy import Policy
 from resthound.tester.protections.scope import is_long
 from resthound.tester.scheduler import Scheduler
-from resthound.tester.scripts.building import Builder
+from resthound.tester.scripts.building import Builder, may_be_its_key
 from resthound.tester.scripts.least import Least
 from resthound.tester.scripts.refreshing import Refresher
 from resthound.tester.scripts.script import Script
@@ -119,22 +119,6 @@ class Detours(Strategy):
         self._tried.add(key)
         return new
 
-    def _send_with(self, nearest: Done, variable: Variable, pick: Pick) -> Script[Done | None]:
-        """The nearest miss, on another resource."""
-        draft, kept = nearest.draft, nearest.exchange.status not in _NOT_FOUND
-        wish = Wish(
-            pick.resource.lineage,
-            combination="required",
-            given={variable.slot: pick},
-            template={
-                slot: value for slot, value in draft.values.items() if slot.location is not Location.PATH and kept
-            },
-        )
-        draft = self.composer.compose(draft.route, wish)
-        if draft.picks.get(variable.slot) != pick:  # an inner variable has brought its own parent along
-            return None
-        return (yield from self.refresher.send(replace(draft, choices=())))
-
     def _follow_others(self, state: OperationState, nearest: Done) -> Script[bool]:
         draft = yield from self.least.after_others(nearest)
         done = (yield draft) if draft else None
@@ -151,13 +135,13 @@ class Detours(Strategy):
             return False
         made = yield from self.builder.attempt(maker, Wish(combination="plain" if self._is_new(state, maker) else None))
         fields = [each for each in _fields_shown(made) if fitting([each.value], form.schema_of(variable.slot))]
-        fields = [each for each in fields if is_long(each.value) or _is_own_key(each, variable)]
+        fields = [each for each in fields if may_be_its_key(each, variable.context)]
         fields.sort(key=lambda each: -_likeness(each.name, variable))
         distinct = {str(each.value): each for each in reversed(fields)}.values()
         untried = (each for each in fields if each in distinct and self._is_new(state, variable, each.name))
         count = 0
         for count, pick in enumerate(islice(untried, _PER_TURN), 1):  # noqa: B007
-            done = yield from self._send_with(nearest, variable, pick)
+            done = yield from self.builder.send_with(nearest, variable.slot, pick)
             if done and (done.ok or (done.exchange.status not in _NOT_FOUND and nearest.exchange.status in _NOT_FOUND)):
                 offer = self.graph.offer(pick.record.shape, pick.name, type_of(pick.value))
                 edge = self.graph.connect(
@@ -186,7 +170,7 @@ class Detours(Strategy):
         fresh = (each for each in shown if is_usable(each.value) and fitting([each.value], schema))
         untried = (each for each in fresh if self._is_new(state, each.record.slot.inner[-2:], each.name))
         for pick in islice(untried, _PER_TURN):
-            if (done := (yield from self._send_with(nearest, variable, pick))) and done.ok:
+            if (done := (yield from self.builder.send_with(nearest, variable.slot, pick))) and done.ok:
                 return False
         self._turns[state, "namesakes"] += 1
         return self._turns[state, "namesakes"] < _PER_TURN  # later replies may show more
@@ -248,7 +232,7 @@ class Detours(Strategy):
             self._turns[state, "alike"] += 1
             self._tried |= {(state, str(data[edge.offer.name])), *_traits(state, data)}
             record = self.world.pool.take_in(listing, edge.offer.shape, slot, data)
-            done = yield from self._send_with(nearest, variable, Pick(record, edge.offer.name))
+            done = yield from self.builder.send_with(nearest, variable.slot, Pick(record, edge.offer.name))
             if done and done.ok:
                 return False
         return True
@@ -365,12 +349,6 @@ def _fields_shown(done: Done | None) -> Iterator[Pick]:
     for record in done.made.records if done and done.made else ():
         names = list(record.data) if isinstance(record.data, dict) else [None]
         yield from (pick for name in names if is_usable((pick := Pick(record, name)).value))
-
-
-def _is_own_key(pick: Pick, variable: Variable) -> bool:
-    """Any other short value, such as a count, would name some other item by chance."""
-    name = words(pick.name or "id") or ("",)
-    return name[-1] in (*IDENTIFIERS, *variable.context) and pick.resource.nouns.issuperset(name[:-1])
 
 
 def _likeness(field: str | None, variable: Variable) -> float:

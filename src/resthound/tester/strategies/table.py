@@ -26,6 +26,7 @@ from resthound.tester.strategies.recovery import Recovery
 from resthound.tester.strategies.sequences import Sequences
 from resthound.tester.strategies.shrinking import Shrinking
 from resthound.tester.strategies.side_effects import SideEffects
+from resthound.tester.strategies.stocking import Stocking
 from resthound.tester.strategies.strategy import Entry
 from resthound.tester.strategies.sweeping import Sweeping
 from resthound.tester.strategies.trials import Trials
@@ -40,6 +41,7 @@ STRATEGIES = (
     Entry(Racing, "races", share=0.08, shrinks=True, alone=True),
     Entry(Awaiting, "awaiting"),
     Entry(Paging, "paging", share=0.03),
+    Entry(Stocking, "traces", share=0.04),
     Entry(Detours, "detours", share=0.12),
     Entry(Listings, "listings", share=0.06, shrinks=True, alone=True),
     Entry(LostWrites, "lost-writes", share=0.04, shrinks=True, alone=True),

@@ -20,7 +20,7 @@ exit_codes: [0, 1]  # 1: it found faults
 injects: true
 variants:
   resthound-traced:
-    about: Rewarded for what is new in its traces
+    about: Reads the traces of its own requests
     tried: {backends: [local], revision: this one, how: in the study}
     traces: true
     args: ["--traces-url=${TRACES_URL}"]
