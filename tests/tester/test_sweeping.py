@@ -169,3 +169,48 @@ def test_an_option_meets_resources_that_can_take_it(tmp_path, seed):
         *ZONES["enum"]
     }
     assert "body.coupon_id" + ALONE in {step.note for _, step in swept}
+
+
+def sign_ups(met):
+    """An email address is unique, and an order's address must be its customer's."""
+    emails, addresses = [], {}
+
+    def handle(request):
+        _, kind, *rest = request.path.split("/")
+        sent = request.json() if isinstance(request.json(), dict) else {}
+        if kind == "orders":
+            if "address_id" in sent and addresses.get(str(sent["address_id"])) != str(sent.get("customer_id")):
+                return reply(400)
+            return reply(201, {"id": 1})
+        if rest:
+            addresses[key := str(len(addresses) + 70_001)] = rest[0]
+            return reply(201, {"id": int(key)})
+        if "email" not in sent and sent.keys() >= {"phone", "bio", "alerts"}:
+            met.add("only the email is missing")
+        if not isinstance(email := sent.get("email"), str):
+            return reply(400)
+        if email in emails:
+            met.add("a clash in capitals" if email != email.lower() else "a clash")
+            return reply(409)
+        emails.append(email)
+        return reply(201, {"id": len(emails) + 500})
+
+    return handle
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_a_creation_meets_its_own_name_in_capitals_and_lacks_it_among_the_rest(seed):
+    def post(*required, **fields):
+        schema = {"type": "object", "properties": fields, "required": list(required)}
+        return {"post": {"requestBody": body(schema) | {"required": True}, "responses": OK}}
+
+    met, number = set(), {"type": "integer"}
+    paths = {
+        "/customers": post("email", email=TEXT | {"format": "email"}, phone=TEXT, bio=TEXT, alerts=SWITCH),
+        "/customers/{id}/addresses": post(street=TEXT)
+        | {"parameters": [{"name": "id", "in": "path", "required": True, "schema": number}]},
+        "/orders": post("customer_id", customer_id=number, address_id=number),
+    }
+    _, sent = explore(sign_ups(met), document(paths), budget=200, seed=seed)
+    assert met >= {"only the email is missing", "a clash in capitals"}
+    assert any(step.note == "body.address_id" + ALONE and exchange.succeeded for exchange, step in sent)

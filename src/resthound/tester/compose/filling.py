@@ -221,6 +221,8 @@ class Filler(Guide):
                 if value is not ABSENT and (source == "invented" or (need and (need.own or need.variable))):
                     self.invented.add(slot)
                 return value
+            case "random" if need and need.own and wanted.kind == "string" and self._form.route.role is Role.CREATE:
+                self.invented.add(slot)  # or a repeat of the request would clash with what it made
             case "suggested":
                 candidates = supplies.suggested.lookup(self._form, wanted)
             case "example" if self._uses(Mechanism.EXAMPLES):

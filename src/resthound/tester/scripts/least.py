@@ -112,7 +112,8 @@ class Least:
         borrowed = draft.picks[slot].resource
         if (creation := self.world.history.creation(borrowed)) is None:
             return None
-        wish = Wish(creation.touched()[1:], combination="required", creating=True, identity=draft.identity)
+        named = [pick.resource for pick in draft.picks.values() if pick.resource is not borrowed]  # may have to own it
+        wish = Wish([*named, *creation.touched()[1:]], combination="required", creating=True, identity=draft.identity)
         done = yield from self.builder.attempt(creation.route, wish)
         if done is None or done.made is None:
             return None

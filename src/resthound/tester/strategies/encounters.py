@@ -2,15 +2,20 @@
 
 from collections import deque
 from dataclasses import dataclass
+from functools import reduce
 
 from msgspec.structs import replace
 
-from resthound.model.slots import BODY, Location, Slot, value_at, walk
+from resthound.model.slots import BODY, Location, Slot, value_at, walk, with_value
 from resthound.model.steps import Intent
 from resthound.spec.routes import Role
 from resthound.tester import tuning
 from resthound.tester.brief import Clock
+from resthound.tester.compose.combinations import optional_inputs
 from resthound.tester.compose.composer import Composer
+from resthound.tester.compose.mutations import BY_NAME, mutate
+from resthound.tester.compose.sources import fitting
+from resthound.tester.compose.values.scalars import Chance
 from resthound.tester.description.forms import Form
 from resthound.tester.description.keywords import choices_of
 from resthound.tester.policy import Policy
@@ -22,6 +27,7 @@ from resthound.tester.scripts.script import Script
 from resthound.tester.scripts.staging import Stager
 from resthound.tester.scripts.walking import Walker, out_of_turn
 from resthound.tester.strategies.strategy import Strategy
+from resthound.tester.tuning import Mechanism, Tuning
 from resthound.tester.world.drafts import Done
 from resthound.tester.world.latest import ETAG
 from resthound.tester.world.operations import OperationState
@@ -29,11 +35,14 @@ from resthound.tester.world.resources import Pick, Resource
 from resthound.tester.world.world import World
 
 _MOST_NAMES = 2  # fields of an update that take another resource's value
+_MOST_OMITTED = 2  # required inputs of one operation
+_DATA = (Location.BODY, Location.QUERY)
 _IF_NONE_MATCH = Slot.of(Location.HEADER, "If-None-Match")
 
 
 @dataclass
 class Encounters(Strategy):
+    tuning: Tuning
     clock: Clock
     world: World
     composer: Composer
@@ -43,6 +52,7 @@ class Encounters(Strategy):
     refresher: Refresher
     stager: Stager
     least: Least
+    chance: Chance
 
     def __post_init__(self) -> None:
         self._met: set[object] = set()
@@ -56,6 +66,10 @@ class Encounters(Strategy):
         state = self.world.operations[route.key]
         if not (done.ok and draft.intent is Intent.VALID and state.recipes and self.policy.may_send(route)):
             return
+        if self._is_first(route, "omitting") and route.role is not Role.DELETE and optional_inputs(draft.form):
+            self._waiting.append(self._omit_required(state))
+        if done.made and BODY in draft.values and self._is_first(route, "capitals"):
+            self._waiting.append(self._create_twice_in_capitals(state))
         if route.role is Role.READ:
             if self._is_first(route) and any(each.status == "304" for each in route.operation.replies):
                 self._waiting.append(self._revalidate(state))
@@ -87,6 +101,33 @@ class Encounters(Strategy):
         done = yield from self.refresher.send(self.composer.again((yield from self.least.stage(state))))
         if done and done.ok:
             yield from self.refresher.send(out_of_turn(done.draft, "sent twice", [done]))
+
+    def _omit_required(self, state: OperationState) -> Script[None]:
+        """Code for an optional input may count on a required one, before anything has checked that it is there."""
+        form = state.recipes[0].draft.form
+        required = [
+            slot
+            for slot, wanted in form.inputs.items()
+            if wanted.required and len(slot.inner) == (slot.location is Location.BODY)
+            if slot.location in _DATA
+        ]
+        if required and self.tuning.uses(Mechanism.MUTATION):
+            stage = yield from self.least.stage(state)
+            optional = [slot for slot in optional_inputs(stage.form) if slot.location in _DATA]
+            full = reduce(self.composer.including, optional, self.composer.again(stage))
+            for slot in required[:_MOST_OMITTED]:
+                if draft := mutate(full, slot, BY_NAME["left out"], self.chance):
+                    yield replace(draft, note=f"{draft.note}, among all the optional inputs", choices=())
+
+    def _create_twice_in_capitals(self, state: OperationState) -> Script[None]:
+        """A server may look for a name as it was sent, and store it in lower case."""
+        draft = plain = self.composer.again((yield from self.least.stage(state)))
+        for slot in sorted(plain.invented):
+            name = value_at(draft.values, slot)
+            if slot.within(BODY) and isinstance(name, str) and fitting([name.capitalize()], draft.form.schema_of(slot)):
+                draft = replace(draft, values=with_value(draft.values, slot, name.capitalize()))
+        if draft.values != plain.values and (done := (yield draft)) and done.ok:
+            yield out_of_turn(done.draft, "sent twice, with names in capitals", [done])
 
     def _delete_referred(self, write: Done, referred: Resource) -> Script[None]:
         """A write refers to a new resource, which is then deleted. What was written is read afterwards."""

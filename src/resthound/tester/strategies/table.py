@@ -48,7 +48,7 @@ STRATEGIES = (
     Entry(PartialWrites, "partial-writes", share=0.05, shrinks=True, alone=True),
     Entry(ReadOnly, "read-only", share=0.01, shrinks=True, alone=True),
     Entry(Sweeping, "sweeps", share=0.12, shrinks=True),
-    Entry(Encounters, "encounters", share=0.06, shrinks=True),
+    Entry(Encounters, "encounters", share=0.08, shrinks=True),
     Entry(Drawing, share=0.5, searches=True),
     Entry(Mutating, "mutation", searches=True),
     Entry(Aiming, "aiming", searches=True),
