@@ -33,3 +33,10 @@ def test_with_traces_switched_off_it_says_why_it_lacks_some(tmp_path):
     summary = judged(tmp_path, "traced", KNOWN, ())
     assert unaccepted(summary) == [2, 3, 4]
     assert any("Write it again" in note for note in summary.notes)
+
+
+def test_null_pointers_that_logback_wrote_are_told_apart_and_still_accepted(tmp_path):
+    """0.1.0 took `null` for a message, and gave both this id."""
+    stack = "java.lang.NullPointerException: null\n\tat shop.Routes.create(Routes.java:{})\n"
+    failed = [exchange(line, "GET /a", 500, stack.format(line)) for line in (33, 34)]
+    assert [fault.grounds.former for fault in summary_of(tmp_path, failed).faults] == [{"f75102e77a8b"}] * 2

@@ -214,3 +214,21 @@ def test_a_creation_meets_its_own_name_in_capitals_and_lacks_it_among_the_rest(s
     _, sent = explore(sign_ups(met), document(paths), budget=200, seed=seed)
     assert met >= {"only the email is missing", "a clash in capitals"}
     assert any(step.note == "body.address_id" + ALONE and exchange.succeeded for exchange, step in sent)
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_a_put_gets_a_new_name_with_nothing_optional(seed):
+    members, met = set(), []
+
+    def handle(request):
+        key = request.path.removeprefix("/members/") if request.method == "PUT" else f"member{len(members)}"
+        met.append(request.method == "PUT" and key not in members and request.json() == {})
+        members.add(key)
+        return reply(200 if request.method == "PUT" else 201, {"id": key})
+
+    by_id = [{"name": "id", "in": "path", "required": True, "schema": TEXT}]
+    put = {"parameters": by_id, "requestBody": body(MEMBER) | {"required": True}, "responses": OK}
+    _, sent = explore(
+        handle, document({"/members": PATHS["/members"], "/members/{id}": {"put": put}}), budget=100, seed=seed
+    )
+    assert any(is_met and step.intent == "valid" for is_met, (_, step) in zip(met, sent, strict=True))

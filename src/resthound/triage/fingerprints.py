@@ -108,6 +108,8 @@ def cause_of(exchange: Exchange, blamed: Blame, read_stack: StackReader = parse_
     said = read_body(response) if response and response.status >= 500 else Said()
     thrown = blamed.thrown or Thrown()
     stack, text = _best_stack(thrown, said, read_stack)
+    if stack and stack.message == "null":  # as Logback writes an exception that has no message
+        stack = replace(stack, message="")
     # Behind a traced service, a caller's account of the failed call is about the route taken, not the cause.
     kinds = [stack.type] if stack else EXCEPTION_NAME.findall(said.message[:1000])
     relayed = blamed.deep and not thrown.stack and any(map(RELAYED.search, kinds))

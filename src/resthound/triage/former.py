@@ -12,7 +12,7 @@ from resthound.triage.attribution import HUNG_UP, UNREACHABLE, Blame
 from resthound.triage.fingerprints import StackReader
 from resthound.triage.stacks import TOMCAT_7_CAUSE, Frame, Owner, Stack, parse_stack
 
-_NEWER_FORMS = re.compile(rf"{TOMCAT_7_CAUSE}|\.rb:|\.php|\.go:\d+ \(0x|io\.dropwizard\.|long for column")
+_NEWER_FORMS = re.compile(rf"{TOMCAT_7_CAUSE}|\.rb:|\.php|\.go:\d+ \(0x|io\.dropwizard\.|long for column|: null\b")
 _BARE_GO_FRAME = re.compile(r"(?m)(\.go:\d+ \(0x\w+\))\s*\n(?=\s*(\S+)\.go:)")
 _AS_FUNCTION = ".go\0"  # hides from the reader that what stands for a function is a file
 _NEWER_LANGUAGES = (".rb", ".php")
@@ -38,6 +38,7 @@ def _read_stack(text: str) -> Stack | None:
     """Tomcat 7's root cause was not seen, and where Go lists only files, the next one was taken for the function.
 
     Dropwizard's frames counted as the application's, and a column that is quoted with its type as data.
+    Logback's `null` counted as a message.
     """
     text = _BARE_GO_FRAME.sub(lambda found: f"{found[1]}\n{found[2]}{_AS_FUNCTION}\n", text)
     stack = parse_stack(re.sub(rf"(?m)^\s*{TOMCAT_7_CAUSE}\s*$", "", text))
@@ -45,7 +46,9 @@ def _read_stack(text: str) -> Stack | None:
         return None
     frames = (replace(frame, function=frame.function.replace(_AS_FUNCTION, ".go")) for frame in stack.frames)
     frames = (replace(frame, owner=Owner.APPLICATION) if _was_own(frame) else frame for frame in frames)
-    return replace(stack, frames=tuple(frames), message=re.sub(r'(?<=column ")(?=\w+ )', " ", stack.message))
+    return replace(
+        stack, frames=tuple(frames), message=re.sub(r'(?<=column ")(?=\w+ )|(?<=^null)$', " ", stack.message)
+    )
 
 
 def _was_own(frame: Frame) -> bool:

@@ -13,6 +13,7 @@ from resthound.tester import tuning
 from resthound.tester.brief import Clock
 from resthound.tester.compose.combinations import optional_inputs
 from resthound.tester.compose.composer import Composer
+from resthound.tester.compose.filling import Wish
 from resthound.tester.compose.mutations import BY_NAME, mutate
 from resthound.tester.compose.sources import fitting
 from resthound.tester.compose.values.scalars import Chance
@@ -76,6 +77,7 @@ class Encounters(Strategy):
         elif route.role is not Role.DELETE:
             if self._is_first(route) and route.role is Role.WRITE and route.is_item:
                 self._waiting.append(self._take_names(state))
+                self._waiting += [self._put_anew(state)] if route.operation.method == "PUT" else []
             if draft.target and not done.made and BODY in draft.values and self._is_first(route, "twice"):
                 self._waiting.append(self._send_twice(state))
             for resource in self.stager.references(draft).values():
@@ -101,6 +103,10 @@ class Encounters(Strategy):
         done = yield from self.refresher.send(self.composer.again((yield from self.least.stage(state))))
         if done and done.ok:
             yield from self.refresher.send(out_of_turn(done.draft, "sent twice", [done]))
+
+    def _put_anew(self, state: OperationState) -> Script[None]:
+        """Where a PUT also creates, it has no earlier values to fall back on."""
+        yield from self.builder.attempt(state.route, Wish(combination="required", creating=True))
 
     def _omit_required(self, state: OperationState) -> Script[None]:
         """Code for an optional input may count on a required one, before anything has checked that it is there."""
