@@ -77,7 +77,7 @@ def on_server(scratch, given, flags):
         figures["lines"] = leaderboard.lines(scratch, given.jacoco, given.classes)
     shutil.copy(log, recording.with_suffix(".log"))
     if access := os.environ.get("ACCESS_LOG"):
-        time.sleep(11)  # Tomcat writes it out every ten seconds
+        time.sleep(3)  # for Tomcat to write it out, with server.tomcat.background-processor-delay=1
         shutil.copy(access, recording.with_suffix(".access"))
     labels = log_labels.labels(given.system, recording, failures(recording))
     return figures | {"causes": len({label.cause for label in labels.values()})}
