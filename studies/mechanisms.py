@@ -35,6 +35,7 @@ from tests.support.shop import AUTH_FILE, running_shop
 MEASURES = ("operations", "lines", "causes")
 PLACEBO = "nothing"  # it switches nothing off, and so shows what chance does
 ALONE = ("graph", "names")  # the others need them, so their effects would not add up
+AIDS = "together,learning,examples,realism,constraints,error-text,sequences,aiming,variety"  # all at once
 GRID = (
     *("together", "learning", "examples", "realism", "constraints"),
     *("error-text", "mutation", "sequences", "aiming", "variety"),
@@ -70,7 +71,7 @@ def on_server(scratch, given, flags):
     recording, log = scratch / "run.rec", Path(os.environ["SERVER_LOG"])
     flags = [*flags, *(["--header", header] if (header := os.environ.get("AUTH_HEADER")) else [])]
     flags += ["--otlp-port=4318"] if given.traced else []
-    if not given.jacoco:
+    if "COVERAGE_DIR" in os.environ:
         flags += ["--probe", f"api=python path={os.environ['COVERAGE_DIR']}"]
     figures = test(os.environ["SPEC"], os.environ["BASE_URL"], recording, flags)
     if given.jacoco:
@@ -93,39 +94,47 @@ def measure(given, flags):
     (given.folder / f"{'-'.join(names.values())}.json").write_text(json.dumps(names | figures))
 
 
-def plan():
+def grid():
     """The lines of a 5 by 5 grid, in six directions: a mechanism is off once a seed, and once with each other."""
     for seed, (across, down) in enumerate([(1, 0), (0, 1), (1, 1), (1, 2), (1, 3), (1, 4)], start=1):
-        print("default", seed)
+        yield "default", seed
         for line in range(5):
-            off = [name for at, name in enumerate(GRID) if (across * (at % 5) + down * (at // 5)) % 5 == line]
-            print(",".join(off), seed)
-    for name, seed in product(ALONE, range(1, 6)):
-        print(name, seed)
+            off = (name for at, name in enumerate(GRID) if (across * (at % 5) + down * (at // 5)) % 5 == line)
+            yield ",".join(off), seed
+
+
+def plan():
+    for variant, seed in (*grid(), *product((*ALONE, AIDS), range(1, 6))):
+        print(variant, seed)
 
 
 def effects(runs, names, measure):
     """By least squares on one system's logarithms: what switching each off adds, and the variance of that."""
-    runs = [each for each in runs if {*each["variant"].split(",")} <= {*names, "default"}]
-    design = np.array([[1, *(name in each["variant"].split(",") for name in names)] for each in runs], float)
-    values = np.log([max(each[measure], 1) for each in runs])
+    if names is GRID:
+        offs = [(each["variant"].split(","), each) for each in runs if each["variant"] in dict(grid())]
+    else:
+        offs = [([each["variant"]], each) for each in runs if each["variant"] in (*names, "default")]
+    design = np.array([[1, *(name in off for name in names)] for off, _ in offs], float)
+    values = np.log([max(each[measure], 1) for _, each in offs])
     inverse = np.linalg.inv(design.T @ design)
     fitted = inverse @ design.T @ values
-    spread = np.sum((values - design @ fitted) ** 2) / (len(runs) - len(fitted))
+    spread = np.sum((values - design @ fitted) ** 2) / (len(offs) - len(fitted))
     return fitted[1:], spread * np.diag(inverse)[1:]
 
 
 def table(folder):
+    """The grid, if it was run, and then every other variant beside the default."""
+    runs = [json.loads(path.read_text()) for path in sorted(folder.glob("*.json"))]
     systems = defaultdict(list)
-    for path in sorted(folder.glob("*.json")):
-        figures = json.loads(path.read_text())
-        systems[figures["system"]].append(figures)
-    for system, runs in systems.items():
-        default = [each for each in runs if each["variant"] == "default"]
-        print(system, len(runs), {name: round(fmean(each[name] for each in default), 1) for name in MEASURES})
-    measured = {name for runs in systems.values() for each in runs for name in each["variant"].split(",")}
-    for names in filter(measured.issuperset, (GRID, *([name] for name in (*ALONE, "traces")))):
-        fits = [np.array([effects(runs, names, measure) for runs in systems.values()]) for measure in MEASURES]
+    for each in runs:
+        systems[each["system"]].append(each)
+    measures = [name for name in MEASURES if all(each[name] is not None for each in runs)]
+    for system, own in systems.items():
+        default = [each for each in own if each["variant"] == "default"]
+        print(system, len(own), {name: round(fmean(each[name] for each in default), 1) for name in measures})
+    variants, lines = {each["variant"] for each in runs}, {variant for variant, _ in grid()}
+    for names in ([GRID] if lines <= variants else []) + [[name] for name in sorted(variants - lines)]:
+        fits = [np.array([effects(own, names, measure) for own in systems.values()]) for measure in measures]
         for at, name in enumerate(names):
             print(f"| `{name}` |", " | ".join(cell(fit[:, 0, at], fit[:, 1, at]) for fit in fits), "|")
 
