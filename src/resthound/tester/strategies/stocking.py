@@ -1,4 +1,4 @@
-"""Finds a missing producer by traces. A refusal that follows a query wants a row, which another operation inserts."""
+"""Finds a missing producer by traces. A 404 that follows a query wants a row, which another operation inserts."""
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
@@ -26,7 +26,8 @@ from resthound.tester.world.pool import is_usable
 from resthound.tester.world.resources import Pick
 from resthound.tester.world.world import World
 
-_LACKS_A_ROW = frozenset({400, 404, 409, 410, 422, 500})
+_LACKS_A_ROW = frozenset({404, 410})
+_SHUT_AFTER = 4  # fruitless attempts to reach it; the cheaper ways come first
 _KEPT = 12  # refusals of one operation, since the spans of the latest have not come yet
 _LOOK_EVERY = 25  # requests
 _TRIES = 2  # of one inserter for one operation
@@ -56,7 +57,7 @@ class Stocking(Strategy):
             self._refused[done.route].append(done)
 
     def on_turn(self, state: OperationState) -> Script[None] | None:
-        if state.recipes or not (self.watch.has_spans and state.nearest):
+        if state.recipes or state.stale < _SHUT_AFTER or not (self.watch.has_spans and state.nearest):
             return None
         self._note_inserters()
         for refused in (*reversed(self._refused[state.route]), state.nearest):
