@@ -168,11 +168,12 @@ def test_a_kind_in_the_path_stays_with_the_item_that_was_made_under_it(tmp_path)
     assert sum(each.succeeded for each in reads) > 0.9 * len(reads) > 5
 
 
-def test_each_operation_gets_a_body_of_each_wrong_shape(tmp_path):
+@pytest.mark.parametrize("seed", [1, 5, 9])
+def test_each_operation_gets_a_body_of_each_wrong_shape(tmp_path, seed):
     paths = {
         f"/{name}": posting(["title", "text", "place"]) for name in ("ants", "bees", "cats", "dogs", "eels", "fish")
     }
-    _, sent = run_against(lambda _: reply(200, {}), document(paths), tmp_path, budget=300)
+    _, sent = run_against(lambda _: reply(200, {}), document(paths), tmp_path, budget=300, seed=seed)
     for note in ("body: a list", "body: with an unknown field", "body: an empty object", "an empty body"):
         assert len({step.operation for _, step in sent if step.note == note}) == len(paths)
 

@@ -1,5 +1,6 @@
 """Spoils one thing in a request that worked. The mutation agent learns which ways pay on this server."""
 
+import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -33,6 +34,7 @@ from resthound.tester.world.world import World
 _ENVELOPE_TRIES = 4  # one middleware serves many operations, so each broken envelope is tried early on a few
 # Each handler takes its body apart by itself, so how others bore these says nothing of it.
 _PER_HANDLER = ("a list", "with an unknown field", "an empty object", "an empty body", "JSON with NaN")
+_SHAPES_OWED_AFTER = 6  # mutations of an operation; from then on, those above no longer wait for their luck
 _SAMPLED = 24  # candidates weighed for each mutation
 
 
@@ -169,9 +171,12 @@ class Mutating(Strategy):
             slot, name, prior, _ = option
             if (slot, name) in self._work[state].mutated:
                 return random.random() * tuning.TRIED_MUTATION_PROMISE
+            is_shape = slot in (BODY, None) and name in _PER_HANDLER
+            if is_shape and len(self._work[state].mutated) >= _SHAPES_OWED_AFTER:
+                return math.inf
             agent, kin = self.team.mutation, family(form, slot)
             value = prior * tuning.MUTATION_PRIOR_WEIGHT + agent.value("way", name) + agent.value(kin, "") / 2
-            elsewhere = 0 if slot in (BODY, None) and name in _PER_HANDLER else self._tried[kin, name]
+            elsewhere = 0 if is_shape else self._tried[kin, name]
             crowding = (1 + tuning.FAMILY_CROWDING * elsewhere) * (
                 1 + tuning.SLOT_CROWDING * self._work[state].attention[slot]
             )
