@@ -5,6 +5,7 @@ import pytest
 from resthound.model.steps import ALONE
 from tests.support.explorers import explore
 from tests.support.library import body, document
+from tests.support.orders import SPEC, Orders
 from tests.support.servers import reply
 from tests.support.shelves import run_against
 
@@ -232,3 +233,10 @@ def test_a_put_gets_a_new_name_with_nothing_optional(seed):
         handle, document({"/members": PATHS["/members"], "/members/{id}": {"put": put}}), budget=100, seed=seed
     )
     assert any(is_met and step.intent == "valid" for is_met, (_, step) in zip(met, sent, strict=True))
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3, 7])
+def test_a_view_that_first_worked_on_a_filled_resource_is_read_on_an_empty_one(seed):
+    _, sent = explore(Orders(), SPEC, budget=100, seed=seed)
+    statuses = [each.status for each, step in sent if step.operation == "GET /orders/{orderId}/average"]
+    assert {200, 500} <= set(statuses)

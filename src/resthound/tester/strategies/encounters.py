@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from resthound.model.slots import BODY, Location, Slot, value_at, walk, with_value
 from resthound.model.steps import Intent
-from resthound.spec.routes import Role
+from resthound.spec.routes import Role, Route
 from resthound.tester import tuning
 from resthound.tester.brief import Clock
 from resthound.tester.compose.combinations import optional_inputs
@@ -58,9 +58,11 @@ class Encounters(Strategy):
     def __post_init__(self) -> None:
         self._met: set[object] = set()
         self._waiting: deque[Script[None]] = deque()
+        self._last: deque[Script[None]] = deque()  # a large API has hundreds of these, which would starve the rest
 
     def opening(self) -> Script[None] | None:
-        return self._waiting.popleft() if self._waiting and self.clock.progress >= tuning.EXPERIMENTS_FROM else None
+        waiting = self._waiting or self._last
+        return waiting.popleft() if waiting and self.clock.progress >= tuning.EXPERIMENTS_FROM else None
 
     def on_reply(self, done: Done) -> None:
         route, draft = done.route, done.draft
@@ -74,6 +76,9 @@ class Encounters(Strategy):
         if route.role is Role.READ:
             if self._is_first(route) and any(each.status == "304" for each in route.operation.replies):
                 self._waiting.append(self._revalidate(state))
+            if (target := draft.target) and target.birth and not route.is_item and self._is_first(route, "empty"):
+                is_filled = target.changes or target.dependants
+                self._last += [self._read_empty(route, target.birth.route)] if is_filled else []
         elif route.role is not Role.DELETE:
             if self._is_first(route) and route.role is Role.WRITE and route.is_item:
                 self._waiting.append(self._take_names(state))
@@ -97,6 +102,12 @@ class Encounters(Strategy):
         if done and done.ok and done.exchange.response and done.exchange.response.header(ETAG.name):
             tagged = self.composer.supplies.carrier.copying(draft, _IF_NONE_MATCH, ETAG)
             yield out_of_turn(tagged, "with the tag of the last reply", [done])
+
+    def _read_empty(self, view: Route, creator: Route) -> Script[None]:
+        """A sum, an average or a newest item of a resource that holds nothing yet."""
+        done = yield from self.builder.produce(creator)
+        if done and done.made and (draft := self.walker.addressing(view, done.made)):
+            yield replace(draft, after=(done.id,), choices=())
 
     def _send_twice(self, state: OperationState) -> Script[None]:
         """The second changes nothing, or reports nothing newer."""
