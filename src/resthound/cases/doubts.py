@@ -7,7 +7,7 @@ from resthound.cases.history import path_slots
 from resthound.cases.plans import Resent
 from resthound.checks.calls.repetition import ENOUGH_ITEMS, list_sizes
 from resthound.model.faults import Check
-from resthound.model.http import REDIRECTS, Exchange, NoResponse, Request, Silence
+from resthound.model.http import NOT_FOUND, REDIRECTS, Exchange, NoResponse, Request, Silence
 from resthound.model.steps import ANONYMOUS, IMPOSTOR
 from resthound.store.secrets import MASK_BYTES
 
@@ -46,7 +46,7 @@ def doubt(case: Sequence[Resent], check: Check, *, logged_in: bool = True, contr
         return f"the request now fails with {now.status}"
     if now.status in _turned_away(last, check, logged_in=logged_in, controlled=controlled):
         return f"the request was turned away with {now.status}"
-    if now.status in (404, 410) and check not in _CURED_BY_ABSENCE and _should_be_there(case):
+    if now.status in NOT_FOUND and check not in _CURED_BY_ABSENCE and _should_be_there(case):
         return f"what the request names is not found ({now.status})"
     if then.succeeded and now.status >= 400 and check in (Check.RESPONSE_SCHEMA, Check.WRONG_CONTENT_TYPE):
         return f"the request is now refused with {now.status}"

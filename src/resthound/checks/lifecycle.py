@@ -18,7 +18,7 @@ from resthound.checks.seen import Seen, Traffic
 from resthound.model.api import Match, Operation
 from resthound.model.cached import cached
 from resthound.model.faults import Check, Failure
-from resthound.model.http import ABSENT, SAFE_METHODS, Exchange, NoResponse, Request, Silence
+from resthound.model.http import ABSENT, NOT_FOUND, SAFE_METHODS, Exchange, NoResponse, Request, Silence
 from resthound.model.slots import Location
 from resthound.model.steps import Step
 from resthound.spec.resources import Action, Address, Resources, Touch, segments
@@ -158,7 +158,7 @@ class _Lifecycle:
             del self._claims[address]
             return None
         if claim.exists:
-            contradicts = exchange.status in (404, 410) and exchange.started - made.started < _FRESH_SECONDS
+            contradicts = exchange.status in NOT_FOUND and exchange.started - made.started < _FRESH_SECONDS
         else:
             contradicts = exchange.status == 200 and exchange.succeeded and _shows_alive(exchange, name)
         if not contradicts or exchange.started < claim.write.ended or self._has_options(exchange.request):

@@ -14,6 +14,7 @@ Headers: TypeAlias = tuple[tuple[bytes, bytes], ...]
 
 # Bodies are kept, and unpacked, up to this size: an endless reply or a compression bomb ends here.
 BODY_LIMIT: Final = 8 << 20
+NOT_FOUND: Final = frozenset({404, 410})
 REDIRECTS: Final = frozenset({301, 302, 307, 308})  # not 303, which reports an outcome
 SAFE_METHODS: Final = frozenset({"GET", "HEAD", "OPTIONS", "TRACE", "QUERY"})  # those that change nothing
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from resthound.model.api import Api, Operation
-from resthound.model.http import Exchange, NoResponse, Response, Silence
+from resthound.model.http import NOT_FOUND, Exchange, NoResponse, Response, Silence
 from resthound.model.slots import Location
 from resthound.model.text import one_line
 from resthound.spec.schemas import schemas_of
@@ -130,7 +130,7 @@ def _advice(api: Api, operation: Operation, status: int, words: str, *, is_there
         )
     if status == 429:
         return "slow down with --rate"
-    if status in (404, 410) and (in_path or named or is_routed):
+    if status in NOT_FOUND and (in_path or named or is_routed):
         return f"name something that exists: {pins(in_path or named or ['NAME'])}"
     if status in (404, 405, 410, 501):
         check = "" if is_there else "check the base path in --url, or "

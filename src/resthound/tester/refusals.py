@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from resthound.model.constraints import Present
-from resthound.model.http import Response
+from resthound.model.http import NOT_FOUND, Response
 from resthound.model.slots import BODY, Location, Slot, value_at
 from resthound.spec.names import words_in
 from resthound.spec.routes import Role
@@ -62,7 +62,7 @@ class Refusals:
             resource.refusals[done.route.key] = (
                 min(before + tuning.NOT_FOUND_DOUBT, tuning.MOST_DOUBT) if missing else max(before, min(before + 1, 2))
             )
-        if response.status in (404, 410) and state.recipes and (target := draft.target):
+        if response.status in NOT_FOUND and state.recipes and (target := draft.target):
             stranger = draft.identity and target.owner and draft.identity != target.owner  # may not be shown it
             target.strikes += not stranger
         if response.status == 404 and draft.route.variables:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from resthound.checks.bodies import is_whole
 from resthound.checks.readings import Call
-from resthound.model.http import ABSENT, Exchange
+from resthound.model.http import ABSENT, NOT_FOUND, Exchange
 from resthound.spec.names import words
 
 BEFORE, CONTROL, TRIAL, AFTER = "before", "control", "trial", "after"
@@ -20,7 +20,6 @@ _BOOKKEEPING = frozenset({
     "attempt", "retry", "sequence",
 })  # fmt: skip
 _DECIMAL = re.compile(r"-?\d{1,15}(\.\d{1,9})?")
-_GONE = (404, 410)
 
 Read: TypeAlias = tuple[str, int]  # an operation, and which of a phase's reads of it
 Traits: TypeAlias = frozenset[tuple[str, Any]]
@@ -66,7 +65,7 @@ class Round:
 
     def could_read(self, read: Read) -> bool:
         both = [phase[read] for phase in (self.before, self.after) if read in phase]
-        return read in self.after and all(_body(each) is not ABSENT or each.status in _GONE for each in both)
+        return read in self.after and all(_body(each) is not ABSENT or each.status in NOT_FOUND for each in both)
 
     def _changes(self, read: Read) -> Iterator[tuple[str, Change]]:
         old, new = _body(self.before[read]) if read in self.before else ABSENT, _body(self.after[read])

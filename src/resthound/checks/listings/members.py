@@ -7,6 +7,7 @@ from resthound.checks.findings import Finding, Observation, Observations
 from resthound.checks.listings.lists import WHOLE, WHOLE_AGAIN, Listing, asked, few
 from resthound.checks.writes.lost import is_done
 from resthound.model.faults import Beat
+from resthound.model.http import NOT_FOUND
 from resthound.model.slots import Location
 from resthound.spec.names import squashed
 
@@ -44,7 +45,7 @@ def deleted(seen: Observations) -> Finding | None:
     after, position = Listing(read.exchange, before), before.made_by(creation)
     if position is None or not is_done(deletion.exchange) or may_be_stale(read.exchange) or not before.is_distinct:
         return None
-    readable = any(each.exchange.as_meant().status not in (404, 410) for each in seen.all(GONE))
+    readable = any(each.exchange.as_meant().status not in NOT_FOUND for each in seen.all(GONE))
     if readable or before.items[position] not in after.items or _misnames(deletion, before.items[position]):
         return None
     story = (

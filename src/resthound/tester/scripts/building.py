@@ -7,6 +7,7 @@ from random import Random
 
 from msgspec.structs import replace
 
+from resthound.model.http import NOT_FOUND
 from resthound.model.slots import Location, Slot
 from resthound.spec.names import IDENTIFIERS, words
 from resthound.spec.routes import Role, Route
@@ -142,7 +143,7 @@ class Builder:
 
     def send_with(self, refused: Done, slot: Slot, pick: Pick) -> Script[Done | None]:
         """The refused request, on another resource."""
-        draft, kept = refused.draft, refused.exchange.status not in (404, 410)
+        draft, kept = refused.draft, refused.exchange.status not in NOT_FOUND
         wish = Wish(
             pick.resource.lineage,
             combination="required",

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from resthound.model.http import NOT_FOUND
 from resthound.model.steps import Intent
 from resthound.tester.brief import Brief, Clock
 from resthound.tester.scripts.script import Script
@@ -104,7 +105,7 @@ class Cleaning(Strategy):
                 self._permitted |= {nouns: identity} if done and identity != owner else {}
                 return True
             if identity == owner and done.exchange.status != 403:  # which an administrator may get past
-                resource.deleted |= done.exchange.status in (404, 410)
+                resource.deleted |= done.exchange.status in NOT_FOUND
                 break
         return resource.gone
 

@@ -18,7 +18,7 @@ from typing import Any, TypeAlias
 
 from msgspec.structs import replace
 
-from resthound.model.http import ABSENT, is_json
+from resthound.model.http import ABSENT, NOT_FOUND, is_json
 from resthound.model.slots import BODY, Location, Slot, follow, value_at, walk
 from resthound.model.steps import Intent
 from resthound.spec.names import IDENTIFIERS, words
@@ -39,11 +39,11 @@ from resthound.tester.scripts.building import Builder, may_be_its_key
 from resthound.tester.scripts.least import Least
 from resthound.tester.scripts.refreshing import Refresher
 from resthound.tester.scripts.script import Script
-from resthound.tester.strategies.strategy import Strategy
+from resthound.tester.strategies.strategy import Strategy, Tried
 from resthound.tester.tuning import Mechanism, Tuning
 from resthound.tester.world.drafts import Done, Draft
 from resthound.tester.world.operations import OperationState
-from resthound.tester.world.pool import is_usable
+from resthound.tester.world.pool import is_usable, usable_fields
 from resthound.tester.world.resources import Pick
 from resthound.tester.world.world import World
 
@@ -55,7 +55,6 @@ _MOST_ITEMS = 200  # looked at in a list
 _HOPELESS = frozenset({0, 401, 405, 415, 429, 501})  # statuses that no other value would change
 _UNREAD = frozenset({400, 422, 500})
 _DOCUMENT = {"type": "object", "properties": {"name": {"type": "string"}}}
-_NOT_FOUND = frozenset({404, 410})
 _Way: TypeAlias = Callable[[OperationState, Done], Script[bool]]  # returns whether it has more to try
 
 
@@ -72,7 +71,7 @@ class Detours(Strategy):
     least: Least
 
     def __post_init__(self) -> None:
-        self._tried: set[object] = set()
+        self._tried = Tried()
         self._turns: Counter[object] = Counter()
 
     def on_turn(self, state: OperationState) -> Script[None] | None:
@@ -87,7 +86,7 @@ class Detours(Strategy):
         ways.append(self._replace_quoted)
         if state.route.variables:
             ways = [self._copy_fields, *ways, self._try_others]
-            ways.insert(0 if nearest.exchange.status in _NOT_FOUND else len(ways), self._try_parents_fields)
+            ways.insert(0 if nearest.exchange.status in NOT_FOUND else len(ways), self._try_parents_fields)
             ways += [self._try_namesakes] if state.route.role is Role.READ else []
         if nearest.exchange.status == 409 and nearest.draft.target and not state.route.is_item:
             ways.insert(0, self._follow_others)
@@ -114,11 +113,6 @@ class Detours(Strategy):
             if not state.recipes and not (yield from way(state, nearest)):
                 self._tried.add((state, way, nearest.exchange.status))
 
-    def _is_new(self, *key: object) -> bool:
-        new = key not in self._tried
-        self._tried.add(key)
-        return new
-
     def _follow_others(self, state: OperationState, nearest: Done) -> Script[bool]:
         draft = yield from self.least.after_others(nearest)
         done = (yield draft) if draft else None
@@ -130,19 +124,21 @@ class Detours(Strategy):
         opened = {each.place for key in self.world.reached for each in self.world.routes[key].variables}
         variable = next((each for each in route.variables if each.place not in opened), route.variables[-1])
         need, maker = self.graph.need(route, form.input_at(variable.slot)), self._maker_of(variable)
-        is_shut = variable.place not in opened or nearest.exchange.status in _NOT_FOUND
+        is_shut = variable.place not in opened or nearest.exchange.status in NOT_FOUND
         if not (need and maker and is_shut) or nearest.draft.route is maker:
             return False
-        made = yield from self.builder.attempt(maker, Wish(combination="plain" if self._is_new(state, maker) else None))
+        made = yield from self.builder.attempt(
+            maker, Wish(combination="plain" if self._tried.is_new(state, maker) else None)
+        )
         fields = [each for each in _fields_shown(made) if fitting([each.value], form.schema_of(variable.slot))]
         fields = [each for each in fields if may_be_its_key(each, variable.context)]
         fields.sort(key=lambda each: -_likeness(each.name, variable))
         distinct = {str(each.value): each for each in reversed(fields)}.values()
-        untried = (each for each in fields if each in distinct and self._is_new(state, variable, each.name))
+        untried = (each for each in fields if each in distinct and self._tried.is_new(state, variable, each.name))
         count = 0
         for count, pick in enumerate(islice(untried, _PER_TURN), 1):  # noqa: B007
             done = yield from self.builder.send_with(nearest, variable.slot, pick)
-            if done and (done.ok or (done.exchange.status not in _NOT_FOUND and nearest.exchange.status in _NOT_FOUND)):
+            if done and (done.ok or (done.exchange.status not in NOT_FOUND and nearest.exchange.status in NOT_FOUND)):
                 offer = self.graph.offer(pick.record.shape, pick.name, type_of(pick.value))
                 edge = self.graph.connect(
                     need, offer, tuning.STATED_EDGE if done.ok else tuning.LIKELY_EDGE, "discovered"
@@ -168,7 +164,7 @@ class Detours(Strategy):
             if isinstance(record.data, dict) == (field is not None)
         ]
         fresh = (each for each in shown if is_usable(each.value) and fitting([each.value], schema))
-        untried = (each for each in fresh if self._is_new(state, each.record.slot.inner[-2:], each.name))
+        untried = (each for each in fresh if self._tried.is_new(state, each.record.slot.inner[-2:], each.name))
         for pick in islice(untried, _PER_TURN):
             if (done := (yield from self.builder.send_with(nearest, variable.slot, pick))) and done.ok:
                 return False
@@ -191,7 +187,7 @@ class Detours(Strategy):
             for record in records[-1:]
             if not shape.sent and isinstance(record.data, dict) and is_usable(record.data.get(slot.name))
         )
-        untried = (each for each in shown if self._is_new(state, "quoted", each[0], each[1].value))
+        untried = (each for each in shown if self._tried.is_new(state, "quoted", each[0], each[1].value))
         for slot, pick in islice(untried, _PER_TURN):
             other = draft.with_literal(slot, pick.value)
             done = yield replace(other, picks={**other.picks, slot: pick}, choices=())
@@ -261,7 +257,7 @@ class Detours(Strategy):
             *((name, (slot,)) for name in names for slot in optional[:_MOST_LEFT_OUT]),
         ]
         count = 0
-        for name, slots in islice((each for each in plans if self._is_new(state, "without", *each)), _PER_TURN):
+        for name, slots in islice((each for each in plans if self._tried.is_new(state, "without", *each)), _PER_TURN):
             focus = nearest.touched() if nearest.draft.is_live() else []
             draft = self.composer.compose(state.route, Wish(focus, combination=name, given=self._shown(form)))
             count += 1
@@ -272,7 +268,7 @@ class Detours(Strategy):
                 done = yield draft
                 if done and done.ok:
                     return False
-                if done and done.exchange.status in _NOT_FOUND and self._is_new(state, "lost", name, slots):
+                if done and done.exchange.status in NOT_FOUND and self._tried.is_new(state, "lost", name, slots):
                     self._tried.discard((state, "without", name, slots))  # its body was not looked at
                     return True
         return count == _PER_TURN
@@ -289,7 +285,7 @@ class Detours(Strategy):
 
     def _copy_fields(self, state: OperationState, nearest: Done) -> Script[bool]:
         route, carrier = state.route, self.composer.supplies.carrier
-        if route.role is Role.READ or nearest.exchange.status in (403, *_NOT_FOUND):
+        if route.role is Role.READ or nearest.exchange.status in (403, *NOT_FOUND):
             return False
         everything = "body" if self._turns[state, "copy"] % 2 else "required"
         self._turns[state, "copy"] += 1
@@ -297,7 +293,7 @@ class Detours(Strategy):
         if not any(slot.location is not Location.PATH for slot in draft.form.inputs):
             return False
         yield from self.refresher.read(draft)
-        untried = (ties for ties in self._ties(draft, nearest) if self._is_new(state, everything, *ties.items()))
+        untried = (ties for ties in self._ties(draft, nearest) if self._tried.is_new(state, everything, *ties.items()))
         count = 0
         for count, ties in enumerate(islice(untried, _PER_TURN), 1):  # noqa: B007
             tied = carrier.carry(draft)
@@ -347,8 +343,7 @@ def _alike(form: Form, slots: list[Slot]) -> list[tuple[Slot, ...]]:
 def _fields_shown(done: Done | None) -> Iterator[Pick]:
     """Of the resource that the request made, as replied and as sent."""
     for record in done.made.records if done and done.made else ():
-        names = list(record.data) if isinstance(record.data, dict) else [None]
-        yield from (pick for name in names if is_usable((pick := Pick(record, name)).value))
+        yield from usable_fields(record)
 
 
 def _likeness(field: str | None, variable: Variable) -> float:

@@ -27,7 +27,7 @@ from resthound.tester.scripts.refreshing import Refresher
 from resthound.tester.scripts.script import Script
 from resthound.tester.scripts.staging import Stager
 from resthound.tester.scripts.walking import Walker, out_of_turn
-from resthound.tester.strategies.strategy import Strategy
+from resthound.tester.strategies.strategy import Strategy, Tried
 from resthound.tester.tuning import Mechanism, Tuning
 from resthound.tester.world.drafts import Done
 from resthound.tester.world.latest import ETAG
@@ -56,7 +56,7 @@ class Encounters(Strategy):
     chance: Chance
 
     def __post_init__(self) -> None:
-        self._met: set[object] = set()
+        self._tried = Tried()
         self._waiting: deque[Script[None]] = deque()
         self._last: deque[Script[None]] = deque()  # a large API has hundreds of these, which would starve the rest
 
@@ -69,31 +69,27 @@ class Encounters(Strategy):
         state = self.world.operations[route.key]
         if not (done.ok and draft.intent is Intent.VALID and state.recipes and self.policy.may_send(route)):
             return
-        if self._is_first(route, "omitting") and route.role is not Role.DELETE and optional_inputs(draft.form):
+        if self._tried.is_new(route, "omitting") and route.role is not Role.DELETE and optional_inputs(draft.form):
             self._waiting.append(self._omit_required(state))
-        if done.made and BODY in draft.values and self._is_first(route, "capitals"):
+        if done.made and BODY in draft.values and self._tried.is_new(route, "capitals"):
             self._waiting.append(self._create_twice_in_capitals(state))
         if route.role is Role.READ:
-            if self._is_first(route) and any(each.status == "304" for each in route.operation.replies):
+            if self._tried.is_new(route) and any(each.status == "304" for each in route.operation.replies):
                 self._waiting.append(self._revalidate(state))
-            if (target := draft.target) and target.birth and not route.is_item and self._is_first(route, "empty"):
-                is_filled = target.changes or target.dependants
-                self._last += [self._read_empty(route, target.birth.route)] if is_filled else []
+            birth = draft.target.birth if draft.target and not route.is_item else None
+            if birth and self._tried.is_new(route, "empty") and _is_filled(draft.target):
+                self._last.append(self._read_empty(route, birth.route))
         elif route.role is not Role.DELETE:
-            if self._is_first(route) and route.role is Role.WRITE and route.is_item:
+            if self._tried.is_new(route) and route.role is Role.WRITE and route.is_item:
                 self._waiting.append(self._take_names(state))
-                self._waiting += [self._put_anew(state)] if route.operation.method == "PUT" else []
-            if draft.target and not done.made and BODY in draft.values and self._is_first(route, "twice"):
+                if route.operation.method == "PUT":
+                    self._waiting.append(self._put_anew(state))
+            if draft.target and not done.made and BODY in draft.values and self._tried.is_new(route, "twice"):
                 self._waiting.append(self._send_twice(state))
             for resource in self.stager.references(draft).values():
                 is_apart = resource not in draft.path_resources()
-                if is_apart and self.world.deleters(resource) and self._is_first(route, resource.nouns):
+                if is_apart and self.world.deleters(resource) and self._tried.is_new(route, resource.nouns):
                     self._waiting.append(self._delete_referred(done, resource))
-
-    def _is_first(self, *key: object) -> bool:
-        is_first = key not in self._met
-        self._met.add(key)
-        return is_first
 
     def _revalidate(self, state: OperationState) -> Script[None]:
         """A read with the tag that it has just been given."""
@@ -122,12 +118,7 @@ class Encounters(Strategy):
     def _omit_required(self, state: OperationState) -> Script[None]:
         """Code for an optional input may count on a required one, before anything has checked that it is there."""
         form = state.recipes[0].draft.form
-        required = [
-            slot
-            for slot, wanted in form.inputs.items()
-            if wanted.required and len(slot.inner) == (slot.location is Location.BODY)
-            if slot.location in _DATA
-        ]
+        required = [slot for slot, wanted in form.inputs.items() if wanted.required and _is_outermost(slot)]
         if required and self.tuning.uses(Mechanism.MUTATION):
             stage = yield from self.least.stage(state)
             optional = [slot for slot in optional_inputs(stage.form) if slot.location in _DATA]
@@ -173,6 +164,15 @@ class Encounters(Strategy):
                 draft = self.least.draft(stage, Option(slot, pick.value))
                 draft = replace(draft, picks={**draft.picks, slot: pick})
                 yield from self.refresher.send(out_of_turn(draft, f"{slot}: what another resource has", [other]))
+
+
+def _is_filled(resource: Resource | None) -> bool:
+    return bool(resource and (resource.changes or resource.dependants))
+
+
+def _is_outermost(slot: Slot) -> bool:
+    """A query parameter, or a field of the body itself."""
+    return (slot.location, len(slot.inner)) in ((Location.QUERY, 0), (Location.BODY, 1))
 
 
 def _names(creation: Done, form: Form) -> list[tuple[Slot, Pick]]:

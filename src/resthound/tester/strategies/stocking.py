@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
+from resthound.model.http import NOT_FOUND
 from resthound.model.slots import Location, Slot
 from resthound.model.statements import Statement, statement_of
 from resthound.model.steps import Intent
@@ -19,14 +20,13 @@ from resthound.tester.policy import Policy
 from resthound.tester.scripts.building import Builder, may_be_its_key
 from resthound.tester.scripts.script import Script
 from resthound.tester.span_watch import SpanWatch
-from resthound.tester.strategies.strategy import Strategy
+from resthound.tester.strategies.strategy import Strategy, Tried
 from resthound.tester.world.drafts import Done
 from resthound.tester.world.operations import OperationState
-from resthound.tester.world.pool import is_usable
+from resthound.tester.world.pool import usable_fields
 from resthound.tester.world.resources import Pick
 from resthound.tester.world.world import World
 
-_LACKS_A_ROW = frozenset({404, 410})
 _SHUT_AFTER = 4  # fruitless attempts to reach it; the cheaper ways come first
 _KEPT = 12  # refusals of one operation, since the spans of the latest have not come yet
 _LOOK_EVERY = 25  # requests
@@ -46,14 +46,15 @@ class Stocking(Strategy):
     def __post_init__(self) -> None:
         self._refused: defaultdict[Route, deque[Done]] = defaultdict(lambda: deque(maxlen=_KEPT))
         self._inserters: defaultdict[str, dict[Route, None]] = defaultdict(dict)  # by table
-        self._tries: Counter[object] = Counter()
+        self._tries: Counter[tuple[OperationState, Route]] = Counter()  # of each inserter
+        self._tried = Tried()
         self._since_look = _LOOK_EVERY
 
     def on_reply(self, done: Done) -> None:
         self._since_look += 1
         if self.world.operations[done.route.key].recipes:
             self._refused.pop(done.route, None)
-        elif self.watch.has_spans and done.draft.intent is Intent.VALID and done.exchange.status in _LACKS_A_ROW:
+        elif self.watch.has_spans and done.draft.intent is Intent.VALID and done.exchange.status in NOT_FOUND:
             self._refused[done.route].append(done)
 
     def on_turn(self, state: OperationState) -> Script[None] | None:
@@ -62,7 +63,7 @@ class Stocking(Strategy):
         self._note_inserters()
         for refused in (*reversed(self._refused[state.route]), state.nearest):
             reads = [each for each in self._statements(refused) if each.reads and each.tables]
-            for table in sorted(reads[-1].tables) if reads and refused.exchange.status in _LACKS_A_ROW else ():
+            for table in sorted(reads[-1].tables) if reads and refused.exchange.status in NOT_FOUND else ():
                 for inserter in self._inserters[table]:
                     if self._tries[state, inserter] < _TRIES and self.policy.may_supply(inserter):
                         self._tries[state, inserter] += 1
@@ -92,18 +93,17 @@ class Stocking(Strategy):
         done = yield from self.builder.attempt(refused.route, Wish(stocked.touched(), combination="required"))
         if done and done.ok:
             return
-        untried = (each for each in self._candidates(refused, stocked) if self._is_new(refused.route, *each))
+        untried = (
+            (slot, pick)
+            for slot, pick in self._candidates(refused, stocked)
+            if self._tried.is_new(refused.route, slot, pick.record.shape, pick.name)
+        )
         for slot, pick in islice(untried, _MOST_VALUES):
             if (done := (yield from self.builder.send_with(refused, slot, pick))) and done.ok:
                 if need := self.graph.need(refused.route, refused.draft.form.input_at(slot)):
                     offer = self.graph.offer(pick.record.shape, pick.name, type_of(pick.value))
                     self.graph.weigh_in(self.graph.connect(need, offer, tuning.STATED_EDGE, "discovered"), worked=True)
                 return
-
-    def _is_new(self, route: Route, slot: Slot, pick: Pick) -> bool:
-        key = route, slot, pick.record.shape, pick.name
-        self._tries[key] += 1
-        return self._tries[key] == 1
 
     def _candidates(self, refused: Done, stocked: Done) -> Iterator[tuple[Slot, Pick]]:
         """Each field of the new row, for the innermost variable and each input that the request cannot do without."""
@@ -116,12 +116,12 @@ class Stocking(Strategy):
             if wanted.kind in ("string", "integer")
         ]
         picks = [
-            Pick(record, name)
+            pick
             for shape, records in self.world.pool.records.items()
             if shape.route is stocked.route and not shape.place
             for record in records
             if record.exchange == stocked.id
-            for name in (record.data if isinstance(record.data, dict) else [None])
+            for pick in usable_fields(record)
         ]
-        distinct = {str(each.value): each for each in picks if is_usable(each.value) and may_be_its_key(each)}.values()
+        distinct = {str(each.value): each for each in picks if may_be_its_key(each)}.values()
         return ((slot, pick) for slot in slots for pick in distinct if fitting([pick.value], form.schema_of(slot)))

@@ -26,6 +26,16 @@ class Share:
         return self.part >= 1 or self.spent <= self.part * sent
 
 
+class Tried(set[object]):
+    """What a strategy has done once, and does not do again."""
+
+    def is_new(self, *key: object) -> bool:
+        """True only the first time that it is asked."""
+        new = key not in self
+        self.add(key)
+        return new
+
+
 class Strategy:
     """A dataclass whose fields are the parts that it works on. `assembly.py` lists them, and fills them in by type.
 

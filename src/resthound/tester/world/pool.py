@@ -67,6 +67,11 @@ def is_usable(value: Any) -> bool:
     return type(value) in (int, float) or (type(value) is str and 0 < len(value) <= 500)
 
 
+def usable_fields(record: Record) -> Iterator[Pick]:
+    names = list(record.data) if isinstance(record.data, dict) else [None]
+    return (pick for name in names if is_usable((pick := Pick(record, name)).value))
+
+
 class Pool:
     def __init__(
         self,
